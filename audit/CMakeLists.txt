@@ -1,0 +1,1 @@
+levee_folder(audit base PkgConfig::libcjson PkgConfig::libcrypto Threads::Threads)

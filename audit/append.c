@@ -1,0 +1,2 @@
+/* Chains and appends audit records. */
+#include "audit/audit.h"

@@ -1,0 +1,25 @@
+/* Every fixed limit of Levee, with its reason. Limits an operator can set are policy keys. */
+#pragma once
+
+enum {
+    /* Far above what people and ORMs write, and still decided in well under a second. */
+    MAX_STATEMENT_BYTES = 1 << 20,
+    /* Keeps recursive parsers, ours and the engines', well inside their stacks. */
+    MAX_NESTING = 200,
+    /* The parameter values of one execution, and of one approval card. */
+    MAX_PARAMETER_BYTES = 16 << 20,
+    /* The protocol counts parameters in 16 bits. */
+    MAX_PARAMETERS = 65535,
+    /* Prepared statements, portals and savepoints of one connection: each holds memory. */
+    MAX_PREPARED = 1000,
+    /* A stranger must not be able to hold a process or its memory for long. */
+    MAX_STARTUP_BYTES = 10000,
+    MAX_STARTUP_MS = 10000,
+    /* How long an engine may ignore a cancel before its session ends. */
+    CANCEL_GRACE_MS = 2000,
+    /* How stale a session's knowledge of the host's schema may be. */
+    HOST_FACTS_MAX_AGE_MS = 1000,
+    /* Schema listings are exempt from the row cap, but not unbounded. */
+    MAX_LISTING_ROWS = 1000000,
+    MAX_ALIAS_BYTES = 64,
+};

@@ -1,0 +1,1 @@
+# libleveeodbc.so, the ODBC driver.

@@ -1,0 +1,1 @@
+levee_folder(policy base PkgConfig::libcjson ${LIBPG_QUERY} m)

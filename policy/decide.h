@@ -1,0 +1,27 @@
+/* The decision: the checks that every statement passes, in order. */
+#pragma once
+
+#include "policy/host_facts.h"
+#include "policy/policy.h"
+#include "policy/statement.h"
+
+enum decision { DECISION_DENY, DECISION_ALLOW, DECISION_APPROVE };
+
+struct verdict {
+    enum decision decision;
+    enum reason reason;
+    const char *key; /* the policy key behind a refusal or approval, or NULL */
+    const char
+        *message;      /* of a refusal: starts with the reason code, says what would be accepted */
+    uint32_t position; /* of a refusal: character of the client's text, from 1; 0 for none */
+    struct string_list tables; /* distinct, as written, for the audit trail and the operator */
+    bool uses_catalog;  /* needs the catalog's filters, so it must not run on the host as it is */
+    bool calls_trusted; /* calls a function that only functions.allow lets through */
+};
+
+/* `rule` is NULL for an alias without one. Strings live in `arena`. */
+struct verdict policy_decide(const struct policy *policy, const struct policy_rule *rule,
+                             const struct statement *statement, const struct host_facts *facts,
+                             struct arena *arena);
+
+const char *decision_name(enum decision decision);

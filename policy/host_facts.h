@@ -1,0 +1,62 @@
+/*
+ * What the decision needs to know of the host. policy/ fetches nothing: a session has its adapter
+ * look up the names of one statement, and `levee check` passes the static part alone.
+ */
+#pragma once
+
+#include "policy/terms.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct qualified_name {
+    const char *schema, *name;
+};
+
+enum relation_kind {
+    RELATION_MISSING,
+    RELATION_TABLE,
+    RELATION_VIEW, /* or anything else whose cost its own size does not tell */
+    RELATION_INDEX,
+    RELATION_SEQUENCE,
+};
+
+struct relation_fact {
+    enum relation_kind kind;
+    /* Where the host resolves the name; for a missing one, where it would be created. */
+    const char *schema;
+    /* Tables that it counts as too: an index's or owned sequence's table, and all their parents. */
+    const struct qualified_name *owners;
+    size_t owner_count;
+    /* Tables that reading it reads too: its partitions and children. */
+    const struct qualified_name *children;
+    size_t child_count;
+    int64_t rows; /* an upper estimate with its children, or -1 */
+};
+
+/* The least trusted of the functions that a call could resolve to; ordered by that. */
+enum function_origin {
+    FUNCTION_NOT_LISTED, /* the host lists none: an error there, or an engine's own built-in */
+    FUNCTION_BUILT_IN,
+    FUNCTION_EXTENSION_C, /* an extension's C function */
+    FUNCTION_USER_DEFINED,
+};
+
+struct function_fact {
+    enum function_origin origin;
+    const char *schema;    /* NULL if not listed */
+    const char *extension; /* that it belongs to, or NULL */
+    bool is_volatile;      /* any candidate is */
+    bool is_aggregate;     /* any candidate is */
+};
+
+struct host_facts {
+    enum dialect dialect;
+    const char *default_schema;
+    const char *search_path; /* as SHOW gives it */
+    unsigned major_version;  /* of a PostgreSQL host; else 0 */
+    /* One for each of statement.tables and statement.functions. NULL if the host cannot be asked.
+     */
+    const struct relation_fact *relations;
+    const struct function_fact *functions;
+};

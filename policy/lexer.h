@@ -1,0 +1,45 @@
+/* Splits SQL into the tokens that an engine would see. Comments and spaces yield none. */
+#pragma once
+
+#include "base/arena.h"
+#include "policy/terms.h"
+
+#include <stdint.h>
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_WORD, /* a keyword or an unquoted name */
+    TOKEN_QUOTED_NAME,
+    TOKEN_STRING,
+    TOKEN_NUMBER,
+    TOKEN_PARAMETER, /* $n */
+    TOKEN_VARIABLE,
+    TOKEN_SYMBOL, /* an operator or punctuation */
+};
+
+struct token {
+    uint32_t start, length;
+    enum token_kind kind;
+};
+
+struct tokens {
+    enum dialect dialect;
+    const char *text;
+    struct token *items; /* followed by one TOKEN_END */
+    size_t count;
+};
+
+struct lex_error {
+    enum reason reason;
+    const char *why;
+    uint32_t offset;
+};
+
+/* On failure `tokens` holds those before the error. `text` must outlive them. */
+MUST_CHECK bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
+                    struct tokens *tokens, struct lex_error *error);
+
+/* Whether token `at` is that unquoted word (in any case) or symbol. False past the end. */
+bool token_is(const struct tokens *tokens, size_t at, const char *spelling);
+/* A name or string without its quotes and escapes, folded as the dialect folds names. */
+char *token_value(const struct tokens *tokens, size_t at, struct arena *arena);

@@ -1,0 +1,103 @@
+/* The facts of one statement: what it does and what it names, whatever the policy says. */
+#pragma once
+
+#include "policy/lexer.h"
+#include "policy/session_command.h"
+
+/* Bytes of statement.text. */
+struct span {
+    uint32_t start, length;
+};
+
+/* A name as written, unquoted and folded. Absent parts are NULL; `a..c` has three parts. */
+struct object_name {
+    const char *server, *database, *schema, *name;
+    unsigned parts;
+    struct span span;
+};
+
+enum table_role {
+    TABLE_NAMED, /* a table, view or sequence */
+    TABLE_INDEX, /* an index, which counts as its table */
+    TABLE_TYPE,  /* a type, which counts only if it is a table's row type */
+};
+
+struct table_ref {
+    struct object_name name;
+    enum table_role role;
+    const char *alias; /* NULL for none */
+    bool written;      /* the target of a write */
+    bool created;      /* the statement brings it into being */
+};
+
+enum call_form {
+    CALL_FUNCTION,
+    CALL_FIELD,    /* PostgreSQL's x.f, which calls f(x) if there is no such column */
+    CALL_OPERATOR, /* PostgreSQL's operators can be user-defined too */
+};
+
+struct function_ref {
+    struct object_name name;
+    enum call_form form;
+};
+
+/* Where the row cap can go without changing what a SELECT means. */
+struct row_limit {
+    enum {
+        ROW_LIMIT_UNKNOWN,    /* nowhere: the adapter stops fetching instead */
+        ROW_LIMIT_ABSENT,     /* " LIMIT n" may be inserted at span.start */
+        ROW_LIMIT_LITERAL,    /* span is the top-level row count, and `count` its value */
+        ROW_LIMIT_EXPRESSION, /* span is the top-level row count, such as $1 */
+    } form;
+    struct span span;
+    uint64_t count;
+};
+
+enum statement_kind {
+    STATEMENT_REFUSED,  /* see `refusal` */
+    STATEMENT_HOST,     /* for the host, in its dialect */
+    STATEMENT_SESSION,  /* see `commands`; Levee runs these itself */
+    STATEMENT_SNAPSHOT, /* a catalog query that Levee answers from its snapshot */
+};
+
+struct statement {
+    enum statement_kind kind;
+    struct lex_error refusal; /* its offset counts bytes of `source` */
+
+    /* As the client sent it. */
+    const char *source;
+    size_t source_length;
+    /* What the engine gets and the facts describe: `source` with comments blanked, drivers' syntax
+     * translated and no final semicolon. Parameters are still $n. NUL-terminated. */
+    const char *text;
+    size_t length;
+    struct tokens tokens; /* of `text`; their dialect is the one it was read in */
+
+    unsigned verbs;
+    enum verb lead;           /* the verb of the outermost statement */
+    const char *tag;          /* the command tag without counts: "INSERT", "CREATE TABLE" */
+    struct table_ref *tables; /* every mention, in order */
+    size_t table_count;
+    struct function_ref *functions; /* every call */
+    size_t function_count;
+    unsigned parameter_count;     /* the highest $n */
+    const char **parameter_casts; /* NULL, or for each $n the type of a translated cast or NULL */
+    struct row_limit limit;
+
+    bool explain;         /* EXPLAIN q; the other facts are those of q */
+    bool reaches_unnamed; /* DDL that reaches tables without naming them */
+    bool unbounded_write; /* an UPDATE or DELETE without WHERE */
+    bool may_be_costly; /* has a sort, aggregate, window, join, subquery, DISTINCT or set operation
+                         */
+
+    struct session_command *commands;
+    size_t command_count;
+};
+
+/* Never fails: what is not understood is STATEMENT_REFUSED. The result lives in `arena`, and holds
+ * its own copy of `sql`. */
+const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,
+                                          struct arena *arena);
+
+/* The character of `source`, from 1, that byte `offset` of `text` came from. */
+uint32_t statement_source_position(const struct statement *statement, size_t offset);

@@ -1,0 +1,94 @@
+/*
+ * A session's line to its supervisor. What a statement needs is in shared memory; only rare things
+ * travel over a socket.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "policy/policy.h"
+
+#include <signal.h>
+
+/* What a session is sent. All three are blocked when session_main starts. */
+enum {
+    SIGNAL_SHUTDOWN = SIGTERM,
+    SIGNAL_CANCEL = SIGUSR1,
+    SIGNAL_NEW_POLICY = SIGUSR2,
+};
+
+struct link;
+
+/* Changes with every new or dropped policy. One read of shared memory. */
+uint64_t link_policy_generation(const struct link *link);
+/* The policy in force and its generation, valid until the next call. Before the first policy it
+ * waits up to --policy-wait. NULL if there is none. */
+const struct policy *link_policy(struct link *link, uint64_t *generation);
+
+/* Counts this session under `alias`, unless `max_connections` others are. */
+MUST_CHECK bool link_claim_alias(struct link *link, const char *alias, unsigned max_connections);
+/* Start-up is over. Until then the supervisor counts the session as a stranger. */
+void link_established(struct link *link);
+/* The session has written its own disconnect record and left nothing running on the host. */
+void link_finished(struct link *link);
+
+/* The supervisor kills the session at this clock_ms(); 0 for never. */
+void link_set_deadline(struct link *link, int64_t at_ms);
+/* What to pass to host_end_backend should the session die. */
+void link_set_backend(struct link *link, uint64_t backend_id);
+
+/* The secret of BackendKeyData, which goes with the process id. */
+uint32_t link_cancel_key(const struct link *link);
+/* Sends SIGNAL_CANCEL to session `pid` if `key` is its secret. */
+void link_cancel(struct link *link, uint32_t pid, uint32_t key);
+
+enum metric {
+    METRIC_CONNECTIONS_ACCEPTED,
+    METRIC_CONNECTIONS_REFUSED,
+    METRIC_STATEMENTS_ALLOWED,
+    METRIC_STATEMENTS_REFUSED,
+    METRIC_STATEMENT_MICROSECONDS,
+    METRIC_ROWS,
+    METRIC_TRUNCATIONS,
+    METRIC_TIMEOUTS,
+    METRIC_HOST_ERRORS,
+    METRIC_COUNT,
+};
+void link_count(struct link *link, enum metric metric, uint64_t amount);
+
+/* Logs that `alias` has no cost guard, once for the whole gateway. */
+void link_report_no_cost_guard(struct link *link, const char *alias);
+
+/* What the operator is asked. Text is raw: whoever shows it makes it visible. */
+struct approval_card {
+    const char *alias;
+    const char *sql;
+    unsigned verbs;
+    struct string_list tables;
+    const char *parameters_json; /* one array of strings and nulls for each execution */
+    bool unbounded_write;
+    struct string_list already_written; /* by its open transaction, a line each */
+    uint64_t statement;                 /* seq of the statement's audit record */
+    int64_t timeout_ms;
+};
+
+enum approval_outcome {
+    APPROVAL_FAILED, /* no supervisor, or no audit record */
+    APPROVAL_PENDING,
+    APPROVAL_APPROVED,
+    APPROVAL_REJECTED,
+    APPROVAL_EXPIRED,
+    APPROVAL_UNATTENDED,
+    APPROVAL_WITHDRAWN,
+};
+
+enum { APPROVAL_ID_SIZE = 16 };
+
+/* The supervisor times each card out, and puts its `approval` records on disk before it answers. */
+enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
+                                        char id[APPROVAL_ID_SIZE]);
+/* Readable once a pending card may have its answer. */
+int link_approval_fd(const struct link *link);
+/* Does not block. link_policy may be called while a card is pending. */
+enum approval_outcome link_approval_answer(struct link *link);
+/* Takes the card back; an answer that crosses it is discarded. */
+void link_withdraw_approval(struct link *link);

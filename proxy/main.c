@@ -1,0 +1,73 @@
+/* The `levee` binary: picks the subcommand. */
+#include "base/macros.h"
+#include "proxy/commands/commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command {
+    const char *heading; /* starts a group in the help */
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"The gateway", "serve", command_serve, "run the gateway"},
+    {"Policy", "check", command_check, "validate a policy, or dry-run a statement against it"},
+    {NULL, "add", command_add, "add a database to the policy"},
+    {NULL, "doctor", command_doctor, "test each alias and its host login's rights"},
+    {NULL, "push", command_push, "feed a policy to a running gateway"},
+    {"Operating", "status", command_status, "show the policy's age, connections and approvals"},
+    {NULL, "approvals", command_approvals, "list or answer the writes that wait"},
+    {NULL, "approve", command_approve, "let one waiting write run"},
+    {NULL, "reject", command_reject, "refuse one waiting write"},
+    {NULL, "audit", command_audit, "read or verify the audit trail"},
+    {NULL, "console", command_console, "open psql on an alias as the operator"},
+    {"In the sandbox", "mcp", command_mcp, "serve the granted aliases as MCP tools"},
+    {NULL, "odbc-setup", command_odbc_setup, "register the ODBC driver and its data sources"},
+    {NULL, "guard", command_guard, "block shell commands that start a database client"},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: levee COMMAND [OPTION]...\n"
+          "A database gateway for sandboxed AI agents.\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i].heading)
+            fprintf(out, "\n%s:\n", commands[i].heading);
+        fprintf(out, "  %-12s%s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\nExamples:\n"
+          "  levee add sales postgresql://agent@db/sales\n"
+          "  levee serve\n"
+          "  psql -h 127.0.0.1 -p 5544 sales\n"
+          "\n'levee COMMAND --help' lists a command's options; 'levee --version' the version.\n",
+          out);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("levee " LEVEE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (!strcmp(argv[1], commands[i].name)) {
+            static char name[32];
+            snprintf(name, sizeof name, "levee %s", commands[i].name);
+            argv[1] = name;
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    fputs("levee: unknown command; 'levee --help' lists them\n", stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,47 @@
+/* What an engine implements. Each slot has the contract of its namesake in translator/host.h. */
+#pragma once
+
+#include "translator/host.h"
+
+/* An adapter's own state begins with this. */
+struct host {
+    const struct host_adapter *adapter;
+    struct host_info info;
+};
+
+/* `resolve`, `invalidate`, `estimate`, `forget`, `end_backend` and `setting` may be NULL. */
+struct host_adapter {
+    void (*close)(struct host *);
+    bool (*resolve)(struct host *, const struct statement *, struct arena *, struct host_facts *,
+                    struct host_error *);
+    void (*invalidate)(struct host *);
+    bool (*describe)(struct host *, const struct host_request *, struct arena *,
+                     struct description *, struct host_error *);
+    bool (*estimate)(struct host *, const struct host_request *, uint64_t max_rows, struct arena *,
+                     struct scan_estimate *, struct host_error *);
+    bool (*run)(struct host *, const struct host_request *, struct result *, struct host_error *);
+    void (*forget)(struct host *, struct host_plan *);
+    void (*cancel)(struct host *);
+    void (*end_backend)(struct host *, uint64_t backend_id);
+    bool (*begin)(struct host *, enum isolation, bool read_only, struct host_error *);
+    bool (*step)(struct host *, enum transaction_step, unsigned savepoint, struct host_error *);
+    bool (*setting)(struct host *, const char *name, const char *value, struct arena *,
+                    const char **current, struct host_error *);
+    bool (*query)(struct host *, const char *sql, const char *const *arguments, struct arena *,
+                  struct host_rows *, struct host_error *);
+    bool (*list_tables)(struct host *, struct arena *, struct schema *, struct host_error *);
+    bool (*list_details)(struct host *, struct schema_table *const *, size_t count, struct arena *,
+                         struct host_error *);
+};
+
+/* The two ways in. odbc_open connects, then picks the adapter by the rule and the DBMS name. */
+struct host *postgres_open(const struct policy_rule *rule, const char *password,
+                           struct host_error *error);
+struct host *odbc_open(const struct policy_rule *rule, const char *password,
+                       struct host_error *error);
+
+/* Whether the connection that an ODBC driver has just made is one of libpq's. */
+bool postgres_driver_connected(void);
+/* Takes that connection over. On close, and on failure, it calls `disconnect(driver)`. */
+struct host *postgres_adopt(const struct policy_rule *rule, void (*disconnect)(void *),
+                            void *driver, struct host_error *error);

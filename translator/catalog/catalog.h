@@ -1,0 +1,40 @@
+/*
+ * Catalog queries, answered so that only permitted objects exist: a STATEMENT_SNAPSHOT, or a
+ * PostgreSQL statement whose verdict says uses_catalog.
+ */
+#pragma once
+
+#include "translator/host.h"
+
+/* An alias that this client may use. */
+struct granted_alias {
+    const char *name;
+    const struct policy_rule *rule;
+};
+
+/* Whose view of the catalog it is. The rule is in the request, and NULL without a host. */
+struct catalog_viewer {
+    const char *database; /* what current_database() answers */
+    const struct granted_alias *aliases;
+    size_t alias_count;
+    /* For current_setting(): what SHOW would answer, or NULL if it would be refused. */
+    const char *(*setting)(void *context, const char *name);
+    void *context;
+};
+
+struct catalog;
+
+/* `host` is NULL for the reserved database. Loads nothing until it is used. */
+struct catalog *catalog_new(struct host *host);
+void catalog_free(struct catalog *catalog);
+/* The policy has changed, or the schema may have. */
+void catalog_invalidate(struct catalog *catalog);
+
+/* As host_describe and host_run; request.plan is not used. A pure listing has its result.max_rows
+ * raised to MAX_LISTING_ROWS. */
+MUST_CHECK bool catalog_describe(struct catalog *catalog, const struct catalog_viewer *viewer,
+                                 const struct host_request *request, struct arena *arena,
+                                 struct description *description, struct host_error *error);
+MUST_CHECK bool catalog_run(struct catalog *catalog, const struct catalog_viewer *viewer,
+                            const struct host_request *request, struct result *result,
+                            struct host_error *error);

@@ -1,0 +1,119 @@
+/* Passes each host call to the connection's adapter. */
+#include "translator/adapter.h"
+
+#include <string.h>
+
+static bool is_postgres_uri(const char *dsn)
+{
+    return strstr(dsn, "postgresql://") == dsn || strstr(dsn, "postgres://") == dsn;
+}
+
+struct host *host_open(const struct policy_rule *rule, const char *password,
+                       struct host_error *error)
+{
+    return (is_postgres_uri(rule->host_dsn) ? postgres_open : odbc_open)(rule, password, error);
+}
+
+void host_close(struct host *host)
+{
+    if (host)
+        host->adapter->close(host);
+}
+
+const struct host_info *host_info(const struct host *host)
+{
+    return &host->info;
+}
+
+bool host_resolve(struct host *host, const struct statement *statement, struct arena *arena,
+                  struct host_facts *facts, struct host_error *error)
+{
+    *facts = host->info.facts;
+    return !host->adapter->resolve || host->adapter->resolve(host, statement, arena, facts, error);
+}
+
+void host_invalidate(struct host *host)
+{
+    if (host->adapter->invalidate)
+        host->adapter->invalidate(host);
+}
+
+bool host_describe(struct host *host, const struct host_request *request, struct arena *arena,
+                   struct description *description, struct host_error *error)
+{
+    *description = (struct description){0};
+    return host->adapter->describe(host, request, arena, description, error);
+}
+
+bool host_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
+                   struct arena *arena, struct scan_estimate *estimate, struct host_error *error)
+{
+    *estimate = (struct scan_estimate){0};
+    return !host->adapter->estimate ||
+           host->adapter->estimate(host, request, max_rows, arena, estimate, error);
+}
+
+bool host_run(struct host *host, const struct host_request *request, struct result *result,
+              struct host_error *error)
+{
+    return host->adapter->run(host, request, result, error);
+}
+
+void host_forget(struct host *host, struct host_plan *plan)
+{
+    if (plan)
+        host->adapter->forget(host, plan);
+}
+
+void host_cancel(struct host *host)
+{
+    host->adapter->cancel(host);
+}
+
+void host_end_backend(struct host *host, uint64_t backend_id)
+{
+    if (host->adapter->end_backend)
+        host->adapter->end_backend(host, backend_id);
+}
+
+bool host_begin(struct host *host, enum isolation isolation, bool read_only,
+                struct host_error *error)
+{
+    return host->adapter->begin(host, isolation, read_only, error);
+}
+
+bool host_step(struct host *host, enum transaction_step step, unsigned savepoint,
+               struct host_error *error)
+{
+    return host->adapter->step(host, step, savepoint, error);
+}
+
+bool host_setting(struct host *host, const char *name, const char *value, struct arena *arena,
+                  const char **current, struct host_error *error)
+{
+    *current = NULL;
+    return !host->adapter->setting ||
+           host->adapter->setting(host, name, value, arena, current, error);
+}
+
+bool host_query(struct host *host, const char *sql, const char *const *arguments,
+                struct arena *arena, struct host_rows *rows, struct host_error *error)
+{
+    static const char *const none[] = {NULL};
+
+    *rows = (struct host_rows){0};
+    return host->adapter->query(host, sql, arguments ? arguments : none, arena, rows, error);
+}
+
+bool host_list_tables(struct host *host, struct arena *arena, struct schema *schema,
+                      struct host_error *error)
+{
+    *schema = (struct schema){0};
+    return host->adapter->list_tables(host, arena, schema, error);
+}
+
+bool host_list_details(struct host *host, struct schema_table *const *tables, size_t count,
+                       struct arena *arena, struct host_error *error)
+{
+    return count == 0 || host->adapter->list_details(host, tables, count, arena, error);
+}

@@ -1,0 +1,1 @@
+levee_folder(wire base m)
