@@ -22,4 +22,6 @@ enum {
     /* Schema listings are exempt from the row cap, but not unbounded. */
     MAX_LISTING_ROWS = 1000000,
     MAX_ALIAS_BYTES = 64,
+    /* Tens of thousands of rules, and little enough for every session to hold. */
+    MAX_POLICY_BYTES = 8 << 20,
 };
