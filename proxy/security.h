@@ -7,6 +7,7 @@
 struct security_options {
     const char *tls_cert, *tls_key, *tls_client_ca, *clients_file;
     bool trust_network;
+    bool has_network_listener;
 };
 
 struct security;
