@@ -27,6 +27,7 @@ struct tokens {
     const char *text;
     struct token *items; /* followed by one TOKEN_END */
     size_t count;
+    bool had_comments;
 };
 
 struct lex_error {
@@ -35,11 +36,21 @@ struct lex_error {
     uint32_t offset;
 };
 
-/* On failure `tokens` holds those before the error. `text` must outlive them. */
+/* `text` is UTF-8 of at most MAX_STATEMENT_BYTES, and must outlive the tokens. Brackets nested past
+ * MAX_NESTING are an error. On failure `tokens` holds those before the error. */
 MUST_CHECK bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
                     struct tokens *tokens, struct lex_error *error);
 
 /* Whether token `at` is that unquoted word (in any case) or symbol. False past the end. */
 bool token_is(const struct tokens *tokens, size_t at, const char *spelling);
-/* A name or string without its quotes and escapes, folded as the dialect folds names. */
+/* The same for any of `spellings`, which are separated by spaces. */
+bool token_in(const struct tokens *tokens, size_t at, const char *spellings);
+/* A name or string without its quotes and escapes, folded as the dialect folds names. Any other
+ * token as it is written. An escape that stands for NUL or for no character yields the byte 0xFF,
+ * so the value is then not UTF-8. */
 char *token_value(const struct tokens *tokens, size_t at, struct arena *arena);
+/* The n of a TOKEN_PARAMETER. */
+unsigned token_parameter(const struct tokens *tokens, size_t at);
+
+/* Whether every engine takes the character as part of an unquoted name, and for no other one. */
+bool lex_is_plain_letter(uint32_t code_point);

@@ -72,6 +72,7 @@ struct statement {
     const char *text;
     size_t length;
     struct tokens tokens; /* of `text`; their dialect is the one it was read in */
+    const struct rewrite *rewrite; /* how `text` came from `source`; NULL if no byte moved */
 
     unsigned verbs;
     enum verb lead;           /* the verb of the outermost statement */
@@ -101,3 +102,9 @@ const struct statement *statement_analyse(enum dialect dialect, const char *sql,
 
 /* The character of `source`, from 1, that byte `offset` of `text` came from. */
 uint32_t statement_source_position(const struct statement *statement, size_t offset);
+
+/* Makes it STATEMENT_REFUSED for a fault at byte `offset` of `text`. Always returns false. */
+bool statement_refuse(struct statement *statement, enum reason reason, size_t offset,
+                      const char *why);
+/* The same, as multiple_statements, for one that starts at `offset`. */
+bool statement_refuse_second(struct statement *statement, size_t offset);

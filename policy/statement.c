@@ -1,0 +1,156 @@
+/* From a client's bytes to the facts of a statement: the steps that all dialects share, in order. */
+#include "policy/statement.h"
+
+#include "base/bounds.h"
+#include "base/text.h"
+#include "policy/catalogs.h"
+#include "policy/driver_syntax.h"
+#include "policy/postgres/analyse.h"
+#include "policy/rewrite.h"
+#include "policy/scanner/scanner.h"
+#include "policy/session_parser.h"
+
+#include <string.h>
+
+bool statement_refuse(struct statement *statement, enum reason reason, size_t offset,
+                      const char *why)
+{
+    statement->kind = STATEMENT_REFUSED;
+    statement->refusal =
+        (struct lex_error){reason, why, (uint32_t)rewrite_trace(statement->rewrite, offset)};
+    return false;
+}
+
+bool statement_refuse_second(struct statement *statement, size_t offset)
+{
+    return statement_refuse(statement, REASON_MULTIPLE_STATEMENTS, offset,
+                            "a second statement starts here; send one statement at a time");
+}
+
+uint32_t statement_source_position(const struct statement *statement, size_t offset)
+{
+    offset = rewrite_trace(statement->rewrite, offset);
+    if (offset > statement->source_length)
+        offset = statement->source_length;
+    return (uint32_t)text_count_characters(statement->source, offset) + 1;
+}
+
+static bool check_bytes(struct statement *statement)
+{
+    if (statement->source_length > MAX_STATEMENT_BYTES)
+        return statement_refuse(statement, REASON_LIMIT_EXCEEDED, 0,
+                                "the statement is longer than 1 MiB; split it, or pass its "
+                                "values as parameters");
+    size_t valid = text_valid_prefix(statement->source, strlen(statement->source));
+
+    if (valid < statement->source_length)
+        return statement_refuse(statement, REASON_UNCLASSIFIABLE, valid,
+                                "the statement holds a NUL or bytes that are not UTF-8; "
+                                "send UTF-8 text, and binary values as parameters");
+    return true;
+}
+
+/* Whether semicolons may stand inside the statement, so that only its grammar can tell its end. */
+static bool may_have_body(const struct tokens *tokens)
+{
+    if (tokens->dialect != DIALECT_POSTGRES)
+        return scanner_may_have_body(tokens);
+    for (size_t at = 1; token_is(tokens, 0, "CREATE") && at < tokens->count; at++)
+        if (token_is(tokens, at, "BEGIN") && token_is(tokens, at + 1, "ATOMIC"))
+            return true;
+    return false;
+}
+
+/* The tokens have no final semicolon, unless a lexical error follows it. */
+static bool check_single(struct statement *statement)
+{
+    const struct tokens *tokens = &statement->tokens;
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        const struct token *token = &tokens->items[at];
+
+        if (tokens->text[token->start] == ';')
+            return may_have_body(tokens) || statement_refuse_second(statement, token[1].start);
+    }
+    return true;
+}
+
+/* Drops the semicolons around the statement and blanks its comments. Every byte keeps its place. */
+static bool keep_only_tokens(struct statement *statement, struct arena *arena)
+{
+    struct tokens *tokens = &statement->tokens;
+    bool blanks = tokens->had_comments;
+
+    for (; token_is(tokens, 0, ";"); tokens->items++, tokens->count--)
+        blanks = true;
+    while (token_is(tokens, tokens->count - 1, ";"))
+        tokens->count--;
+    const struct token *last = &tokens->items[tokens->count - 1];
+
+    statement->length = last->start + last->length;
+    tokens->items[tokens->count] = (struct token){.start = (uint32_t)statement->length};
+    if (!blanks && statement->length == statement->source_length)
+        return true;
+
+    char *text = arena_copy(arena, statement->source, statement->length);
+
+    statement->text = tokens->text = text;
+    for (size_t at = 0, gap = 0; blanks && at < tokens->count; at++) {
+        for (; gap < tokens->items[at].start; gap++)
+            if (!strchr("\t\n\r", text[gap]))
+                text[gap] = ' ';
+        gap += tokens->items[at].length;
+    }
+    return !blanks || rewrite_apply(&(struct rewrite){0}, statement, arena);
+}
+
+static unsigned highest_parameter(const struct tokens *tokens)
+{
+    unsigned highest = 0;
+
+    for (size_t at = 0; at < tokens->count; at++)
+        if (tokens->items[at].kind == TOKEN_PARAMETER && token_parameter(tokens, at) > highest)
+            highest = token_parameter(tokens, at);
+    return highest;
+}
+
+static void analyse_tokens(struct statement *statement, struct arena *arena)
+{
+    if (session_parse(statement, arena) || !keep_only_tokens(statement, arena) ||
+        !check_single(statement))
+        return;
+    statement->kind = STATEMENT_HOST;
+    statement->parameter_count = highest_parameter(&statement->tokens);
+    if (statement->tokens.dialect == DIALECT_POSTGRES)
+        postgres_analyse(statement, arena);
+    else if (driver_syntax_translate(statement, arena))
+        scanner_analyse(statement, arena);
+}
+
+const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,
+                                          struct arena *arena)
+{
+    struct statement *statement = arena_alloc(arena, sizeof *statement);
+    struct tokens *tokens = &statement->tokens;
+
+    statement->text = statement->source = arena_copy(arena, sql, length);
+    statement->length = statement->source_length = length;
+    if (!check_bytes(statement)) {
+        *tokens = (struct tokens){dialect, statement->text, arena_alloc(arena, sizeof *tokens->items)};
+        return statement;
+    }
+    bool lexed = lex(dialect, statement->text, length, arena, tokens, &statement->refusal);
+
+    if (statement->refusal.reason == REASON_LIMIT_EXCEEDED)
+        return statement;
+    /* Catalog queries are in PostgreSQL's dialect on any host, so they need not have lexed. */
+    const struct statement *snapshot = catalog_recognise(dialect, sql, length, arena);
+
+    if (snapshot)
+        return snapshot;
+    if (lexed)
+        analyse_tokens(statement, arena);
+    else if (!token_is(tokens, 0, ";"))
+        check_single(statement);
+    return statement;
+}
