@@ -282,7 +282,8 @@ static void translate_parameter(struct translation *translation, size_t at)
         statement->parameter_casts = arena_array(translation->arena, statement->parameter_count,
                                                  sizeof *statement->parameter_casts);
     statement->parameter_casts[token_parameter(translation->tokens, at) - 1] = type;
-    rewrite_tokens(&translation->rewrite, translation->tokens, at + 1, end, " ", translation->arena);
+    rewrite_tokens(&translation->rewrite, translation->tokens, at + 1, end, " ",
+                   translation->arena);
 }
 
 /* The kind of literal that a cast at `*end` makes of the string before it. Moves past that cast. */
@@ -335,9 +336,9 @@ static const char *host_literal(const struct translation *translation, enum lite
         content = text_content(translation, value);
     }
     const struct spelling *spelling = &translation->host->of[literal];
-    bool touches = at && tokens->items[at - 1].kind != TOKEN_SYMBOL &&
-                   tokens->items[at - 1].start + tokens->items[at - 1].length ==
-                       tokens->items[at].start;
+    bool touches =
+        at && tokens->items[at - 1].kind != TOKEN_SYMBOL &&
+        tokens->items[at - 1].start + tokens->items[at - 1].length == tokens->items[at].start;
 
     if (!content || !spelling->before)
         return NULL;

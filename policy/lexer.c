@@ -342,7 +342,8 @@ static bool skip_word(struct lexer *lexer, const char *parts)
         if (byte >= 0x80 && has(lexer, PLAIN_LETTERS)) {
             uint32_t code_point = 0;
 
-            lexer->at += text_decode(lexer->text + lexer->at, lexer->length - lexer->at, &code_point);
+            lexer->at +=
+                text_decode(lexer->text + lexer->at, lexer->length - lexer->at, &code_point);
             if (!lex_is_plain_letter(code_point))
                 return fail(lexer, "a character outside quotes may be a space or a sign to the "
                                    "engine; remove it, or quote the name");
@@ -493,8 +494,8 @@ static enum token_kind refuse_character(struct lexer *lexer, unsigned char byte)
 
 static enum token_kind read_symbol(struct lexer *lexer)
 {
-    static const char compounds[][4] = {"<=>", "->>", "->", "<=", ">=", "<>", "!=", "==",
-                                        "||",  "&&",  "<<", ">>", "=>", ":=", "::"};
+    static const char compounds[][4] = {
+        "<=>", "->>", "->", "<=", ">=", "<>", "!=", "==", "||", "&&", "<<", ">>", "=>", ":=", "::"};
     unsigned char byte = peek(lexer, 0);
 
     if (has(lexer, NULL_ESCAPE) && looking_at(lexer, "\\N")) {

@@ -243,8 +243,8 @@ static bool parse_set(struct parser *parser)
         command->kind = COMMAND_SET_CHARACTERISTICS;
         return accept_pair(parser, "AS", "TRANSACTION") && parse_modes(parser);
     }
-    bool session = !token_is(parser->tokens, parser->at + 1, "AUTHORIZATION") &&
-                   accept(parser, "SESSION");
+    bool session =
+        !token_is(parser->tokens, parser->at + 1, "AUTHORIZATION") && accept(parser, "SESSION");
 
     command->local = !session && accept(parser, "LOCAL");
     if (accept(parser, "TRANSACTION")) {
@@ -357,9 +357,9 @@ static void refuse(struct statement *statement, struct parser *parser, const str
                          "only transaction control and settings can share a request; "
                          "send each other statement by itself");
     else
-        statement_refuse(statement, REASON_UNCLASSIFIABLE, offset,
-                         arena_printf(parser->arena, "this form is not supported; write %s",
-                                      form->usage));
+        statement_refuse(
+            statement, REASON_UNCLASSIFIABLE, offset,
+            arena_printf(parser->arena, "this form is not supported; write %s", form->usage));
 }
 
 bool session_parse(struct statement *statement, struct arena *arena)

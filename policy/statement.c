@@ -1,4 +1,5 @@
-/* From a client's bytes to the facts of a statement: the steps that all dialects share, in order. */
+/* From a client's bytes to the facts of a statement: the steps that all dialects share, in order.
+ */
 #include "policy/statement.h"
 
 #include "base/bounds.h"
@@ -136,7 +137,8 @@ const struct statement *statement_analyse(enum dialect dialect, const char *sql,
     statement->text = statement->source = arena_copy(arena, sql, length);
     statement->length = statement->source_length = length;
     if (!check_bytes(statement)) {
-        *tokens = (struct tokens){dialect, statement->text, arena_alloc(arena, sizeof *tokens->items)};
+        *tokens =
+            (struct tokens){dialect, statement->text, arena_alloc(arena, sizeof *tokens->items)};
         return statement;
     }
     bool lexed = lex(dialect, statement->text, length, arena, tokens, &statement->refusal);

@@ -71,7 +71,7 @@ struct statement {
      * translated and no final semicolon. Parameters are still $n. NUL-terminated. */
     const char *text;
     size_t length;
-    struct tokens tokens; /* of `text`; their dialect is the one it was read in */
+    struct tokens tokens;          /* of `text`; their dialect is the one it was read in */
     const struct rewrite *rewrite; /* how `text` came from `source`; NULL if no byte moved */
 
     unsigned verbs;

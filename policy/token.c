@@ -159,7 +159,8 @@ static void decode_mysql_escape(struct decoder *decoder)
 {
     if (*decoder->in == '%' || *decoder->in == '_')
         *decoder->out++ = '\\';
-    put_named_escape(decoder, "b\bn\nr\rt\tZ\x1A" "0\xFF");
+    put_named_escape(decoder, "b\bn\nr\rt\tZ\x1A"
+                              "0\xFF");
 }
 
 /* `value` is a copy of the quoted token `at`. */
