@@ -9,9 +9,11 @@ enum catalog_use {
     CATALOG_REFUSED,
 };
 
-/* `schema` is where the name resolves, or NULL if it is bare and the host was not asked. */
+/* `schema` is where the name resolves, or NULL if it is bare and the host was not asked. Only
+ * PostgreSQL filters: on other hosts a catalog is a STATEMENT_SNAPSHOT's, or refused. */
 enum catalog_use catalog_relation_use(enum dialect dialect, const char *schema, const char *name);
-/* For a built-in function, or a cast to a type such as regclass, on a PostgreSQL host. */
+/* For a built-in function, or a cast to a type such as regclass, on a PostgreSQL host. A call that
+ * the host lists no function for needs asking too, since `regtype(1)` and `(1).regtype` cast. */
 enum catalog_use catalog_function_use(const char *name);
 enum catalog_use catalog_type_use(const char *name);
 
@@ -19,6 +21,28 @@ enum catalog_use catalog_type_use(const char *name);
  * The STATEMENT_SNAPSHOT form of `sql`, or NULL if it is not one: a single query of levee_catalog
  * on any host, or on a host other than PostgreSQL of pg_catalog or information_schema, a driver's
  * probe, SHOW TABLES and the like. It runs before any other analysis, and is cheap when it says no.
+ * Its `tables` are catalogs, always with their schema, or the one table that DESCRIBE names.
  */
 struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_t length,
                                     struct arena *arena);
+
+/* MySQL's SHOW and DESCRIBE. */
+struct catalog_show {
+    enum { SHOW_SCHEMAS, SHOW_TABLES, SHOW_COLUMNS, SHOW_INDEXES } what;
+    bool full;
+    struct object_name of; /* the parts that were given */
+    const char *pattern;   /* of LIKE, or NULL */
+    size_t where;          /* the token after WHERE, or 0 */
+};
+
+MUST_CHECK bool catalog_parse_show(const struct tokens *tokens, struct arena *arena,
+                                   struct catalog_show *show);
+
+/* Whether `name` is in a list that ends with NULL, in any case. An entry may end with *. */
+bool catalog_name_in(const char *const *list, const char *name);
+/* Whether token `at` is one of the words or symbols of a list that ends with NULL. */
+bool catalog_token_in(const struct tokens *tokens, size_t at, const char *const *list);
+/* Whether token `at` is a word or a quoted name. False past the end. */
+bool catalog_token_is_name(const struct tokens *tokens, size_t at);
+
+#define NAME_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -1,0 +1,415 @@
+/*
+ * Picks out the statements that Levee answers from its snapshot. These never reach the host, so a
+ * mistake here can refuse a statement but cannot run one.
+ */
+#include "policy/catalogs.h"
+
+#include "base/bounds.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* clang-format off */
+
+/* What drivers and people ask a PostgreSQL server without naming a table. */
+static const char *const probe_functions[] = {
+    "version", "user", "current_user", "session_user", "system_user", "current_role",
+    "current_catalog", "current_database", "current_schema", "current_schemas", "current_setting",
+    "pg_backend_pid", "pg_client_encoding", "pg_is_in_recovery", "to_regclass", NULL};
+static const char *const probes_without_parentheses[] = {
+    "current_user", "session_user", "system_user", "current_role", "current_catalog",
+    "current_schema", "user", NULL};
+/* Any other call beside a probe is one for the host. */
+static const char *const probe_companions[] = {
+    "select", "cast", "coalesce", "database", "lower", "now", "schema", "upper", NULL};
+
+static const char *const words_of_other_statements[] = {
+    "alter", "backup", "call", "create", "declare", "delete", "deny", "drop", "exec", "execute",
+    "grant", "insert", "into", "merge", "revoke", "set", "shutdown", "truncate", "update", "use",
+    "waitfor", NULL};
+static const char *const words_after_from[] = {
+    "where", "group", "having", "window", "order", "limit", "offset", "fetch", "union",
+    "intersect", "except", NULL};
+
+/* clang-format on */
+
+bool catalog_token_in(const struct tokens *tokens, size_t at, const char *const *list)
+{
+    for (; *list; list++)
+        if (token_is(tokens, at, *list))
+            return true;
+    return false;
+}
+
+bool catalog_token_is_name(const struct tokens *tokens, size_t at)
+{
+    return at < tokens->count &&
+           (tokens->items[at].kind == TOKEN_WORD || tokens->items[at].kind == TOKEN_QUOTED_NAME);
+}
+
+static bool starts_with(const char *at, const char *end, const char *word)
+{
+    for (; *word; at++, word++)
+        if (at == end || (*at | 0x20) != (*word | 0x20))
+            return false;
+    return true;
+}
+
+/* One pass over the bytes, which spares nearly every statement a second lexing. */
+static bool may_be_for_snapshot(enum dialect dialect, const char *sql, size_t length)
+{
+    const char *end = sql + length;
+    bool in_word = false;
+
+    if (dialect == DIALECT_POSTGRES) {
+        for (const char *at = sql; (at = memchr(at, '_', (size_t)(end - at))); at++)
+            if (at - sql >= 5 && starts_with(at - 5, end, "levee_catalog"))
+                return true;
+        return false;
+    }
+    for (const char *at = sql; at < end; at++) {
+        char letter = (char)(*at | 0x20);
+        bool starts_word = !in_word;
+
+        in_word = (letter >= 'a' && letter <= 'z') || *at == '_';
+        if (!in_word || !starts_word)
+            continue;
+        if (starts_with(at, end, "pg_") || starts_with(at, end, "information_schema") ||
+            starts_with(at, end, "levee_catalog") || starts_with(at, end, "current_") ||
+            starts_with(at, end, "version") || starts_with(at, end, "session_user") ||
+            starts_with(at, end, "system_user") || starts_with(at, end, "to_regclass") ||
+            (starts_with(at, end, "user") && !starts_with(at, end, "users") &&
+             !starts_with(at, end, "user_")))
+            return true;
+    }
+    return false;
+}
+
+/* Reads `name` or `schema.name`, and returns the token after it. */
+static size_t read_name(const struct tokens *tokens, size_t at, struct arena *arena,
+                        struct object_name *name)
+{
+    *name = (struct object_name){.span.start = tokens->items[at].start};
+    for (;; at += 2) {
+        name->database = name->schema;
+        name->schema = name->name;
+        name->name = token_value(tokens, at, arena);
+        name->parts++;
+        if (!token_is(tokens, at + 1, ".") || !catalog_token_is_name(tokens, at + 2))
+            break;
+    }
+    name->span.length = tokens->items[at].start + tokens->items[at].length - name->span.start;
+    return at + 1;
+}
+
+static bool take(const struct tokens *tokens, size_t *at, const char *const *words)
+{
+    bool found = catalog_token_in(tokens, *at, words);
+
+    *at += found;
+    return found;
+}
+
+static bool parse_show_subject(const struct tokens *tokens, size_t *at, struct catalog_show *show)
+{
+    show->full = take(tokens, at, NAME_LIST("full"));
+    if (take(tokens, at, NAME_LIST("databases", "schemas")))
+        show->what = SHOW_SCHEMAS;
+    else if (take(tokens, at, NAME_LIST("tables")))
+        show->what = SHOW_TABLES;
+    else if (take(tokens, at, NAME_LIST("columns", "fields")))
+        show->what = SHOW_COLUMNS;
+    else if (take(tokens, at, NAME_LIST("index", "indexes", "keys")))
+        show->what = SHOW_INDEXES;
+    else
+        return false;
+    return show->what <= SHOW_TABLES || take(tokens, at, NAME_LIST("from", "in"));
+}
+
+bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct catalog_show *show)
+{
+    size_t at = 0;
+    bool describe = take(tokens, &at, NAME_LIST("describe", "desc"));
+
+    *show = (struct catalog_show){.what = SHOW_COLUMNS};
+    if (!describe &&
+        !(take(tokens, &at, NAME_LIST("show")) && parse_show_subject(tokens, &at, show)))
+        return false;
+    if (show->what >= SHOW_COLUMNS) {
+        if (!catalog_token_is_name(tokens, at) || token_is(tokens, at, "select"))
+            return false;
+        at = read_name(tokens, at, arena, &show->of);
+    }
+    if (describe) {
+        if (catalog_token_is_name(tokens, at) || tokens->items[at].kind == TOKEN_STRING)
+            show->pattern = token_value(tokens, at++, arena);
+        return at == tokens->count && show->of.parts <= 2;
+    }
+    if (catalog_token_is_name(tokens, at + 1) && take(tokens, &at, NAME_LIST("from", "in"))) {
+        show->of.schema = token_value(tokens, at++, arena);
+        show->of.parts = show->of.parts > 2 ? show->of.parts : 2;
+    }
+    if (token_is(tokens, at, "like") && tokens->items[at + 1].kind == TOKEN_STRING) {
+        show->pattern = token_value(tokens, at + 1, arena);
+        at += 2;
+    } else if (token_is(tokens, at, "where")) {
+        show->where = ++at;
+        while (at < tokens->count && !token_is(tokens, at, "select") && !token_is(tokens, at, ";"))
+            at++;
+    }
+    return at == tokens->count && show->of.parts <= 2;
+}
+
+/* Gives a catalog's name its schema. False for any other table. */
+static bool qualify_catalog(enum dialect dialect, struct object_name *name)
+{
+    if (name->parts > 2)
+        return false;
+    if (catalog_name_in(NAME_LIST("levee_catalog"), name->schema)) {
+        name->schema = "levee_catalog";
+        return true;
+    }
+    if (dialect == DIALECT_POSTGRES)
+        return false;
+    if (catalog_name_in(NAME_LIST("information_schema"), name->schema)) {
+        name->schema = "information_schema";
+        if (strcasecmp(name->name, "statistics") == 0)
+            return true;
+    } else if (!name->schema || strcasecmp(name->schema, "pg_catalog") == 0) {
+        name->schema = "pg_catalog";
+    } else {
+        return false;
+    }
+    return catalog_relation_use(DIALECT_POSTGRES, name->schema, name->name) == CATALOG_FILTERED;
+}
+
+struct walk {
+    enum dialect dialect;
+    struct statement *statement;
+    struct arena *arena;
+    struct {
+        bool is_query, in_from;
+    } levels[MAX_NESTING + 1];
+    size_t depth;
+    const char *ctes[MAX_NESTING + 1]; /* ends with NULL */
+    size_t cte_count;
+    bool probes, calls_others;
+};
+
+/* Token `at` is the AS of `name [(columns)] AS (`. */
+static bool note_cte(struct walk *walk, size_t at)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+
+    if (token_is(tokens, --at, ")")) {
+        do
+            at--;
+        while (catalog_token_is_name(tokens, at) || token_is(tokens, at, ","));
+        at--;
+    }
+    if (!catalog_token_is_name(tokens, at) || walk->cte_count == MAX_NESTING)
+        return false;
+    walk->ctes[walk->cte_count++] = token_value(tokens, at, walk->arena);
+    return true;
+}
+
+/* Token `at` starts an item of FROM. False if that is a table of the user's. */
+static bool note_source(struct walk *walk, size_t at)
+{
+    struct statement *statement = walk->statement;
+    const struct tokens *tokens = &statement->tokens;
+    struct object_name name;
+
+    if (token_is(tokens, at, "("))
+        return true;
+    if (!catalog_token_is_name(tokens, at))
+        return false;
+    if (catalog_token_in(tokens, at, NAME_LIST("select", "with", "values", "lateral", "dual")))
+        return true;
+    if (token_is(tokens, read_name(tokens, at, walk->arena, &name), "("))
+        return !catalog_name_in(NAME_LIST("pragma_*", "open*"), name.name);
+    if (name.parts == 1 && catalog_name_in(walk->ctes, name.name))
+        return true;
+    if (!qualify_catalog(walk->dialect, &name))
+        return false;
+    ARENA_PUSH(walk->arena, statement->tables, statement->table_count)->name = name;
+    return true;
+}
+
+static bool walk_word(struct walk *walk, size_t at)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+    bool *is_query = &walk->levels[walk->depth].is_query;
+    bool *in_from = &walk->levels[walk->depth].in_from;
+    bool called = token_is(tokens, at + 1, "(");
+
+    if (called && catalog_function_use(token_value(tokens, at, walk->arena)) == CATALOG_REFUSED)
+        return false;
+    if (catalog_token_in(tokens, at, called ? probe_functions : probes_without_parentheses))
+        walk->probes |= !token_is(tokens, at - 1, "as");
+    else if (called && !catalog_token_in(tokens, at, probe_companions))
+        walk->calls_others = true;
+    if (token_is(tokens, at - 1, ".") || token_is(tokens, at - 1, "as"))
+        return true;
+    if (token_is(tokens, at, "select")) {
+        if (*is_query &&
+            !catalog_token_in(tokens, at - 1, NAME_LIST("union", "all", "intersect", "except")))
+            return false;
+        *is_query = true;
+        *in_from = false;
+    } else if (token_is(tokens, at, "from") && *is_query && !token_is(tokens, at - 1, "distinct")) {
+        *in_from = true;
+        return note_source(walk, at + 1);
+    } else if (token_is(tokens, at, "join")) {
+        return note_source(walk, at + 1);
+    } else if (token_is(tokens, at, "as") &&
+               catalog_token_in(tokens, at + 1, NAME_LIST("(", "materialized", "not"))) {
+        return note_cte(walk, at);
+    } else if (catalog_token_in(tokens, at, words_after_from)) {
+        *in_from = false;
+    }
+    return !catalog_token_in(tokens, at, words_of_other_statements);
+}
+
+static bool walk_symbol(struct walk *walk, size_t at)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+    bool in_from = walk->levels[walk->depth].in_from;
+
+    if (token_is(tokens, at, "(") || token_is(tokens, at, "[")) {
+        bool is_source = in_from &&
+                         catalog_token_in(tokens, at - 1, NAME_LIST("from", "join", ",", "(")) &&
+                         !catalog_token_in(tokens, at + 1, NAME_LIST("select", "with", "values"));
+
+        if (walk->depth == MAX_NESTING)
+            return false;
+        walk->depth++;
+        walk->levels[walk->depth].is_query = false;
+        walk->levels[walk->depth].in_from = is_source;
+        return !is_source || note_source(walk, at + 1);
+    }
+    if (token_is(tokens, at, ")") || token_is(tokens, at, "]"))
+        return walk->depth-- > 0;
+    if (token_is(tokens, at, ",") && in_from)
+        return note_source(walk, at + 1);
+    return !token_is(tokens, at, ";");
+}
+
+/* Whether it is one query, which reads catalogs and nothing else or is a probe. */
+static bool is_snapshot_query(enum dialect dialect, struct statement *statement,
+                              struct arena *arena)
+{
+    const struct tokens *tokens = &statement->tokens;
+    struct walk walk = {.dialect = dialect, .statement = statement, .arena = arena};
+
+    if (!catalog_token_in(tokens, 0, NAME_LIST("select", "with")))
+        return false;
+    for (size_t at = 0; at < tokens->count; at++) {
+        const struct token *token = &tokens->items[at];
+
+        if ((token->kind == TOKEN_WORD && !walk_word(&walk, at)) ||
+            (token->kind == TOKEN_SYMBOL && !walk_symbol(&walk, at)))
+            return false;
+        walk.calls_others |= token->kind == TOKEN_VARIABLE || tokens->text[token->start] == '@';
+        if (token->kind == TOKEN_PARAMETER) {
+            unsigned long number = strtoul(tokens->text + token->start + 1, NULL, 10);
+
+            if (number == 0 || number > MAX_PARAMETERS)
+                return false;
+            if (number > statement->parameter_count)
+                statement->parameter_count = (unsigned)number;
+        }
+    }
+    return walk.depth == 0 && (statement->table_count > 0 ||
+                               (dialect != DIALECT_POSTGRES && walk.probes && !walk.calls_others));
+}
+
+/* Backticks, brackets around a name and # comments, which PostgreSQL reads as symbols. */
+static bool has_foreign_syntax(const struct tokens *tokens)
+{
+    for (size_t at = 0; at < tokens->count; at++) {
+        const char *symbol = tokens->text + tokens->items[at].start;
+        size_t length = tokens->items[at].length;
+
+        if (tokens->items[at].kind != TOKEN_SYMBOL)
+            continue;
+        if (memchr(symbol, '`', length) || memchr(symbol, '#', length) ||
+            (*symbol == '[' &&
+             catalog_token_in(tokens, at - 1, NAME_LIST(".", ",", "select", "from", "join"))))
+            return true;
+    }
+    return false;
+}
+
+/* Fills in the text and its tokens, without a final semicolon. */
+static bool read_statement(enum dialect dialect, const char *sql, size_t length,
+                           struct arena *arena, struct statement *statement)
+{
+    struct tokens *tokens = &statement->tokens;
+    struct lex_error error;
+
+    *statement = (struct statement){
+        .kind = STATEMENT_SNAPSHOT,
+        .source = arena_copy(arena, sql, length),
+        .source_length = length,
+        .verbs = VERB_SELECT,
+        .lead = VERB_SELECT,
+        .tag = "SELECT",
+    };
+    if (!lex(dialect, statement->source, length, arena, tokens, &error))
+        return false;
+    while (token_is(tokens, tokens->count - 1, ";"))
+        tokens->count--;
+    if (tokens->count == 0)
+        return false;
+    statement->length =
+        tokens->items[tokens->count - 1].start + tokens->items[tokens->count - 1].length;
+    tokens->items[tokens->count] = (struct token){.start = (uint32_t)statement->length};
+
+    char *text = memset(arena_alloc(arena, statement->length + 1), ' ', statement->length);
+
+    for (const struct token *token = tokens->items; token->kind != TOKEN_END; token++)
+        memcpy(text + token->start, sql + token->start, token->length);
+    statement->text = tokens->text = text;
+    return true;
+}
+
+/* Only the lexer can tell what follows a leading comment. */
+static bool may_be_show(const char *sql, size_t length)
+{
+    const char *end = sql + length;
+
+    while (sql < end && (unsigned char)*sql <= ' ')
+        sql++;
+    if (sql < end && strchr("/-#", *sql))
+        return true;
+    return starts_with(sql, end, "show") || starts_with(sql, end, "desc");
+}
+
+struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_t length,
+                                    struct arena *arena)
+{
+    struct statement statement;
+    struct catalog_show show;
+
+    if (length > MAX_STATEMENT_BYTES)
+        return NULL;
+    if (dialect == DIALECT_MYSQL && may_be_show(sql, length) &&
+        read_statement(dialect, sql, length, arena, &statement) &&
+        catalog_parse_show(&statement.tokens, arena, &show)) {
+        if (show.of.name)
+            ARENA_PUSH(arena, statement.tables, statement.table_count)->name = show.of;
+    } else {
+        if (!may_be_for_snapshot(dialect, sql, length))
+            return NULL;
+        /* Tools write PostgreSQL whatever the host is; people write the host's dialect. */
+        if ((!read_statement(DIALECT_POSTGRES, sql, length, arena, &statement) ||
+             has_foreign_syntax(&statement.tokens)) &&
+            !read_statement(dialect, sql, length, arena, &statement))
+            return NULL;
+        if (!is_snapshot_query(dialect, &statement, arena))
+            return NULL;
+    }
+    return memcpy(arena_alloc(arena, sizeof statement), &statement, sizeof statement);
+}
