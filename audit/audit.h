@@ -1,4 +1,7 @@
-/* Appending to the audit trail, from the supervisor and from every process that it forks. */
+/*
+ * Appending to the audit trail, from the supervisor and from every process that it forks, and
+ * reading it back. Within one process, one thread at a time may use a struct audit.
+ */
 #pragma once
 
 #include "base/fault.h"
@@ -13,6 +16,7 @@ enum audit_event {
     AUDIT_METADATA,
     AUDIT_APPROVAL,
     AUDIT_POLICY,
+    AUDIT_TRAIL, /* the trail's own notes: a torn line, a changed file, pruning */
 };
 
 /* What a `result` record adds. */
@@ -42,7 +46,7 @@ struct audit_record {
     const char *detail;      /* a host's full error or warning, or why a connection ended */
     const char *approval_id; /* approvals only, as are the next two */
     const char *decided_by;
-    const char *parameters_json; /* a JSON array with one array of values for each execution */
+    const char *parameters_json; /* a JSON array: for each execution, an array of strings or null */
     const char *policy_sha256;
 };
 
@@ -50,25 +54,34 @@ struct audit_options {
     const char *folder;
     const char *key_file;  /* NULL chains by plain SHA-256 */
     uint64_t rotate_bytes; /* 0 never rotates */
-    unsigned keep_files;   /* 0 keeps all */
+    unsigned keep_files;   /* rotated files to keep; 0 keeps all */
 };
 
 enum audit_wait { AUDIT_WRITTEN, AUDIT_ON_DISK };
 
 struct audit;
 
-/* Takes the folder for this gateway alone and recovers the chain's head. Call it before forking. */
+/* Takes the folder for this gateway alone and recovers the chain's head. Call it before forking.
+ * It ignores SIGXFSZ, so that a file size limit fails a write as a full disk does. */
 struct audit *audit_open(const struct audit_options *options, struct fault *fault);
 void audit_close(struct audit *audit);
+
+enum { AUDIT_MAX_DESCRIPTORS = 2 };
+/* The descriptors that a forked process must keep open, and how many. They also keep the next
+ * gateway out of the folder until the last such process is gone. */
+size_t audit_descriptors(const struct audit *audit, int descriptors[AUDIT_MAX_DESCRIPTORS]);
 
 /* The record's seq, or 0 if it was not accepted: the caller must then refuse the request. */
 MUST_CHECK uint64_t audit_append(struct audit *audit, const struct audit_record *record,
                                  enum audit_wait wait);
 
-/* For the supervisor, every 100 ms: syncs what was written, and rotates. False while it fails. */
+/* For one of the processes, every 100 ms: syncs, rotates, prunes, and after a failure tries whether
+ * the trail can be written again. True means that every earlier record is on disk. */
 bool audit_maintain(struct audit *audit);
 /* False from a failed append or sync, in any process, until the next one that succeeds. */
 bool audit_healthy(const struct audit *audit);
+/* Why it last failed, for the log. */
+const char *audit_trouble(const struct audit *audit);
 
 /* Reads records in order, across rotations, in constant memory. */
 struct audit_reader;
@@ -77,4 +90,10 @@ struct audit_reader *audit_reader_open(const char *folder, enum audit_start star
                                        struct fault *fault);
 /* The next whole line without its newline, valid until the next call; NULL if none is there yet. */
 const char *audit_reader_next(struct audit_reader *reader, size_t *length);
+/* After a NULL from audit_reader_next: true, with `fault` set, if a file could not be read. */
+bool audit_reader_failed(const struct audit_reader *reader, struct fault *fault);
+/* Whether the trail ends, for now, in a line without a newline. */
+bool audit_reader_unfinished(const struct audit_reader *reader);
+/* The file of the last line, and that line's number among those read from it. */
+const char *audit_reader_position(const struct audit_reader *reader, uint64_t *line);
 void audit_reader_close(struct audit_reader *reader);
