@@ -6,9 +6,14 @@
 #include "policy/policy.h"
 #include "translator/host.h"
 
-/* The caller ends with buf_wipe(password). `fault` is for the operator, and holds no secret. */
+/* `password` starts empty, and stays so for PASSWORD_IN_DSN. The caller ends with buf_wipe, also
+ * after a failure. `fault` is for the operator, and holds no secret. SIGCHLD must not be ignored.
+ */
 MUST_CHECK bool password_fetch(const struct policy_password *source, struct buf *password,
                                struct fault *fault);
+
+/* Puts a password of at most PIPE_BUF bytes in the keychain, where {"keychain": name} finds it. */
+MUST_CHECK bool password_store(const char *name, const char *password, struct fault *fault);
 
 /* host_open with the rule's password, which is wiped afterwards. */
 struct host *password_open_host(const struct policy_rule *rule, struct host_error *error);
