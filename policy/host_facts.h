@@ -19,6 +19,7 @@ enum relation_kind {
     RELATION_VIEW, /* or anything else whose cost its own size does not tell */
     RELATION_INDEX,
     RELATION_SEQUENCE,
+    RELATION_TYPE, /* a TABLE_TYPE that exists, and is not a table's row type or made of one */
 };
 
 struct relation_fact {

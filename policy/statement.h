@@ -39,6 +39,7 @@ enum call_form {
 struct function_ref {
     struct object_name name;
     enum call_form form;
+    bool on_row; /* a CALL_FIELD whose x is certainly a whole row, so f must accept one */
 };
 
 /* Where the row cap can go without changing what a SELECT means. */
@@ -63,6 +64,7 @@ enum statement_kind {
 struct statement {
     enum statement_kind kind;
     struct lex_error refusal; /* its offset counts bytes of `source` */
+    bool syntax_error;        /* refused by PostgreSQL's grammar, which a newer host may extend */
 
     /* As the client sent it. */
     const char *source;
