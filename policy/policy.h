@@ -33,13 +33,15 @@ struct policy_password {
 struct policy_rule {
     const char *alias;
     const char *host_dsn;
-    bool implied; /* made for an alias without a rule under `allow`; its DSN may not exist */
+    bool implied;     /* made for an alias without a rule under `allow`; its DSN may not exist */
+    bool is_operator; /* the console's rule, for which the host's catalogs are ordinary tables */
     struct policy_password password;
     bool has_dialect;
     enum dialect dialect;
 
     enum access_level access;
-    unsigned verbs; /* what is permitted, after level, permissions, both lists and readOnly */
+    unsigned verbs;       /* what is permitted, after level, permissions, both lists and readOnly */
+    unsigned level_verbs; /* what the level and permissions alone would permit */
     unsigned denied_verbs;
     bool read_only;
     bool explain;
@@ -58,6 +60,8 @@ struct policy {
     struct string_list dangerous_patterns;
     struct policy_rule *rules; /* the well-formed ones, `access: none` too */
     size_t rule_count;
+    /* The aliases and DSNs that any rule names, malformed or not: no implied rule reaches them. */
+    struct string_list claimed_names;
 };
 
 enum policy_note_kind {
@@ -94,3 +98,6 @@ const struct policy_rule *policy_operator_rule(const struct policy *policy, cons
 
 /* Whether `rule` lets an agent see this one table. Callers ask for its owners too. */
 bool policy_table_allowed(const struct policy_rule *rule, const char *schema, const char *name);
+bool policy_has_table_rules(const struct policy_rule *rule);
+/* "SELECT, INSERT", or "nothing". */
+const char *policy_verb_list(unsigned verbs, struct arena *arena);

@@ -1,0 +1,139 @@
+/*
+ * What is dangerous on each engine. A pattern that could also be someone's column ends in "(", or
+ * starts with "^" for the start of the statement.
+ */
+#include "policy/hazards.h"
+
+#include <stddef.h>
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NONE ((const char *const[]){NULL})
+
+/* The lists are grouped by reason, which the formatter would undo. */
+/* clang-format off */
+
+const char *const hazards_everywhere[] = {
+    "xp_cmdshell", "OPENROWSET", "OPENDATASOURCE", "xp_regread", "sp_oacreate", "BULK INSERT", NULL,
+};
+
+const char *const hazards_wrapping_extensions[] = {"citext", NULL};
+
+const char *const hazards_identity_functions[] = {
+    "current_user", "session_user", "user", "current_role", "system_user",
+    "current_catalog", "current_database", NULL,
+};
+
+const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
+    [DIALECT_POSTGRES] = {
+        .patterns = LIST(
+            "pg_read_file", "pg_read_file_old", "pg_read_binary_file", "pg_stat_file", "pg_ls_*",
+            "pg_logdir_ls", "pg_file_write", "pg_file_rename", "pg_file_unlink", "pg_file_sync",
+            "lo_import", "lo_export", "dblink (", "dblink_* ("),
+        .bypassing_functions = LIST(
+            /* They run query text, or read a table that is named in a string. */
+            "*_to_xml", "*_to_xmlschema", "*_to_xml_and_xmlschema", "ts_stat", "ts_rewrite",
+            "crosstab*", "connectby", "xpath_table", "get_raw_page", "pg_logical_slot_*",
+            /* It changes the role, the search path, the lexical rules and the second wall. */
+            "set_config",
+            /* They reach files or other servers. */
+            "xslt_process", "dblink*", "http", "http_*"),
+        .refused_functions = LIST(
+            /* Administration, locks and statistics. A newer release's additions fall here too. */
+            "pg_*", "binary_upgrade_*", "brin_*summarize*", "gin_clean_pending_list", "amvalidate",
+            "*_validator", "*_call_handler", "*_inline_handler", "txid_status", "currtid*",
+            /* Large objects, sequences and settings. */
+            "lo_*", "loread", "lowrite", "nextval", "currval", "lastval", "setval", "setseed",
+            "current_setting",
+            /* The host's address and login, and the text that Levee really sent. */
+            "inet_client_*", "inet_server_*", "getpgusername", "current_user", "session_user",
+            "user", "current_role", "system_user", "current_database", "current_catalog",
+            "current_query", "ssl_client_*",
+            /* They turn a name or an OID into facts about an object that may be hidden. */
+            "has_*_privilege", "to_reg*", "reg*in", "reg*out", "acl*", "makeaclitem",
+            "obj_description", "col_description", "shobj_description", "format_type",
+            "oidvectortypes", "row_security_active", "satisfies_hash_partition",
+            "_pg_index_position", "array_in", "record_in", "domain_in", "enum_in", "*range_in",
+            "st_estimatedextent", "st_estimated_extent", "_postgis_*", "show_chunks"),
+        .harmless_functions = LIST(
+            "random", "random_normal", "gen_random_uuid", "uuidv4", "uuidv7", "array_shuffle",
+            "array_sample", "clock_timestamp", "timeofday", "pg_sleep", "pg_sleep_for",
+            "pg_sleep_until", "pg_typeof", "pg_collation_for", "pg_column_size",
+            "pg_column_compression", "pg_size_pretty", "pg_size_bytes", "pg_backend_pid",
+            "pg_client_encoding", "pg_encoding_to_char", "pg_char_to_encoding",
+            "pg_encoding_max_length", "pg_get_keywords", "pg_options_to_table", "pg_timezone_names",
+            "pg_timezone_abbrevs", "pg_is_in_recovery", "pg_postmaster_start_time",
+            "pg_conf_load_time", "pg_jit_available", "pg_trigger_depth", "pg_current_xact_id",
+            "pg_current_xact_id_if_assigned", "pg_current_snapshot", "pg_snapshot_*",
+            "pg_visible_in_snapshot", "pg_lsn", "pg_lsn_*", "pg_wal_lsn_diff"),
+        .builtin_schemas = LIST("pg_catalog", "information_schema"),
+    },
+    [DIALECT_MYSQL] = {
+        .patterns = LIST(
+            "INTO OUTFILE", "INTO DUMPFILE", "load_file (", "^ LOAD DATA", "^ LOAD XML",
+            "^ INSTALL PLUGIN", "^ INSTALL SONAME", "sys_exec (", "sys_eval (",
+            "spider_*direct_sql (", "DATA DIRECTORY =", "INDEX DIRECTORY =", "ENGINE = FEDERATED*",
+            "ENGINE = CONNECT", "ENGINE = SPIDER", "ENGINE = SPHINX", "ENGINE = S3"),
+        .bypassing_functions = NONE,
+        .refused_functions = LIST(
+            "get_lock", "release_lock", "release_all_locks", "is_free_lock", "is_used_lock",
+            "service_*_locks", "nextval", "lastval", "setval", "master_pos_wait",
+            "master_gtid_wait", "source_pos_wait", "wait_for_executed_gtid_set", "binlog_gtid_pos",
+            "wsrep_*", "spider_*", "group_replication_*", "sys_get", "sys_set", "des_encrypt",
+            "des_decrypt", "user", "current_user", "session_user", "system_user", "current_role",
+            "roles_graphml"),
+        .harmless_functions = NONE,
+        .builtin_schemas = NONE,
+    },
+    [DIALECT_SQLITE] = {
+        .patterns = LIST(
+            "^ ATTACH", "^ VACUUM INTO", "load_extension (", "blob_import (", "blob_export (",
+            "readfile (", "writefile (", "fsdir (", "zipfile ("),
+        .bypassing_functions = LIST("eval", "sha3_query", "fts3_tokenizer", "edit"),
+        .refused_functions = LIST(
+            "pragma_*", "dbstat", "sqlite_dbpage", "sqlite_stmt", "sqlite_log", "bytecode",
+            "tables_used", "rtreecheck", "optimize", "import_*", "export_*"),
+        .harmless_functions = NONE,
+        .builtin_schemas = NONE,
+    },
+    [DIALECT_TSQL] = {
+        .patterns = LIST(
+            "OPENQUERY", "xp_dirtree", "xp_subdirs", "xp_fileexist", "xp_fixeddrives",
+            "xp_create_subdir", "xp_delete_file*", "xp_copy_file*", "xp_readerrorlog",
+            "xp_regwrite", "xp_regdelete*", "xp_regenum*", "xp_reg*multistring",
+            "xp_instance_reg*", "xp_servicecontrol", "xp_sendmail", "sp_oamethod",
+            "sp_oagetproperty", "sp_oasetproperty", "sp_addlinkedserver", "sp_addextendedproc",
+            "sp_execute_external_script", "sp_execute_remote", "sp_invoke_external_rest_endpoint",
+            "sp_send_dbmail", "sp_add_jobstep", "fn_xe_file_target_read_file", "fn_get_audit_file*",
+            "fn_trace_gettable", "fn_dump_dblog"),
+        .bypassing_functions = LIST("fn_dblog"),
+        .refused_functions = LIST(
+            "user", "current_user", "session_user", "system_user", "suser_*", "user_name",
+            "original_login", "host_name", "host_id", "serverproperty", "connectionproperty",
+            "loginproperty", "db_name", "file_name", "object_id", "object_name",
+            "object_schema_name", "object_definition", "objectproperty*", "col_name", "col_length",
+            "columnproperty", "index_col", "indexproperty", "ident_current", "ident_seed",
+            "ident_incr", "has_perms_by_name", "has_dbaccess", "applock_*", "fn_my_permissions",
+            "fn_listextendedproperty", "fn_virtualfilestats", "dm_*", "nextval"),
+        .harmless_functions = NONE,
+        .builtin_schemas = NONE,
+        .fallback_schema = "dbo",
+    },
+    /* Oracle, Snowflake, DuckDB and ClickHouse. */
+    [DIALECT_GENERIC] = {
+        .patterns = LIST(
+            "utl_file .", "utl_http .", "utl_tcp .", "utl_smtp .", "utl_mail .", "utl_inaddr .",
+            "dbms_ldap .", "dbms_java .", "dbms_scheduler .", "dbms_cloud .", "httpuritype (",
+            "bfilename (", "ORGANIZATION EXTERNAL", "read_csv* (", "read_json* (", "read_parquet (",
+            "read_text (", "read_blob ("),
+        .bypassing_functions = LIST(
+            "identifier", "result_scan", "to_query", "query", "query_table", "dburitype",
+            "xdburitype", "xmlquery", "file", "url", "s3", "remote", "remotesecure", "executable"),
+        .refused_functions = LIST(
+            "sys_context", "userenv", "system$*", "get_ddl", "current_account*",
+            "current_ip_address", "get_presigned_url", "getenv", "duckdb_*"),
+        .harmless_functions = NONE,
+        .builtin_schemas = NONE,
+    },
+};
+
+/* clang-format on */

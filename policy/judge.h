@@ -1,0 +1,24 @@
+/* What a rule says to one table or one function of a statement. */
+#pragma once
+
+#include "policy/host_facts.h"
+#include "policy/policy.h"
+#include "policy/statement.h"
+
+struct judgement {
+    const char *refusal; /* what follows the name in the message; NULL if it is allowed */
+    const char *key;     /* the policy key behind a refusal, or NULL */
+    bool uses_catalog, trusted;
+};
+
+/* `at` is an index into statement->tables, and into statement->functions. */
+struct judgement judge_table(const struct policy_rule *rule, const struct statement *statement,
+                             const struct host_facts *facts, size_t at);
+struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
+                                const struct host_facts *facts, size_t at);
+
+/* The catalog's filters stand in for its relations in a plain query only. */
+static inline bool judge_can_filter(const struct statement *statement)
+{
+    return statement->verbs == VERB_SELECT && !statement->explain;
+}

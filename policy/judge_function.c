@@ -1,0 +1,163 @@
+/* Whether a call is of a harmless function, or else of one that functions.allow names. */
+#include "policy/catalogs.h"
+#include "policy/hazards.h"
+#include "policy/judge.h"
+#include "policy/pattern.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define EXTENSION_PREFIX "extension:"
+
+enum standing {
+    STANDING_HARMLESS,
+    STANDING_FILTERED, /* harmless once the catalog has rewritten it */
+    STANDING_QUERIES_ONLY,
+    STANDING_USER_DEFINED,
+    STANDING_REFUSED,
+    STANDING_BYPASSING,
+};
+
+static const char *const refusals[] = {
+    [STANDING_QUERIES_ONLY] = "reads the catalog, so it can only be called by name in a plain "
+                              "SELECT, unless the operator adds it to functions.allow",
+    [STANDING_USER_DEFINED] = "may run code that Levee cannot see; use built-in functions, or ask "
+                              "the operator to add it to functions.allow",
+    [STANDING_REFUSED] = "is not one of the harmless built-ins: it touches locks, settings, "
+                         "sequences or the host, or shows hidden objects; the operator can add it "
+                         "to functions.allow",
+    [STANDING_BYPASSING] = "can get around the policy, so it runs only if functions.allow names it "
+                           "without a wildcard; write the query or the SET itself instead",
+};
+
+static enum standing by_name(const char *name, enum dialect dialect, bool is_volatile)
+{
+    for (int engine = 0; engine < DIALECT_COUNT; engine++) {
+        const struct hazards *hazards = &hazards_by_dialect[engine];
+
+        if (!hazards_apply(engine, dialect))
+            continue;
+        if (pattern_find(hazards->bypassing_functions, name))
+            return STANDING_BYPASSING;
+        if ((is_volatile || pattern_find(hazards->refused_functions, name)) &&
+            !pattern_find(hazards->harmless_functions, name))
+            return STANDING_REFUSED;
+    }
+    return STANDING_HARMLESS;
+}
+
+static bool may_be_builtin(const struct object_name *name, enum dialect dialect)
+{
+    return name->parts < 3 &&
+           (!name->schema ||
+            pattern_find(hazards_by_dialect[dialect].builtin_schemas, name->schema));
+}
+
+static bool may_be_user_defined(const struct function_ref *call, const struct function_fact *fact,
+                                enum dialect dialect)
+{
+    /* PostgreSQL lists all that it has, so a name that it does not list gets its own error. */
+    if (!fact || (fact->origin == FUNCTION_NOT_LISTED && dialect != DIALECT_POSTGRES))
+        return !may_be_builtin(&call->name, dialect);
+    if (fact->origin != FUNCTION_USER_DEFINED)
+        return false;
+    /* Types are not resolved here, so an extension that overloads = or replace() in SQL would
+     * otherwise have every use of the built-in refused. */
+    return !fact->extension || fact->is_volatile ||
+           (call->form != CALL_OPERATOR &&
+            !pattern_find(hazards_wrapping_extensions, fact->extension));
+}
+
+/* What PostgreSQL's catalog adds. STANDING_HARMLESS here means that it has no say. */
+static enum standing by_catalog(const struct statement *statement, const struct function_ref *call,
+                                bool unlisted)
+{
+    const char *name = call->name.name;
+    enum catalog_use use = catalog_function_use(name);
+
+    /* A call can be a cast: regclass(1), or _t('{}') to an array of the rows of t. */
+    if (catalog_type_use(name) != CATALOG_UNRELATED ||
+        (unlisted && name[0] == '_' && call->form == CALL_FUNCTION))
+        return STANDING_REFUSED;
+    if (use != CATALOG_FILTERED)
+        return use == CATALOG_REFUSED ? STANDING_REFUSED : STANDING_HARMLESS;
+    if (call->form == CALL_FUNCTION &&
+        (judge_can_filter(statement) || pattern_find(hazards_identity_functions, name)))
+        return STANDING_FILTERED;
+    return STANDING_QUERIES_ONLY;
+}
+
+/* Whether what looks like a call can only be a column. */
+static bool is_column(const struct function_ref *call, const struct function_fact *fact,
+                      enum dialect dialect)
+{
+    const char *name = call->name.name;
+
+    if (fact && fact->origin != FUNCTION_NOT_LISTED)
+        return false;
+    if (call->form == CALL_FIELD)
+        return call->on_row || (fact && catalog_type_use(name) == CATALOG_UNRELATED);
+    /* A keyword, and listed as a function, only since PostgreSQL 16. */
+    return fact && dialect == DIALECT_POSTGRES && strcmp(name, "system_user") == 0;
+}
+
+static enum standing standing_of(const struct statement *statement, const struct function_ref *call,
+                                 const struct function_fact *fact, enum dialect dialect)
+{
+    bool is_postgres = dialect == DIALECT_POSTGRES;
+
+    if (may_be_user_defined(call, fact, dialect))
+        return STANDING_USER_DEFINED;
+    if (call->form == CALL_OPERATOR)
+        return fact && fact->is_volatile ? STANDING_USER_DEFINED : STANDING_HARMLESS;
+    if (is_column(call, fact, dialect))
+        return STANDING_HARMLESS;
+    enum standing own = by_name(call->name.name, dialect, is_postgres && fact && fact->is_volatile);
+
+    if (own == STANDING_BYPASSING || !is_postgres)
+        return own;
+    enum standing catalog = by_catalog(statement, call, fact && !fact->origin);
+
+    if (catalog == STANDING_FILTERED && !may_be_builtin(&call->name, dialect))
+        return STANDING_REFUSED;
+    return catalog == STANDING_HARMLESS ? own : catalog;
+}
+
+static bool entry_allows(const char *entry, const struct object_name *name,
+                         const struct function_fact *fact, const struct host_facts *facts)
+{
+    const char *schema = fact && fact->schema ? fact->schema : name->schema;
+    struct dotted_name function = {
+        {name->name, schema ? schema : facts->default_schema, name->database, name->server}};
+
+    if (strncasecmp(entry, EXTENSION_PREFIX, strlen(EXTENSION_PREFIX)) != 0)
+        return pattern_grants(entry, &function, name->parts > 2 ? name->parts : 1);
+    const char *const extensions[] = {entry + strlen(EXTENSION_PREFIX), NULL};
+
+    return fact && fact->extension && pattern_find(extensions, fact->extension);
+}
+
+struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
+                                const struct host_facts *facts, size_t at)
+{
+    const struct function_ref *call = &statement->functions[at];
+    const struct function_fact *fact = facts->functions ? &facts->functions[at] : NULL;
+    enum standing standing = standing_of(statement, call, fact, facts->dialect);
+
+    if (standing == STANDING_HARMLESS)
+        return (struct judgement){0};
+    if (standing == STANDING_FILTERED)
+        return (struct judgement){.uses_catalog = !rule->is_operator};
+    /* A user's overload of such a name must not carry the built-in through a wildcard. */
+    bool exact_only = call->form != CALL_OPERATOR && (!rule->is_operator || rule->read_only) &&
+                      by_name(call->name.name, facts->dialect, false) == STANDING_BYPASSING;
+
+    for (size_t i = 0; i < rule->functions_allow.count; i++) {
+        const char *entry = rule->functions_allow.items[i];
+
+        if (!(exact_only && strchr(entry, '*')) && entry_allows(entry, &call->name, fact, facts))
+            return (struct judgement){.trusted = true};
+    }
+    return (struct judgement){refusals[exact_only ? STANDING_BYPASSING : standing],
+                              "functions.allow"};
+}
