@@ -1,0 +1,52 @@
+/*
+ * Tells the type of an expression from its tokens and the columns of the statement's tables. The
+ * answer is a guess, and only ever picks a wire type: it has no part in what a statement may do.
+ */
+#pragma once
+
+#include "translator/odbc/names.h"
+#include "translator/odbc/type_names.h"
+
+/* Tokens from `start` up to, and without, `end`. */
+struct token_range {
+    size_t start, end;
+};
+
+/* A token's place among parentheses, where CASE and END count as a pair too. */
+struct token_place {
+    uint32_t partner;  /* the other of its pair; else itself */
+    uint32_t opener;   /* of the pair around it; the token count at the top level */
+    uint32_t position; /* how many commas precede it inside that pair */
+};
+
+struct odbc_scope {
+    struct host *host;
+    const struct statement *statement;
+    const struct tokens *tokens;
+    struct arena *arena;
+    struct token_place *places;
+    const uint32_t *parameter_types; /* so far as they are known */
+    size_t parameter_count;
+    struct scope_alias *aliases;
+    size_t alias_count;
+    unsigned depth;
+    long work_left; /* bounds the time that a huge statement can take */
+};
+
+void odbc_scope_init(struct odbc_scope *scope, struct host *host, const struct statement *statement,
+                     struct arena *arena);
+/* OID_UNSPECIFIED where the tokens do not tell. */
+uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range);
+/* The type of a column or alias. `qualifier` may be NULL. */
+uint32_t odbc_name_type(struct odbc_scope *scope, const char *qualifier, const char *name);
+/* The type that an operator or function with operands of these types yields. */
+uint32_t odbc_common_type(uint32_t left, uint32_t right);
+
+/* The items of the list that starts at token `at`, without their aliases. */
+struct token_range *odbc_list_items(struct odbc_scope *scope, size_t at, size_t *count);
+/* The operand, with its arithmetic, that ends before token `end` or starts at token `start`. */
+struct token_range odbc_operand_before(struct odbc_scope *scope, size_t end);
+struct token_range odbc_operand_from(struct odbc_scope *scope, size_t start);
+
+/* Whether token `at` is one of the space-separated words or symbols, in any case. */
+bool odbc_token_in(const struct tokens *tokens, size_t at, const char *spellings);

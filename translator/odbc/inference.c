@@ -1,0 +1,302 @@
+/* Infers a parameter's type from where it stands, and a result column's from its expression. */
+#include "translator/odbc/inference.h"
+
+#include "translator/odbc/arguments.h"
+
+#include <string.h>
+
+static const char comparisons[] = "= == <> != < <= > >= <=> IS";
+static const char arithmetic[] = "+ - * / % DIV MOD";
+
+/* Functions whose arguments from position `from` on are integers. */
+static const struct {
+    const char *names;
+    uint32_t from;
+} integer_arguments[] = {
+    {"ntile zeroblob randomblob char space", 0},
+    {"substr substring left right round truncate repeat nth_value", 1},
+};
+
+/* Where an INSERT takes its values. */
+struct insertion {
+    size_t columns; /* the parenthesis of its column list, or 0 */
+    size_t source;  /* its VALUES or SELECT, or 0 */
+    size_t end;     /* of the rows, or of the select list */
+};
+
+static bool is(const struct odbc_scope *scope, size_t at, const char *spellings)
+{
+    return odbc_token_in(scope->tokens, at, spellings);
+}
+
+bool odbc_is_stated(uint32_t type)
+{
+    return type != OID_UNSPECIFIED && type != OID_UNKNOWN;
+}
+
+/* The first of these words outside all parentheses, from `at` on; else the token count. */
+static size_t find_outermost(const struct odbc_scope *scope, size_t at, const char *words)
+{
+    size_t count = scope->tokens->count;
+
+    while (at < count && !(scope->places[at].opener == count && is(scope, at, words)))
+        at++;
+    return at;
+}
+
+static struct insertion find_insertion(const struct odbc_scope *scope)
+{
+    size_t source = find_outermost(scope, 0, "VALUES VALUE SELECT");
+
+    if (scope->statement->lead != VERB_INSERT || source == scope->tokens->count)
+        return (struct insertion){0};
+    return (struct insertion){
+        .columns = is(scope, source - 1, ")") ? scope->places[source - 1].partner : 0,
+        .source = source,
+        .end = find_outermost(scope, source, "FROM WHERE ON RETURNING"),
+    };
+}
+
+static uint32_t inserted_type(struct odbc_scope *scope, const struct insertion *insertion,
+                              size_t at)
+{
+    const struct statement *statement = scope->statement;
+    const struct token_place *place = &scope->places[at];
+    size_t position = place->position, top = scope->tokens->count;
+
+    if (at < insertion->source || at >= insertion->end)
+        return OID_UNSPECIFIED;
+    if (is(scope, insertion->source, "SELECT") && place->opener == top)
+        position -= scope->places[insertion->source].position;
+    else if (is(scope, insertion->source, "SELECT") || scope->places[place->opener].opener != top)
+        return OID_UNSPECIFIED;
+
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct table_ref *table = &statement->tables[i];
+        size_t name = insertion->columns + 1 + 2 * position;
+
+        if (!table->written)
+            continue;
+        if (insertion->columns)
+            return name < insertion->source
+                       ? odbc_name_type(scope, table->alias ? table->alias : table->name.name,
+                                        token_value(scope->tokens, name, scope->arena))
+                       : OID_UNSPECIFIED;
+        const struct odbc_relation *relation = odbc_find_columns(scope->host, table);
+        if (relation && position < relation->column_count)
+            return relation->columns[position].type;
+    }
+    return OID_UNSPECIFIED;
+}
+
+/* Of the operand before an operator such as IN or NOT IN, whose last word is at `at`. */
+static uint32_t subject_type(struct odbc_scope *scope, size_t at)
+{
+    return odbc_expression_type(scope, odbc_operand_before(scope, at - is(scope, at - 1, "NOT")));
+}
+
+static uint32_t compared_type(struct odbc_scope *scope, struct token_range operand)
+{
+    size_t before = operand.start - 1, after = operand.end;
+
+    if (is(scope, before, "NOT") && is(scope, before - 1, "IS"))
+        before--;
+    if (is(scope, before, comparisons) || is(scope, before, "BETWEEN"))
+        return subject_type(scope, before);
+    if (is(scope, before, "AND")) {
+        size_t between = odbc_operand_before(scope, before).start - 1;
+
+        if (is(scope, between, "BETWEEN"))
+            return subject_type(scope, between);
+    }
+    after += is(scope, after, "NOT");
+    if (is(scope, after, comparisons) || is(scope, after, "BETWEEN IN"))
+        return odbc_expression_type(scope, odbc_operand_from(scope, after + 1));
+    return OID_UNSPECIFIED;
+}
+
+static uint32_t context_type(struct odbc_scope *scope, const struct insertion *insertion,
+                             struct token_range operand);
+
+/* The type of a whole call, CASE or parenthesis that passes its operand's value through. */
+static uint32_t enclosing_type(struct odbc_scope *scope, const struct insertion *insertion,
+                               size_t start, size_t opener)
+{
+    struct token_range whole = {start, scope->places[opener].partner + 1};
+    uint32_t type = odbc_expression_type(scope, whole);
+
+    return type ? type : context_type(scope, insertion, whole);
+}
+
+/* For an operand that is a whole item between the parentheses around it. */
+static uint32_t listed_type(struct odbc_scope *scope, const struct insertion *insertion, size_t at)
+{
+    size_t opener = scope->places[at].opener, name = opener - 1;
+    uint32_t position = scope->places[at].position;
+
+    if (!is(scope, opener, "("))
+        return OID_UNSPECIFIED;
+    if (is(scope, name, "IN"))
+        return subject_type(scope, name);
+    if (is(scope, name, "coalesce ifnull nullif min max greatest least abs") ||
+        (is(scope, name, "iif if") && position > 0))
+        return enclosing_type(scope, insertion, name, opener);
+    for (size_t i = 0; i < COUNT_OF(integer_arguments); i++)
+        if (is(scope, name, integer_arguments[i].names) && position >= integer_arguments[i].from)
+            return OID_INT8;
+    if (is(scope, name, "sleep sqrt pow power exp ln round"))
+        return OID_FLOAT8;
+    if (is(scope, name, comparisons) || is(scope, name, arithmetic))
+        return enclosing_type(scope, insertion, opener, opener);
+    return OID_UNSPECIFIED;
+}
+
+static uint32_t context_type(struct odbc_scope *scope, const struct insertion *insertion,
+                             struct token_range operand)
+{
+    size_t before = operand.start - 1, after = operand.end;
+    size_t opener = scope->places[operand.start].opener;
+    uint32_t type = OID_UNSPECIFIED;
+
+    if (is(scope, before, "LIMIT OFFSET TOP INTERVAL") || is(scope, after, "ROW ROWS") ||
+        (is(scope, before, ",") && is(scope, before - 2, "LIMIT")) ||
+        (is(scope, before, "(") && is(scope, before - 1, "TOP")))
+        return OID_INT8;
+    if (is(scope, before, "|| LIKE GLOB REGEXP ESCAPE") || is(scope, after, "|| LIKE GLOB REGEXP"))
+        return OID_TEXT;
+    if (is(scope, after, "AS") && is(scope, opener - 1, "CAST"))
+        return enclosing_type(scope, insertion, opener - 1, opener);
+    if (is(scope, before, arithmetic) || is(scope, after, arithmetic)) {
+        operand = (struct token_range){odbc_operand_before(scope, operand.start).start,
+                                       odbc_operand_from(scope, operand.start).end};
+        type = odbc_expression_type(scope, operand);
+        if (!type)
+            type = compared_type(scope, operand);
+        return odbc_is_number(type) ? type : OID_NUMERIC;
+    }
+    if (is(scope, opener, "CASE") && is(scope, after, "WHEN ELSE END") &&
+        is(scope, before, "THEN ELSE"))
+        return enclosing_type(scope, insertion, opener, opener);
+    if (is(scope, before, "WHEN") && is(scope, after, "THEN"))
+        return odbc_expression_type(scope, odbc_operand_from(scope, opener + 1));
+    type = compared_type(scope, operand);
+    if (type || !is(scope, before, "( , SELECT"))
+        return type;
+    type = inserted_type(scope, insertion, operand.start);
+    return type ? type : listed_type(scope, insertion, operand.start);
+}
+
+static uint32_t stated_type(const struct host_request *request, size_t index)
+{
+    const struct statement *statement = request->statement;
+    const char *cast = statement->parameter_casts && index < statement->parameter_count
+                           ? statement->parameter_casts[index]
+                           : NULL;
+    const struct wire_type *type = cast ? wire_type_by_name(cast) : NULL;
+
+    if (request->parameters && odbc_is_stated(request->parameters[index].type))
+        return request->parameters[index].type;
+    return type ? type->oid : OID_UNSPECIFIED;
+}
+
+uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *request,
+                                struct arena *arena)
+{
+    const struct tokens *tokens = &request->statement->tokens;
+    size_t count = request->parameter_count;
+    uint32_t *types = arena_array(arena, count, sizeof *types);
+    bool all_stated = true;
+    struct odbc_scope scope;
+
+    for (size_t i = 0; i < count; i++) {
+        types[i] = stated_type(request, i);
+        all_stated = all_stated && types[i];
+    }
+    if (all_stated)
+        return types;
+    odbc_scope_init(&scope, host, request->statement, arena);
+    scope.parameter_types = types;
+    scope.parameter_count = count;
+    struct insertion insertion = find_insertion(&scope);
+    for (size_t at = 0; at < tokens->count; at++) {
+        size_t index = tokens->items[at].kind == TOKEN_PARAMETER
+                           ? odbc_parameter_number(tokens, at) - 1
+                           : count;
+
+        if (index < count && !types[index])
+            types[index] = context_type(&scope, &insertion, (struct token_range){at, at + 1});
+        /* PostgreSQL compares varchar as text, and says so. */
+        if (index < count && types[index] == OID_VARCHAR && !stated_type(request, index))
+            types[index] = OID_TEXT;
+    }
+    return types;
+}
+
+void odbc_describe_parameters(struct host *host, const struct host_request *request,
+                              struct arena *arena, struct description *description)
+{
+    description->parameter_types = odbc_infer_parameters(host, request, arena);
+    for (size_t i = 0; i < request->parameter_count; i++)
+        if (!description->parameter_types[i])
+            description->parameter_types[i] = OID_TEXT;
+}
+
+static bool has_parameter(const struct tokens *tokens, struct token_range range)
+{
+    for (size_t at = range.start; at < range.end; at++)
+        if (tokens->items[at].kind == TOKEN_PARAMETER)
+            return true;
+    return false;
+}
+
+/* The expression of each column in the list at `at`. It is empty for those that a * stands for. */
+static struct token_range *match_items(struct odbc_scope *scope, size_t at, size_t column_count)
+{
+    struct token_range *matched = arena_array(scope->arena, column_count, sizeof *matched);
+    size_t count, left = 0;
+    const struct token_range *items = odbc_list_items(scope, at, &count);
+
+    for (; left < count && left < column_count && !is(scope, items[left].end - 1, "*"); left++)
+        matched[left] = items[left];
+    while (count > left && column_count > left && !is(scope, items[count - 1].end - 1, "*"))
+        matched[--column_count] = items[--count];
+    return matched;
+}
+
+/* Merges the types that the list at `at` gives into `types`. */
+static void type_list(struct odbc_scope *scope, size_t at, enum odbc_inference which,
+                      const struct wire_column *columns, uint32_t *types, size_t count)
+{
+    const struct token_range *items = match_items(scope, at, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (which == INFER_PARAMETERISED ? !has_parameter(scope->tokens, items[i])
+                                         : columns[i].type != OID_UNSPECIFIED)
+            continue;
+        types[i] =
+            odbc_common_type(types[i], items[i].end ? odbc_expression_type(scope, items[i])
+                                                    : odbc_name_type(scope, NULL, columns[i].name));
+    }
+}
+
+void odbc_infer_columns(struct host *host, const struct statement *statement,
+                        const uint32_t *parameter_types, enum odbc_inference which,
+                        struct wire_column *columns, size_t count, struct arena *arena)
+{
+    const char *opening = statement->lead & VERBS_DATA ? "RETURNING" : "SELECT";
+    uint32_t *types = arena_array(arena, count, sizeof *types);
+    struct odbc_scope scope;
+
+    if (statement->explain)
+        return;
+    odbc_scope_init(&scope, host, statement, arena);
+    scope.parameter_types = parameter_types;
+    scope.parameter_count = parameter_types ? statement->parameter_count : 0;
+    /* A compound has a list for each of its parts. */
+    for (size_t at = 0; (at = find_outermost(&scope, at, opening)) < statement->tokens.count &&
+                        (scope.work_left -= (long)count) > 0;)
+        type_list(&scope, ++at, which, columns, types, count);
+    for (size_t i = 0; i < count; i++)
+        if (types[i])
+            columns[i] = odbc_column(columns[i].name, (struct odbc_type){types[i], -1});
+}

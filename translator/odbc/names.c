@@ -1,0 +1,161 @@
+/* Resolves a statement's names through an engine's lookups, and remembers the answers briefly. */
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "translator/odbc/odbc_host.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Keeps the linear searches short, whatever a statement names. */
+enum { MOST_REMEMBERED = 512 };
+
+struct odbc_function {
+    const char *schema, *name;
+    struct function_fact fact;
+};
+
+static struct odbc_names *names_of(struct host *host)
+{
+    return &((struct odbc_host *)host)->names;
+}
+
+static bool is_named(const struct object_name *name, const char *schema, const char *bare)
+{
+    return strcmp(name->name, bare) == 0 &&
+           (name->schema && schema ? strcmp(name->schema, schema) == 0 : name->schema == schema);
+}
+
+static const char *keep(struct odbc_names *names, const char *text)
+{
+    return text ? arena_strdup(&names->arena, text) : NULL;
+}
+
+void odbc_invalidate(struct host *host)
+{
+    struct odbc_names *names = names_of(host);
+
+    arena_reset(&names->arena);
+    *names = (struct odbc_names){names->lookups, names->arena, clock_ms()};
+}
+
+static struct odbc_relation *find_relation(struct host *host, const struct table_ref *table,
+                                           struct host_error *error)
+{
+    struct odbc_names *names = names_of(host);
+    /* An index may share its name with a table. */
+    bool rememberable = table->role == TABLE_NAMED && !table->created;
+
+    for (size_t i = 0; rememberable && i < names->relation_count; i++)
+        if (is_named(&table->name, names->relations[i]->written_schema, names->relations[i]->name))
+            return names->relations[i];
+
+    struct odbc_relation *relation = arena_alloc(&names->arena, sizeof *relation);
+    relation->written_schema = keep(names, table->name.schema);
+    relation->name = keep(names, table->name.name);
+    relation->fact = (struct relation_fact){
+        .schema = table->name.schema ? relation->written_schema : host->info.facts.default_schema,
+        .rows = -1,
+    };
+    if (!names->lookups->relation(host, table, &names->arena, &relation->fact, error))
+        return NULL;
+    if (rememberable && relation->fact.kind != RELATION_MISSING &&
+        names->relation_count < MOST_REMEMBERED)
+        *ARENA_PUSH(&names->arena, names->relations, names->relation_count) = relation;
+    return relation;
+}
+
+static bool find_function(struct host *host, const struct object_name *name,
+                          struct function_fact *fact, struct host_error *error)
+{
+    struct odbc_names *names = names_of(host);
+
+    for (size_t i = 0; i < names->function_count; i++) {
+        if (is_named(name, names->functions[i].schema, names->functions[i].name)) {
+            *fact = names->functions[i].fact;
+            return true;
+        }
+    }
+    if (!names->lookups->function(host, name, &names->arena, fact, error))
+        return false;
+    if (names->function_count < MOST_REMEMBERED)
+        *ARENA_PUSH(&names->arena, names->functions, names->function_count) =
+            (struct odbc_function){keep(names, name->schema), keep(names, name->name), *fact};
+    return true;
+}
+
+bool odbc_resolve(struct host *host, const struct statement *statement, struct arena *arena,
+                  struct host_facts *facts, struct host_error *error)
+{
+    struct relation_fact *relations = arena_array(arena, statement->table_count, sizeof *relations);
+    struct function_fact *functions =
+        arena_array(arena, statement->function_count, sizeof *functions);
+    struct odbc_names *names = names_of(host);
+
+    if (clock_ms() - names->emptied_ms >= HOST_FACTS_MAX_AGE_MS)
+        odbc_invalidate(host);
+    if (!names->lookups->function)
+        return true;
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct odbc_relation *relation = find_relation(host, &statement->tables[i], error);
+
+        if (!relation)
+            return false;
+        relations[i] = relation->fact;
+    }
+    for (size_t i = 0; i < statement->function_count; i++)
+        if (!find_function(host, &statement->functions[i].name, &functions[i], error))
+            return false;
+    facts->relations = relations;
+    facts->functions = functions;
+    return true;
+}
+
+const struct odbc_relation *odbc_find_columns(struct host *host, const struct table_ref *table)
+{
+    struct host_error ignored;
+    struct odbc_relation *relation = find_relation(host, table, &ignored);
+
+    if (!relation || relation->fact.kind == RELATION_MISSING)
+        return NULL;
+    if (!relation->has_columns) {
+        /* Set first: a view's columns may lead back to itself. */
+        relation->has_columns = true;
+        names_of(host)->lookups->columns(host, relation, &names_of(host)->arena);
+    }
+    return relation;
+}
+
+bool odbc_may_scan(const struct host_request *request, uint64_t max_rows)
+{
+    const struct statement *statement = request->statement;
+    const struct relation_fact *relations = request->facts->relations;
+
+    if (statement->explain || !relations ||
+        !(statement->lead & (VERB_SELECT | VERBS_DATA | VERB_CREATE)))
+        return false;
+    for (size_t i = 0; i < statement->table_count; i++) {
+        bool large = relations[i].rows < 0 || (uint64_t)relations[i].rows > max_rows;
+
+        if (relations[i].kind == RELATION_VIEW ||
+            (relations[i].kind == RELATION_TABLE && large && statement->may_be_costly))
+            return true;
+    }
+    return false;
+}
+
+const char *odbc_scan_name(const struct host_request *request, const char *label)
+{
+    const struct statement *statement = request->statement;
+    const char *hider = NULL;
+
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct table_ref *table = &statement->tables[i];
+
+        if (strcasecmp(table->name.name, label) == 0 ||
+            (table->alias && strcasecmp(table->alias, label) == 0))
+            return table->name.name;
+        if (!hider && request->facts->relations[i].kind == RELATION_VIEW)
+            hider = table->name.name;
+    }
+    return hider ? hider : statement->tables[0].name.name;
+}

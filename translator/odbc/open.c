@@ -1,0 +1,156 @@
+/* Connects to a rule's ODBC data source and picks the adapter for what answers. */
+#include "base/memory.h"
+#include "translator/odbc/connection_string.h"
+#include "translator/odbc/odbc_host.h"
+#include "translator/sqlite/handle.h"
+
+#include <limits.h>
+#include <odbcinst.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct engine {
+    const char *dbms; /* how SQL_DBMS_NAME starts */
+    enum dialect dialect;
+    struct host *(*adopt)(const struct odbc_offer *, struct host_error *);
+} engines[] = {
+    {"SQLite", DIALECT_SQLITE, sqlite_adopt},
+    {"MariaDB", DIALECT_MYSQL, mysql_adopt},
+    {"MySQL", DIALECT_MYSQL, mysql_adopt},
+    {"PostgreSQL", DIALECT_POSTGRES, NULL},
+    {"Microsoft SQL Server", DIALECT_TSQL, generic_adopt},
+    {"", DIALECT_GENERIC, generic_adopt},
+};
+
+static bool read_driver_key(const char *file, const char *section, char value[PATH_MAX])
+{
+    value[0] = '\0';
+    return *section &&
+           SQLGetPrivateProfileString(section, "Driver", "", value, PATH_MAX, file) > 0 && *value;
+}
+
+bool host_dsn_exists(const char *name)
+{
+    char driver[PATH_MAX];
+
+    return strcasecmp(name, "DEFAULT") != 0 && read_driver_key("odbc.ini", name, driver);
+}
+
+/* A driver is given by its file, or by its section of odbcinst.ini. */
+static const char *find_library(const struct odbc_source *source, struct arena *arena)
+{
+    char named[PATH_MAX], library[PATH_MAX];
+    const char *driver = source->driver;
+
+    if (!driver)
+        driver = read_driver_key("odbc.ini", source->dsn, named) ? named : "";
+    return arena_strdup(arena, read_driver_key("odbcinst.ini", driver, library) ? library : driver);
+}
+
+static void disconnect(void *link)
+{
+    odbc_link_close(link);
+    free(link);
+}
+
+static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
+                              struct arena *arena, struct host_error *error)
+{
+    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
+        struct odbc_link *link = memory_alloc(sizeof *link);
+
+        *link = offer->link;
+        return postgres_adopt(rule, disconnect, link, error);
+    }
+    const struct engine *engine = engines;
+    offer->dbms = odbc_link_info(&offer->link, SQL_DBMS_NAME, arena);
+    offer->version = odbc_link_info(&offer->link, SQL_DBMS_VER, arena);
+    while (strncasecmp(offer->dbms, engine->dbms, strlen(engine->dbms)) != 0)
+        engine++;
+    offer->engine = engine->dialect;
+    offer->dialect = rule->has_dialect ? rule->dialect : engine->dialect;
+
+    if (offer->dialect == DIALECT_GENERIC || offer->dialect == DIALECT_TSQL ||
+        offer->engine == DIALECT_GENERIC)
+        return generic_adopt(offer, error);
+    if (offer->dialect == offer->engine && engine->adopt)
+        return engine->adopt(offer, error);
+    odbc_link_close(&offer->link);
+    if (offer->dialect == offer->engine)
+        host_refuse(error, "08006",
+                    "this PostgreSQL driver does not use the system's libpq; give the rule a "
+                    "postgresql:// URI as hostDsn, or the dialect generic");
+    else
+        host_refuse(error, "08006",
+                    "the rule's dialect is %s, but the host reads SQL as %s; remove `dialect` from "
+                    "the rule",
+                    dialect_name(offer->dialect), dialect_name(offer->engine));
+    return NULL;
+}
+
+static bool read_source(const struct policy_rule *rule, struct arena *arena,
+                        struct odbc_source *source, struct host_error *error)
+{
+    const char *why;
+
+    if (!odbc_source_parse(rule->host_dsn, arena, source, &why))
+        return host_refuse(error, "08006", "the rule's hostDsn %s", why);
+    /* unixODBC would answer an unknown name with its [DEFAULT] data source. */
+    if (source->dsn && !host_dsn_exists(source->dsn))
+        return host_refuse(error, "08006",
+                           "the rule's hostDsn names no ODBC data source; `odbcinst -q -s` on the "
+                           "gateway's machine lists them");
+    return true;
+}
+
+struct host *odbc_open(const struct policy_rule *rule, const char *password,
+                       struct host_error *error)
+{
+    struct arena arena = {0};
+    struct buf secret = {0};
+    struct odbc_source source;
+    struct host *host = NULL;
+
+    if (read_source(rule, &arena, &source, error)) {
+        odbc_connection_string(&source, find_library(&source, &arena), password, &secret);
+        struct odbc_offer offer = {.connection_string = buf_text(&secret)};
+
+        if (secret.failed)
+            memory_exhausted();
+        sqlite_capture_begin();
+        bool connected = odbc_link_open(&offer.link, offer.connection_string,
+                                        password ? password : source.password, error);
+        offer.sqlite = sqlite_capture_end();
+        if (connected)
+            host = hand_over(rule, &offer, &arena, error);
+    }
+    buf_wipe(&secret);
+    arena_free(&arena);
+    return host;
+}
+
+void *odbc_host_new(size_t size, const struct host_adapter *adapter, const struct odbc_offer *offer)
+{
+    struct odbc_host *odbc = memory_alloc(size);
+
+    odbc->host.adapter = adapter;
+    odbc->link = offer->link;
+    odbc->host.info = (struct host_info){
+        .facts.dialect = offer->dialect,
+        .product = arena_printf(&odbc->arena, "%s %s", offer->dbms, offer->version),
+        .default_isolation = ISOLATION_READ_COMMITTED,
+    };
+    return odbc;
+}
+
+void odbc_host_close(struct host *host)
+{
+    struct odbc_host *odbc = (struct odbc_host *)host;
+
+    odbc_link_close(&odbc->link);
+    arena_free(&odbc->names.arena);
+    arena_free(&odbc->scratch);
+    arena_free(&odbc->arena);
+    free(odbc);
+}

@@ -1,0 +1,173 @@
+/* Maps other engines' type names onto PostgreSQL's types. */
+#include "translator/odbc/type_names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* The bounds of PostgreSQL's modifiers. */
+enum { MOST_PRECISION = 1000, MOST_LENGTH = 10485760 };
+
+/* By the name's first word. An unsigned integer needs the next wider type. */
+static const struct {
+    const char *name;
+    uint32_t oid, unsigned_oid;
+} names[] = {
+    {"tinyint", OID_INT2},
+    {"smallint", OID_INT2, OID_INT4},
+    {"mediumint", OID_INT4},
+    {"int", OID_INT4, OID_INT8},
+    {"integer", OID_INT4, OID_INT8},
+    {"bigint", OID_INT8, OID_NUMERIC},
+    {"signed", OID_INT8},
+    {"unsigned", OID_NUMERIC},
+    {"year", OID_INT2},
+    {"decimal", OID_NUMERIC},
+    {"numeric", OID_NUMERIC},
+    {"float", OID_FLOAT4},
+    {"double", OID_FLOAT8},
+    {"real", OID_FLOAT8},
+    {"bool", OID_BOOL},
+    {"boolean", OID_BOOL},
+    {"char", OID_VARCHAR},
+    {"nchar", OID_VARCHAR},
+    {"varchar", OID_VARCHAR},
+    {"nvarchar", OID_VARCHAR},
+    {"binary", OID_BYTEA},
+    {"varbinary", OID_BYTEA},
+    {"bytea", OID_BYTEA},
+    {"geometry", OID_BYTEA},
+    {"point", OID_BYTEA},
+    {"linestring", OID_BYTEA},
+    {"polygon", OID_BYTEA},
+    {"multipoint", OID_BYTEA},
+    {"multilinestring", OID_BYTEA},
+    {"multipolygon", OID_BYTEA},
+    {"geometrycollection", OID_BYTEA},
+    {"date", OID_DATE},
+    {"time", OID_TIME},
+    {"datetime", OID_TIMESTAMP},
+    {"timestamp", OID_TIMESTAMP},
+};
+
+/* By any part of the name, in the order of SQLite's rules of affinity. */
+static const struct {
+    const char *part;
+    uint32_t oid;
+} affinities[] = {
+    {"char", OID_TEXT},   {"clob", OID_TEXT},   {"text", OID_TEXT},   {"blob", OID_BYTEA},
+    {"real", OID_FLOAT8}, {"floa", OID_FLOAT8}, {"doub", OID_FLOAT8},
+};
+
+static uint32_t oid_named(const char *name)
+{
+    size_t length = strcspn(name, " (");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strlen(names[i].name) == length && strncasecmp(name, names[i].name, length) == 0)
+            return names[i].unsigned_oid && strcasestr(name, "unsigned") ? names[i].unsigned_oid
+                                                                         : names[i].oid;
+    for (size_t i = 0; i < COUNT_OF(affinities); i++) {
+        const char *part = strcasestr(name, affinities[i].part);
+
+        /* Not among the labels of an enum. */
+        if (part && part < name + strcspn(name, "("))
+            return affinities[i].oid;
+    }
+    return OID_UNSPECIFIED;
+}
+
+struct odbc_type odbc_type_sized(uint32_t oid, long size, long scale)
+{
+    if (oid == OID_NUMERIC && size > 0 && size <= MOST_PRECISION && scale >= 0 && scale <= size)
+        return (struct odbc_type){oid, (int32_t)(size << 16 | scale) + MODIFIER_HEADER};
+    if (oid == OID_VARCHAR && size > 0 && size <= MOST_LENGTH)
+        return (struct odbc_type){oid, (int32_t)size + MODIFIER_HEADER};
+    return (struct odbc_type){oid, -1};
+}
+
+struct odbc_type odbc_type_named(enum dialect dialect, const char *name)
+{
+    const char *open = strchr(name, '('), *comma = open ? strchr(open, ',') : NULL;
+    long size = open ? strtol(open + 1, NULL, 10) : 0;
+    uint32_t oid = oid_named(name);
+
+    if (dialect == DIALECT_SQLITE) {
+        /* All of its numbers have 64 bits. */
+        if (strcasestr(name, "int"))
+            oid = OID_INT8;
+        else if (oid == OID_FLOAT4)
+            oid = OID_FLOAT8;
+    } else if (strncasecmp(name, "bit", 3) == 0) {
+        return (struct odbc_type){size <= 1 ? OID_BOOL : size < 64 ? OID_INT8 : OID_NUMERIC, -1};
+    }
+    return odbc_type_sized(oid, size, comma ? strtol(comma + 1, NULL, 10) : 0);
+}
+
+struct wire_column odbc_column(const char *name, struct odbc_type type)
+{
+    const struct wire_type *known = wire_type_by_oid(type.oid);
+
+    if (!known)
+        return (struct wire_column){name, OID_TEXT, -1, -1};
+    return (struct wire_column){name, type.oid, type.modifier, known->size};
+}
+
+bool odbc_is_integer(uint32_t oid)
+{
+    return oid == OID_INT2 || oid == OID_INT4 || oid == OID_INT8 || oid == OID_OID;
+}
+
+bool odbc_is_number(uint32_t oid)
+{
+    return odbc_is_integer(oid) || oid == OID_NUMERIC || oid == OID_FLOAT4 || oid == OID_FLOAT8;
+}
+
+bool odbc_is_temporal(uint32_t oid)
+{
+    return oid == OID_DATE || oid == OID_TIME || oid == OID_TIMESTAMP;
+}
+
+/* In `shape`, 9 stands for any digit. */
+static bool has_shape(const char *text, size_t length, const char *shape)
+{
+    for (size_t i = 0; i < length; i++)
+        if (!shape[i] || (shape[i] == '9' ? !isdigit((unsigned char)text[i]) : text[i] != shape[i]))
+            return false;
+    return true;
+}
+
+static int two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + text[1] - '0';
+}
+
+static bool is_date(const char *text)
+{
+    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+
+    if (!has_shape(text, 10, "9999-99-99"))
+        return false;
+    int year = two_digits(text) * 100 + two_digits(text + 2);
+    int month = two_digits(text + 5), day = two_digits(text + 8);
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return year > 0 && month >= 1 && month <= 12 && day >= 1 &&
+           day <= days[month - 1] + (month == 2 && leap);
+}
+
+static bool is_time(const char *text, size_t length)
+{
+    return length >= 8 && length != 9 && has_shape(text, length, "99:99:99.999999") &&
+           two_digits(text) < 24 && two_digits(text + 3) < 60 && two_digits(text + 6) < 60;
+}
+
+bool odbc_fits_temporal(uint32_t oid, struct wire_value text)
+{
+    if (oid == OID_TIME)
+        return is_time(text.data, text.length);
+    if (oid == OID_DATE)
+        return text.length == 10 && is_date(text.data);
+    return text.length > 11 && is_date(text.data) && text.data[10] == ' ' &&
+           is_time(text.data + 11, text.length - 11);
+}

@@ -1,0 +1,74 @@
+/*
+ * The SQLite adapter. It connects through the ODBC driver, so that a DSN's settings hold, and then
+ * works on the driver's own handle, since the driver changes statements, names and values.
+ */
+#pragma once
+
+#include "translator/odbc/arguments.h"
+#include "translator/odbc/odbc_host.h"
+#include "translator/sqlite/handle.h"
+
+#include <stdatomic.h>
+
+struct sqlite_host {
+    struct odbc_host odbc;
+    sqlite3 *database;
+    bool query_only;
+
+    /* The client's statement that is being prepared or run; NULL during Levee's own SQL. */
+    const struct host_request *request;
+    struct string_list denied_reads; /* of that statement, as the authorizer saw them */
+
+    int64_t deadline_ms; /* 0 between statements */
+    int64_t busy_since_ms;
+    atomic_bool cancelled;
+    atomic_bool interruptible; /* never while a transaction is ended */
+};
+
+/* adapter.c */
+
+/* Brackets the work on a client's statement, which a cancel or its timeout may stop. */
+void sqlite_enter(struct sqlite_host *sqlite, const struct host_request *request);
+void sqlite_leave(struct sqlite_host *sqlite);
+/* Runs Levee's own SQL. */
+MUST_CHECK bool sqlite_execute(struct sqlite_host *sqlite, const char *sql,
+                               struct host_error *error);
+
+/* errors.c */
+
+/* Fills in `error` from the handle's last failure. Returns false. */
+bool sqlite_fail(struct sqlite_host *sqlite, struct host_error *error);
+
+/* wall.c */
+
+void sqlite_raise_wall(struct sqlite_host *sqlite);
+/* Prepares the client's statement after `prefix`, behind the wall. NULL on failure. */
+sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_request *request,
+                             const char *prefix, struct host_error *error);
+
+/* run.c */
+
+bool sqlite_describe(struct host *host, const struct host_request *request, struct arena *arena,
+                     struct description *description, struct host_error *error);
+bool sqlite_run(struct host *host, const struct host_request *request, struct result *result,
+                struct host_error *error);
+bool sqlite_query(struct host *host, const char *sql, const char *const *arguments,
+                  struct arena *arena, struct host_rows *rows, struct host_error *error);
+MUST_CHECK bool sqlite_bind(struct sqlite_host *sqlite, const struct host_request *request,
+                            sqlite3_stmt *prepared, struct host_error *error);
+
+/* schema.c */
+
+extern const struct odbc_lookups sqlite_lookups;
+bool sqlite_list_tables(struct host *host, struct arena *arena, struct schema *schema,
+                        struct host_error *error);
+bool sqlite_list_details(struct host *host, struct schema_table *const *tables, size_t count,
+                         struct arena *arena, struct host_error *error);
+/* An estimate from statistics or rowids, or -1. */
+int64_t sqlite_table_rows(struct host *host, const char *schema, const char *name,
+                          struct arena *arena);
+
+/* cost.c */
+
+bool sqlite_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
+                     struct arena *arena, struct scan_estimate *estimate, struct host_error *error);
