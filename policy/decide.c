@@ -94,7 +94,7 @@ static bool is_free_of_danger(struct trial *trial)
     const char *words = danger.pattern + strspn(danger.pattern, "^ ");
     size_t length = strlen(words);
 
-    while (strchr(" (=.", words[length - 1]))
+    while (strchr(" (=.'", words[length - 1]))
         length--;
     return refuse(trial, REASON_DANGEROUS_PATTERN, NULL,
                   "%.*s reaches files, programs or other servers, which no rule allows; work with "
@@ -215,7 +215,7 @@ static bool passes(struct trial *trial)
         return false;
     /* Levee answers the other kinds itself, from what the rule lets the agent see. */
     if (trial->statement->kind != STATEMENT_HOST)
-        return true;
+        return has_allowed_tables(trial);
     return has_no_denied_verb(trial) && has_allowed_verbs(trial) && has_allowed_tables(trial) &&
            has_allowed_functions(trial);
 }

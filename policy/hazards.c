@@ -1,6 +1,6 @@
 /*
  * What is dangerous on each engine. A pattern that could also be someone's column ends in "(", or
- * starts with "^" for the start of the statement.
+ * starts with "^" for the start of the statement. A ' stands for any string.
  */
 #include "policy/hazards.h"
 
@@ -18,17 +18,12 @@ const char *const hazards_everywhere[] = {
 
 const char *const hazards_wrapping_extensions[] = {"citext", NULL};
 
-const char *const hazards_identity_functions[] = {
-    "current_user", "session_user", "user", "current_role", "system_user",
-    "current_catalog", "current_database", NULL,
-};
-
 const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
     [DIALECT_POSTGRES] = {
         .patterns = LIST(
             "pg_read_file", "pg_read_file_old", "pg_read_binary_file", "pg_stat_file", "pg_ls_*",
             "pg_logdir_ls", "pg_file_write", "pg_file_rename", "pg_file_unlink", "pg_file_sync",
-            "lo_import", "lo_export", "dblink (", "dblink_* ("),
+            "lo_import", "lo_export", "dblink (", "dblink_* (", "TO PROGRAM '", "FROM PROGRAM '"),
         .bypassing_functions = LIST(
             /* They run query text, or read a table that is named in a string. */
             "*_to_xml", "*_to_xmlschema", "*_to_xml_and_xmlschema", "ts_stat", "ts_rewrite",
@@ -38,21 +33,15 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             /* They reach files or other servers. */
             "xslt_process", "dblink*", "http", "http_*"),
         .refused_functions = LIST(
-            /* Administration, locks and statistics. A newer release's additions fall here too. */
-            "pg_*", "binary_upgrade_*", "brin_*summarize*", "gin_clean_pending_list", "amvalidate",
-            "*_validator", "*_call_handler", "*_inline_handler", "txid_status", "currtid*",
+            /* Administration, locks and statistics. A newer release's additions fall here too,
+             * as do all volatile functions; those that show hidden objects are in catalogs.c. */
+            "pg_*", "txid_status",
             /* Large objects, sequences and settings. */
             "lo_*", "loread", "lowrite", "nextval", "currval", "lastval", "setval", "setseed",
             "current_setting",
             /* The host's address and login, and the text that Levee really sent. */
-            "inet_client_*", "inet_server_*", "getpgusername", "current_user", "session_user",
-            "user", "current_role", "system_user", "current_database", "current_catalog",
-            "current_query", "ssl_client_*",
-            /* They turn a name or an OID into facts about an object that may be hidden. */
-            "has_*_privilege", "to_reg*", "reg*in", "reg*out", "acl*", "makeaclitem",
-            "obj_description", "col_description", "shobj_description", "format_type",
-            "oidvectortypes", "row_security_active", "satisfies_hash_partition",
-            "_pg_index_position", "array_in", "record_in", "domain_in", "enum_in", "*range_in",
+            "inet_client_*", "inet_server_*", "getpgusername", "current_query", "ssl_client_*",
+            /* PostGIS and TimescaleDB tell of any table that they are given the name of. */
             "st_estimatedextent", "st_estimated_extent", "_postgis_*", "show_chunks"),
         .harmless_functions = LIST(
             "random", "random_normal", "gen_random_uuid", "uuidv4", "uuidv7", "array_shuffle",
@@ -60,11 +49,9 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "pg_sleep_until", "pg_typeof", "pg_collation_for", "pg_column_size",
             "pg_column_compression", "pg_size_pretty", "pg_size_bytes", "pg_backend_pid",
             "pg_client_encoding", "pg_encoding_to_char", "pg_char_to_encoding",
-            "pg_encoding_max_length", "pg_get_keywords", "pg_options_to_table", "pg_timezone_names",
-            "pg_timezone_abbrevs", "pg_is_in_recovery", "pg_postmaster_start_time",
-            "pg_conf_load_time", "pg_jit_available", "pg_trigger_depth", "pg_current_xact_id",
-            "pg_current_xact_id_if_assigned", "pg_current_snapshot", "pg_snapshot_*",
-            "pg_visible_in_snapshot", "pg_lsn", "pg_lsn_*", "pg_wal_lsn_diff"),
+            "pg_encoding_max_length", "pg_get_keywords", "pg_options_to_table", "pg_lsn",
+            "pg_is_in_recovery", "pg_postmaster_start_time", "pg_jit_available", "pg_trigger_depth",
+            "pg_indexam_has_property", "pg_is_other_temp_schema", "pg_my_temp_schema"),
         .builtin_schemas = LIST("pg_catalog", "information_schema"),
     },
     [DIALECT_MYSQL] = {
@@ -80,8 +67,16 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "master_gtid_wait", "source_pos_wait", "wait_for_executed_gtid_set", "binlog_gtid_pos",
             "wsrep_*", "spider_*", "group_replication_*", "sys_get", "sys_set", "des_encrypt",
             "des_decrypt", "user", "current_user", "session_user", "system_user", "current_role",
-            "roles_graphml"),
-        .harmless_functions = NONE,
+            "roles_graphml", "@@*"),
+        .harmless_functions = LIST(
+            "@@version", "@@version_comment", "@@time_zone", "@@system_time_zone", "@@sql_mode",
+            "@@autocommit", "@@in_transaction", "@@character_set_client", "@@character_set_results",
+            "@@character_set_connection", "@@character_set_database", "@@character_set_server",
+            "@@collation_*", "@@tx_isolation", "@@tx_read_only", "@@transaction_isolation",
+            "@@transaction_read_only", "@@lower_case_table_names", "@@max_allowed_packet",
+            "@@group_concat_max_len", "@@auto_increment_*", "@@div_precision_increment",
+            "@@default_week_format", "@@lc_time_names", "@@identity", "@@last_insert_id",
+            "@@warning_count", "@@error_count", "@@foreign_key_checks", "@@timestamp"),
         .builtin_schemas = NONE,
     },
     [DIALECT_SQLITE] = {
@@ -113,8 +108,11 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "object_schema_name", "object_definition", "objectproperty*", "col_name", "col_length",
             "columnproperty", "index_col", "indexproperty", "ident_current", "ident_seed",
             "ident_incr", "has_perms_by_name", "has_dbaccess", "applock_*", "fn_my_permissions",
-            "fn_listextendedproperty", "fn_virtualfilestats", "dm_*", "nextval"),
-        .harmless_functions = NONE,
+            "fn_listextendedproperty", "fn_virtualfilestats", "dm_*", "nextval", "@@*"),
+        .harmless_functions = LIST(
+            "@@version", "@@rowcount", "@@identity", "@@trancount", "@@error", "@@datefirst",
+            "@@language", "@@langid", "@@spid", "@@max_precision", "@@nestlevel", "@@textsize",
+            "@@lock_timeout", "@@options", "@@dbts", "@@fetch_status"),
         .builtin_schemas = NONE,
         .fallback_schema = "dbo",
     },

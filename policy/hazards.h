@@ -23,8 +23,6 @@ struct hazards {
 extern const char *const hazards_everywhere[];
 /* Extensions whose SQL functions only wrap built-ins of the same name for their own type. */
 extern const char *const hazards_wrapping_extensions[];
-/* The functions that answer with Levee's name or the alias in any statement, writes too. */
-extern const char *const hazards_identity_functions[];
 
 extern const struct hazards hazards_by_dialect[DIALECT_COUNT];
 

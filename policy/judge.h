@@ -16,9 +16,3 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
                              const struct host_facts *facts, size_t at);
 struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
                                 const struct host_facts *facts, size_t at);
-
-/* The catalog's filters stand in for its relations in a plain query only. */
-static inline bool judge_can_filter(const struct statement *statement)
-{
-    return statement->verbs == VERB_SELECT && !statement->explain;
-}

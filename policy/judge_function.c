@@ -12,15 +12,15 @@
 enum standing {
     STANDING_HARMLESS,
     STANDING_FILTERED, /* harmless once the catalog has rewritten it */
-    STANDING_QUERIES_ONLY,
+    STANDING_UNEXPLAINABLE,
     STANDING_USER_DEFINED,
     STANDING_REFUSED,
     STANDING_BYPASSING,
 };
 
 static const char *const refusals[] = {
-    [STANDING_QUERIES_ONLY] = "reads the catalog, so it can only be called by name in a plain "
-                              "SELECT, unless the operator adds it to functions.allow",
+    [STANDING_UNEXPLAINABLE] =
+        "is answered by Levee's catalog, which has no plan to show; leave out EXPLAIN",
     [STANDING_USER_DEFINED] = "may run code that Levee cannot see; use built-in functions, or ask "
                               "the operator to add it to functions.allow",
     [STANDING_REFUSED] = "is not one of the harmless built-ins: it touches locks, settings, "
@@ -81,10 +81,7 @@ static enum standing by_catalog(const struct statement *statement, const struct 
         return STANDING_REFUSED;
     if (use != CATALOG_FILTERED)
         return use == CATALOG_REFUSED ? STANDING_REFUSED : STANDING_HARMLESS;
-    if (call->form == CALL_FUNCTION &&
-        (judge_can_filter(statement) || pattern_find(hazards_identity_functions, name)))
-        return STANDING_FILTERED;
-    return STANDING_QUERIES_ONLY;
+    return statement->explain ? STANDING_UNEXPLAINABLE : STANDING_FILTERED;
 }
 
 /* Whether what looks like a call can only be a column. */
@@ -151,12 +148,15 @@ struct judgement judge_function(const struct policy_rule *rule, const struct sta
     /* A user's overload of such a name must not carry the built-in through a wildcard. */
     bool exact_only = call->form != CALL_OPERATOR && (!rule->is_operator || rule->read_only) &&
                       by_name(call->name.name, facts->dialect, false) == STANDING_BYPASSING;
+    bool overloads_filtered = facts->dialect == DIALECT_POSTGRES && !rule->is_operator &&
+                              standing == STANDING_USER_DEFINED && !call->name.schema &&
+                              catalog_function_use(call->name.name) == CATALOG_FILTERED;
 
     for (size_t i = 0; i < rule->functions_allow.count; i++) {
         const char *entry = rule->functions_allow.items[i];
 
         if (!(exact_only && strchr(entry, '*')) && entry_allows(entry, &call->name, fact, facts))
-            return (struct judgement){.trusted = true};
+            return (struct judgement){.trusted = true, .uses_catalog = overloads_filtered};
     }
     return (struct judgement){refusals[exact_only ? STANDING_BYPASSING : standing],
                               "functions.allow"};

@@ -58,7 +58,9 @@ static struct judgement by_catalog_use(enum catalog_use use, const struct statem
         return (struct judgement){
             "belongs to the host's own catalog, which would show what is hidden; use "
             "information_schema, levee_catalog or psql's \\d commands"};
-    if (table->written || table->created || !judge_can_filter(statement))
+    bool in_write = table->role != TABLE_TYPE && statement->verbs != VERB_SELECT;
+
+    if (in_write || table->written || statement->explain)
         return (struct judgement){
             "belongs to the catalog, which only a plain SELECT may use; read it in a statement of "
             "its own"};
@@ -117,17 +119,11 @@ static enum catalog_use catalog_use_of(const struct table_ref *table,
 {
     const struct object_name *name = &table->name;
 
-    if (table->role == TABLE_TYPE) {
-        bool may_be_builtin = !name->schema || strcmp(name->schema, "pg_catalog") == 0;
-        enum catalog_use use = may_be_builtin ? catalog_type_use(name->name) : CATALOG_UNRELATED;
-
-        /* A catalog's row type has no rows to filter, but its reg* columns turn OIDs into names. */
-        if (use == CATALOG_UNRELATED && fact && fact->kind != RELATION_TYPE &&
-            catalog_relation_use(dialect, schema, name->name) != CATALOG_UNRELATED)
-            return CATALOG_REFUSED;
-        return use;
-    }
-    return catalog_relation_use(dialect, fact ? schema : name->schema, name->name);
+    if (table->role != TABLE_TYPE)
+        return catalog_relation_use(dialect, fact ? schema : name->schema, name->name);
+    if (!name->schema || strcmp(name->schema, "pg_catalog") == 0)
+        return catalog_type_use(name->name);
+    return CATALOG_UNRELATED;
 }
 
 struct judgement judge_table(const struct policy_rule *rule, const struct statement *statement,
@@ -142,6 +138,9 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     enum catalog_use use =
         rule->is_operator ? CATALOG_UNRELATED : catalog_use_of(table, fact, facts->dialect, schema);
 
+    /* The snapshot is filtered already; only the table of a DESCRIBE is left to judge. */
+    if (statement->kind == STATEMENT_SNAPSHOT && (use != CATALOG_UNRELATED || rule->is_operator))
+        return allowed;
     if (name->parts > 2) {
         struct judgement judgement = by_long_pattern(rule, name, schema);
 

@@ -1,0 +1,114 @@
+/* A PostgreSQL statement as a whole: how it starts, EXPLAIN, and where a row cap can go. */
+#include "policy/postgres/analyse.h"
+
+#include "policy/postgres/walk.h"
+
+#include <stdlib.h>
+
+static bool has_known_lead(struct statement *statement)
+{
+    static const struct {
+        const char *words, *why;
+    } advice[] = {
+        {"(", "a statement cannot start with a parenthesis; leave it out, or write SELECT * FROM "
+              "(...) AS q"},
+        {"VALUES TABLE", "a query starts with SELECT or WITH; write SELECT * FROM ..."},
+        {"COPY", "COPY is not supported; use SELECT or INSERT"},
+        {"DECLARE FETCH MOVE", "cursors are not supported; page with ORDER BY and LIMIT"},
+        {"PREPARE EXECUTE", "PREPARE and EXECUTE are not supported as SQL; use your driver's "
+                            "prepared statements"},
+    };
+    const struct tokens *tokens = &statement->tokens;
+    const char *why =
+        "a statement starts with SELECT, WITH, INSERT, UPDATE, DELETE, MERGE, CREATE, "
+        "ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, DO or EXPLAIN";
+
+    if (token_in(tokens, 0,
+                 "SELECT WITH INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE COMMENT GRANT "
+                 "REVOKE CALL DO EXPLAIN"))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (token_in(tokens, 0, advice[i].words))
+            why = advice[i].why;
+    return statement_refuse(statement, REASON_UNCLASSIFIABLE, tokens->items[0].start, why);
+}
+
+static struct row_limit find_row_limit(const struct statement *statement, const cJSON *select)
+{
+    const struct tokens *tokens = &statement->tokens;
+    const cJSON *count = tree_first(tree_get(select, "limitCount"));
+
+    if (!count)
+        return (struct row_limit){ROW_LIMIT_ABSENT, {(uint32_t)statement->length}};
+    size_t at = names_token_at(tokens, tree_location(count));
+    const struct token *token = &tokens->items[at];
+    struct row_limit limit = {ROW_LIMIT_UNKNOWN, {token->start, token->length}};
+    const char *digits = tokens->text + token->start;
+
+    /* WITH TIES can return more rows than its count. */
+    if (!tree_is(select, "limitOption", "LIMIT_OPTION_COUNT") ||
+        !token_in(tokens, at - 1, "LIMIT FIRST NEXT"))
+        return limit;
+    if (strcmp(count->string, "ParamRef") == 0) {
+        limit.form = ROW_LIMIT_EXPRESSION;
+    } else if (strcmp(count->string, "A_Const") != 0) {
+        return limit;
+    } else if (token_in(tokens, at, "ALL NULL")) {
+        limit.form = ROW_LIMIT_LITERAL;
+        limit.count = UINT64_MAX;
+    } else if (strspn(digits, "0123456789") == token->length) {
+        limit.count = strtoull(digits, NULL, 10);
+        /* A count past bigint is the host's error to give. */
+        limit.form = limit.count <= INT64_MAX ? ROW_LIMIT_LITERAL : ROW_LIMIT_UNKNOWN;
+    }
+    return limit;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    uint32_t a = ((const struct table_ref *)left)->name.span.start;
+    uint32_t b = ((const struct table_ref *)right)->name.span.start;
+
+    return (a > b) - (a < b);
+}
+
+/* `wrapper` holds the one statement. */
+static void analyse_tree(struct statement *statement, const cJSON *wrapper, struct arena *arena)
+{
+    struct walk walk = {statement, arena};
+    const cJSON *explained = tree_get(tree_get(wrapper, "ExplainStmt"), "query");
+    const cJSON *select = tree_get(wrapper, "SelectStmt");
+
+    statement->explain = explained != NULL;
+    walk_fields(&walk, explained ? explained : wrapper, NULL);
+    if (!statement->verbs)
+        walk_refuse(&walk, "Levee cannot tell what this statement does; send a plainer one");
+    if (statement->kind == STATEMENT_REFUSED)
+        return;
+    if (explained)
+        statement->tag = "EXPLAIN";
+    if (select && statement->verbs == VERB_SELECT)
+        statement->limit = find_row_limit(statement, select);
+    if (statement->table_count > 1)
+        qsort(statement->tables, statement->table_count, sizeof *statement->tables, compare_places);
+    /* The alias of a function in FROM can stand for a single value instead of a row. */
+    for (size_t i = 0; walk.has_function_in_from && i < statement->function_count; i++)
+        statement->functions[i].on_row = false;
+}
+
+void postgres_analyse(struct statement *statement, struct arena *arena)
+{
+    statement->kind = STATEMENT_HOST;
+    cJSON *tree = has_known_lead(statement) ? tree_parse(statement, arena) : NULL;
+    const cJSON *first = tree_first(tree_get(tree, "stmts"));
+
+    if (first && first->next) {
+        const cJSON *start = tree_get(first->next, "stmt_location");
+        size_t at = names_token_at(&statement->tokens, start ? start->valueint : 0);
+
+        statement_refuse_second(statement, statement->tokens.items[at].start);
+    } else if (tree) {
+        analyse_tree(statement, tree_get(first, "stmt"), arena);
+    }
+    cJSON_Delete(tree);
+}

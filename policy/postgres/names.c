@@ -1,0 +1,180 @@
+/* Records the tables, types and functions that a parse tree names, each with its place in the text.
+ */
+#include "policy/postgres/walk.h"
+
+enum { MAX_PARTS = 4 };
+
+size_t names_token_at(const struct tokens *tokens, int location)
+{
+    size_t low = 0, high = tokens->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if ((int)tokens->items[middle].start < location)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The last token of the name that starts at `at`: U&"..." may be followed by UESCAPE '!'. */
+static size_t last_of_part(const struct tokens *tokens, size_t at)
+{
+    bool has_escape = tokens->items[at].kind == TOKEN_QUOTED_NAME &&
+                      token_is(tokens, at + 1, "UESCAPE") &&
+                      tokens->items[at + 2].kind == TOKEN_STRING;
+
+    return has_escape ? at + 2 : at;
+}
+
+static struct span span_from(const struct tokens *tokens, size_t first, unsigned parts)
+{
+    size_t last = last_of_part(tokens, first);
+
+    while (--parts && token_is(tokens, last + 1, ".") && last + 2 < tokens->count)
+        last = last_of_part(tokens, last + 2);
+    uint32_t start = tokens->items[first].start;
+
+    return (struct span){start, tokens->items[last].start + tokens->items[last].length - start};
+}
+
+/* DDL's name lists have no locations. Each search goes on where the last one ended. */
+static size_t search(struct walk *walk, const char *first_part)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+
+    for (; walk->search_from < tokens->count; walk->search_from++) {
+        size_t at = walk->search_from;
+        enum token_kind kind = tokens->items[at].kind;
+
+        /* The first two words say what kind of statement it is. */
+        if (at >= 2 && (kind == TOKEN_WORD || kind == TOKEN_QUOTED_NAME) &&
+            !token_is(tokens, at - 1, ".") &&
+            strcmp(token_value(tokens, at, walk->arena), first_part) == 0)
+            return walk->search_from++;
+    }
+    return tokens->count;
+}
+
+static struct object_name make_name(struct walk *walk, const char *const *parts, unsigned count,
+                                    int location)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+    struct object_name name = {.parts = count};
+    const char **fields[MAX_PARTS] = {&name.name, &name.schema, &name.database, &name.server};
+
+    for (unsigned i = 0; i < count; i++)
+        *fields[i] = arena_strdup(walk->arena, parts[count - 1 - i]);
+    name.span = span_from(
+        tokens, location < 0 ? search(walk, parts[0]) : names_token_at(tokens, location), count);
+    return name;
+}
+
+struct object_name names_single(struct walk *walk, const char *name, int location)
+{
+    return make_name(walk, &name, 1, location);
+}
+
+struct object_name names_from_list(struct walk *walk, const cJSON *list, unsigned dropped,
+                                   int location)
+{
+    const char *parts[MAX_PARTS + 1];
+    unsigned count = 0;
+    const cJSON *item = tree_first(list);
+
+    for (; tree_string(item) && count < COUNT_OF(parts); item = item->next)
+        parts[count++] = tree_string(item);
+    if (item || count <= dropped || count - dropped > MAX_PARTS) {
+        walk_refuse(walk, "a name has too many or too few dotted parts; write schema.name");
+        return names_single(walk, "", 0);
+    }
+    return make_name(walk, parts, count - dropped, location);
+}
+
+struct table_ref *names_add_table(struct walk *walk, struct object_name name, enum table_role role)
+{
+    struct statement *statement = walk->statement;
+    struct table_ref *table = ARENA_PUSH(walk->arena, statement->tables, statement->table_count);
+
+    *table = (struct table_ref){name, role};
+    return table;
+}
+
+struct table_ref *names_add_relation(struct walk *walk, const cJSON *range_var)
+{
+    static const char *const fields[] = {"catalogname", "schemaname", "relname"};
+    const char *alias = tree_text(tree_get(range_var, "alias"), "aliasname");
+    const char *parts[COUNT_OF(fields)] = {""};
+    unsigned count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (tree_text(range_var, fields[i]))
+            parts[count++] = tree_text(range_var, fields[i]);
+    if (!tree_text(range_var, "relname")) {
+        walk_refuse(walk, "Levee cannot tell which table this statement is about");
+        count = 1;
+    }
+    struct table_ref *table =
+        names_add_table(walk, make_name(walk, parts, count, tree_location(range_var)), TABLE_NAMED);
+
+    table->alias = alias ? arena_strdup(walk->arena, alias) : NULL;
+    return table;
+}
+
+struct function_ref *names_add_call(struct walk *walk, struct object_name name, enum call_form form)
+{
+    struct statement *statement = walk->statement;
+    struct function_ref *call =
+        ARENA_PUSH(walk->arena, statement->functions, statement->function_count);
+
+    *call = (struct function_ref){name, form};
+    return call;
+}
+
+/* The grammar spells int as pg_catalog.int4, and so for all of SQL's own types. */
+static bool is_keyword_type(const struct tokens *tokens, const cJSON *names, int location)
+{
+    const char *first = tree_string(tree_first(names));
+    size_t at = names_token_at(tokens, location);
+
+    return first && strcmp(first, "pg_catalog") == 0 && names->child->next &&
+           tokens->items[at].kind != TOKEN_QUOTED_NAME && !token_is(tokens, at, "pg_catalog");
+}
+
+void names_add_type(struct walk *walk, const cJSON *type_name)
+{
+    const cJSON *names = tree_get(type_name, "names");
+    int location = tree_location(type_name);
+
+    if (tree_get(type_name, "pct_type")) /* table.column%TYPE */
+        names_add_table(walk, names_from_list(walk, names, 1, location), TABLE_NAMED);
+    else if (location < 0 || !is_keyword_type(&walk->statement->tokens, names, location))
+        names_add_table(walk, names_from_list(walk, names, 0, location), TABLE_TYPE);
+}
+
+bool names_add_spelled(struct walk *walk, const cJSON *constant)
+{
+    const char *text = tree_text(tree_get(constant, "sval"), "sval");
+    const char *parts[MAX_PARTS];
+    struct tokens tokens;
+    struct lex_error error;
+
+    if (!text || !lex(DIALECT_POSTGRES, text, strlen(text), walk->arena, &tokens, &error) ||
+        tokens.had_comments || tokens.count % 2 == 0 || tokens.count > 2 * MAX_PARTS)
+        return false;
+    for (size_t at = 0; at < tokens.count; at += 2) {
+        const struct token *token = &tokens.items[at];
+
+        if ((token->kind != TOKEN_WORD && text[token->start] != '"') ||
+            (at && !token_is(&tokens, at - 1, ".")))
+            return false;
+        parts[at / 2] = token_value(&tokens, at, walk->arena);
+    }
+    struct object_name name =
+        make_name(walk, parts, (unsigned)tokens.count / 2 + 1, tree_location(constant));
+
+    names_add_table(walk, name, TABLE_NAMED)->written = true;
+    return true;
+}

@@ -1,0 +1,432 @@
+/*
+ * Walks queries and expressions. Every field of every node is visited, and a table, type or call
+ * is known by its own fields wherever it stands, so a node that is new to Levee cannot hide one.
+ */
+#include "policy/postgres/walk.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+void walk_fields(struct walk *walk, const cJSON *node, const char *except)
+{
+    for (const cJSON *field = tree_first(node); field; field = field->next)
+        if (!except || !field->string || strcmp(field->string, except) != 0)
+            walk_field(walk, node, field);
+}
+
+void walk_perform(struct walk *walk, enum verb verb, const char *tag)
+{
+    struct statement *statement = walk->statement;
+
+    statement->verbs |= verb;
+    if (walk->statement_depth == 1 && !statement->tag) {
+        statement->lead = verb;
+        statement->tag = tag;
+    }
+}
+
+void walk_refuse(struct walk *walk, const char *why)
+{
+    if (walk->statement->kind != STATEMENT_REFUSED)
+        statement_refuse(walk->statement, REASON_UNCLASSIFIABLE, 0, why);
+}
+
+/* Statements. */
+
+static unsigned *cte_counter(struct walk *walk, const cJSON *wrapper)
+{
+    const char *name = tree_text(tree_first(wrapper), "ctename");
+
+    return name_counter(&walk->ctes, name ? name : "", walk->arena);
+}
+
+/* A CTE is in scope after its own definition; under RECURSIVE, in all of them. */
+static void enter_with(struct walk *walk, const cJSON *with)
+{
+    const cJSON *ctes = tree_get(with, "ctes");
+    bool recursive = tree_get(with, "recursive");
+
+    for (const cJSON *cte = tree_first(ctes); cte && recursive; cte = cte->next)
+        ++*cte_counter(walk, cte);
+    for (const cJSON *cte = tree_first(ctes); cte; cte = cte->next) {
+        walk->statement->may_be_costly = true;
+        walk_fields(walk, cte, NULL);
+        if (!recursive)
+            ++*cte_counter(walk, cte);
+    }
+}
+
+/* The fields of a SELECT, INSERT, UPDATE, DELETE or MERGE. */
+static void walk_query(struct walk *walk, const cJSON *query)
+{
+    const cJSON *with = tree_get(query, "withClause");
+    const cJSON *target = tree_get(query, "relation");
+
+    enter_with(walk, with);
+    for (const cJSON *field = query->child; field; field = field->next) {
+        if (field == target) /* never a CTE */
+            names_add_relation(walk, target)->written = true;
+        else if (field != with)
+            walk_field(walk, query, field);
+    }
+    for (const cJSON *cte = tree_first(tree_get(with, "ctes")); cte; cte = cte->next)
+        --*cte_counter(walk, cte);
+}
+
+static const struct {
+    const char *node;
+    enum verb verb;
+} queries[] = {
+    {"SelectStmt", VERB_SELECT}, {"InsertStmt", VERB_INSERT}, {"UpdateStmt", VERB_UPDATE},
+    {"DeleteStmt", VERB_DELETE}, {"MergeStmt", VERB_MERGE},
+};
+
+static void walk_statement(struct walk *walk, const cJSON *node)
+{
+    enum verb verb = 0;
+
+    for (size_t i = 0; i < COUNT_OF(queries) && !verb; i++)
+        if (strcmp(node->string, queries[i].node) == 0)
+            verb = queries[i].verb;
+    walk->statement_depth++;
+    if (verb) {
+        if (verb != VERB_SELECT || walk->statement_depth == 1)
+            walk_perform(walk, verb, verb_name(verb));
+        if ((verb & (VERB_UPDATE | VERB_DELETE)) && !tree_get(node, "whereClause"))
+            walk->statement->unbounded_write = true;
+        walk_query(walk, node);
+    } else if (!walk_definition(walk, node)) {
+        walk_refuse(walk, "Levee does not know this kind of statement; it takes queries, INSERT, "
+                          "UPDATE, DELETE, MERGE, CALL, DO, and DDL or grants on tables, views, "
+                          "indexes, sequences, schemas, types, triggers and routines");
+    }
+    walk->statement_depth--;
+}
+
+/* Fields and nodes that say something. Each handler walks what lies below its own. */
+
+static void on_plain(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)parent;
+    walk_fields(walk, node, NULL);
+}
+
+static void on_costly(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    walk->statement->may_be_costly = true;
+    on_plain(walk, parent, node);
+}
+
+static void on_from(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    bool joins = (node->child && node->child->next) || tree_get(parent, "relation");
+
+    walk->statement->may_be_costly |= joins;
+    walk_fields(walk, node, NULL);
+}
+
+/* An arm of a set operation is a SelectStmt without its wrapper, and may have its own WITH. */
+static void on_arm(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)parent;
+    walk->statement->may_be_costly = true;
+    walk_query(walk, node);
+}
+
+static void on_relation_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    /* Only FROM wraps its relations; the others cannot be CTEs. */
+    bool may_be_cte = walk->ctes.used && parent->string && !strcmp(parent->string, "RangeVar") &&
+                      !tree_get(parent, "schemaname") && cJSON_IsString(node);
+
+    if (!may_be_cte || !*name_counter(&walk->ctes, node->valuestring, walk->arena))
+        names_add_relation(walk, parent);
+}
+
+static void on_type_names(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)node;
+    names_add_type(walk, parent);
+}
+
+static void on_into(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    struct table_ref *table = names_add_relation(walk, tree_get(node, "rel"));
+
+    (void)parent;
+    table->written = table->created = true;
+    walk->statement->verbs |= VERB_CREATE;
+    walk_fields(walk, node, "rel");
+}
+
+/* FOR UPDATE OF names aliases, not tables. FOR READ ONLY leaves no node. */
+static void on_locking(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)parent;
+    walk->statement->verbs |= VERB_UPDATE;
+    walk_fields(walk, node, "lockedRels");
+}
+
+static void on_conflict(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    if (!tree_is(node, "action", "ONCONFLICT_NOTHING"))
+        walk->statement->verbs |= VERB_UPDATE;
+    on_plain(walk, parent, node);
+}
+
+static void on_merge_action(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const char *command = tree_text(node, "commandType");
+
+    if (command && strncmp(command, "CMD_", strlen("CMD_")) == 0)
+        walk->statement->verbs |= verb_from_name(command + strlen("CMD_"));
+    on_costly(walk, parent, node);
+}
+
+static void on_behaviour(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    walk->statement->reaches_unnamed |= tree_is(parent, node->string, "DROP_CASCADE");
+}
+
+/* A routine's body is opaque, but the tables and calls that BEGIN ATOMIC shows are checked. */
+static void on_routine_body(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    unsigned verbs = walk->statement->verbs;
+
+    on_plain(walk, parent, node);
+    walk->statement->verbs = verbs;
+    walk->statement->unbounded_write = false;
+}
+
+static void on_option(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)parent;
+    walk_option(walk, node);
+}
+
+static bool is_builtin(const cJSON *list, const char *name)
+{
+    const cJSON *part = tree_first(list);
+
+    if (part && part->next && tree_string(part) && strcmp(tree_string(part), "pg_catalog") == 0)
+        part = part->next;
+    return tree_string(part) && !part->next && strcmp(tree_string(part), name) == 0;
+}
+
+/* Records the sequence of nextval('s') or nextval('s'::regclass), which is then judged as a table.
+ */
+static bool add_sequence(struct walk *walk, const cJSON *call)
+{
+    const cJSON *argument = tree_first(tree_get(call, "args"));
+    const cJSON *cast = tree_get(argument, "TypeCast");
+
+    if (cast && is_builtin(tree_get(tree_get(cast, "typeName"), "names"), "regclass"))
+        argument = tree_get(cast, "arg");
+    return names_add_spelled(walk, tree_get(argument, "A_Const"));
+}
+
+static void on_call(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const cJSON *name = tree_get(node, "funcname");
+    const cJSON *arguments = tree_get(node, "args");
+    bool takes_sequence =
+        is_builtin(name, "nextval") || is_builtin(name, "currval") || is_builtin(name, "setval");
+
+    if (!takes_sequence || !add_sequence(walk, node)) {
+        walk_fields(walk, node, NULL);
+        return;
+    }
+    (void)parent;
+    walk_field(walk, node, name);
+    for (const cJSON *argument = arguments->child->next; argument; argument = argument->next)
+        walk_fields(walk, argument, NULL);
+    for (const cJSON *field = node->child; field; field = field->next)
+        if (field != name && field != arguments)
+            walk_field(walk, node, field);
+}
+
+static void on_function_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    int location = tree_get(parent, "location") ? tree_location(parent) : -1;
+
+    names_add_call(walk, names_from_list(walk, node, 0, location), CALL_FUNCTION);
+}
+
+/* DEFAULT nextval('s') does no more than serial does, so it needs no functions.allow. */
+static void on_default(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const cJSON *call = tree_get(node, "FuncCall");
+    bool is_serial = (tree_is(parent, "contype", "CONSTR_DEFAULT") ||
+                      tree_is(parent, "subtype", "AT_ColumnDefault")) &&
+                     is_builtin(tree_get(call, "funcname"), "nextval") &&
+                     cJSON_GetArraySize(tree_get(call, "args")) == 1;
+
+    if (!is_serial || !add_sequence(walk, call))
+        walk_fields(walk, node, NULL);
+}
+
+static void add_operator(struct walk *walk, const char *symbol, const cJSON *node)
+{
+    int location = tree_location(node);
+
+    names_add_call(walk, names_single(walk, symbol, location < 0 ? 0 : location), CALL_OPERATOR);
+}
+
+static void on_operator_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    int location = tree_location(parent);
+
+    names_add_call(walk, names_from_list(walk, node, 0, location < 0 ? 0 : location),
+                   CALL_OPERATOR);
+}
+
+static void on_operation(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const char *kind = tree_text(node, "kind");
+
+    (void)parent;
+    if (kind && strstr(kind, "BETWEEN")) {
+        add_operator(walk, strstr(kind, "NOT") ? "<" : ">=", node);
+        add_operator(walk, strstr(kind, "NOT") ? ">" : "<=", node);
+    } else {
+        on_operator_name(walk, node, tree_get(node, "name"));
+    }
+    walk_fields(walk, node, "name");
+}
+
+/* x IN (SELECT ...), CASE x WHEN and JOIN USING look up = by its name, as if it were written. */
+static void on_comparing(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    if ((tree_get(node, "testexpr") && !tree_get(node, "operName")) || tree_get(node, "arg") ||
+        tree_get(node, "usingClause") || tree_get(node, "isNatural"))
+        add_operator(walk, "=", node);
+    walk->statement->may_be_costly |= strcmp(node->string, "CaseExpr") != 0;
+    on_plain(walk, parent, node);
+}
+
+static void on_column(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+    const cJSON *fields = tree_get(node, "fields");
+    const cJSON *last = fields && fields->child ? fields->child->prev : NULL;
+    const char *name = tree_string(last);
+    int location = tree_location(node);
+
+    (void)parent;
+    if (!name || location < 0)
+        return;
+    if (last != fields->child)
+        names_add_call(walk, names_single(walk, name, location), CALL_FIELD)->on_row = true;
+    else if (strcmp(name, "system_user") == 0 && /* a keyword to newer hosts than this grammar */
+             token_is(tokens, names_token_at(tokens, location), name))
+        names_add_call(walk, names_single(walk, name, location), CALL_FUNCTION);
+}
+
+static void on_indirection(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    (void)parent;
+    walk_fields(walk, node, NULL);
+    for (const cJSON *step = tree_first(tree_get(node, "indirection")); step; step = step->next)
+        if (tree_string(step))
+            names_add_call(walk, names_single(walk, tree_string(step), -1), CALL_FIELD);
+}
+
+static void on_function_in_from(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    walk->has_function_in_from = true;
+    on_plain(walk, parent, node);
+}
+
+static void on_keyword_function(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    static const struct {
+        const char *operation, *name;
+    } identities[] = {
+        {"SVFOP_CURRENT_ROLE", "current_role"},       {"SVFOP_CURRENT_USER", "current_user"},
+        {"SVFOP_SESSION_USER", "session_user"},       {"SVFOP_USER", "user"},
+        {"SVFOP_CURRENT_CATALOG", "current_catalog"},
+    };
+
+    (void)parent;
+    for (size_t i = 0; i < COUNT_OF(identities); i++)
+        if (tree_is(node, "op", identities[i].operation))
+            names_add_call(walk, names_single(walk, identities[i].name, tree_location(node)),
+                           CALL_FUNCTION);
+}
+
+struct handler {
+    const char *key;
+    /* NULL for a node that holds nothing but its value. */
+    void (*handle)(struct walk *walk, const cJSON *parent, const cJSON *node);
+};
+
+/* In strcmp's order. Node types start with a capital, fields do not. */
+static const struct handler handlers[] = {
+    {"A_Const", NULL},
+    {"A_Expr", on_operation},
+    {"A_Indirection", on_indirection},
+    {"CaseExpr", on_comparing},
+    {"ColumnRef", on_column},
+    {"DefElem", on_option},
+    {"FuncCall", on_call},
+    {"JoinExpr", on_comparing},
+    {"LockingClause", on_locking},
+    {"MergeWhenClause", on_merge_action},
+    {"RangeFunction", on_function_in_from},
+    {"RangeSubselect", on_costly},
+    {"SQLValueFunction", on_keyword_function},
+    {"SubLink", on_comparing},
+    {"agg_distinct", on_costly},
+    {"agg_filter", on_costly},
+    {"agg_order", on_costly},
+    {"agg_star", on_costly},
+    {"behavior", on_behaviour},
+    {"def", on_default},
+    {"distinctClause", on_costly},
+    {"fromClause", on_from},
+    {"funcname", on_function_name},
+    {"groupClause", on_costly},
+    {"havingClause", on_costly},
+    {"into", on_into},
+    {"intoClause", on_into},
+    {"larg", on_arm},
+    {"location", NULL},
+    {"names", on_type_names},
+    {"onConflictClause", on_conflict},
+    {"operName", on_operator_name},
+    {"over", on_costly},
+    {"rarg", on_arm},
+    {"raw_expr", on_default},
+    {"relname", on_relation_name},
+    {"sortClause", on_costly},
+    {"sql_body", on_routine_body},
+    {"useOp", on_operator_name},
+    {"usingClause", on_costly},
+};
+
+static int compare_key(const void *key, const void *handler)
+{
+    return strcmp(key, ((const struct handler *)handler)->key);
+}
+
+static bool is_statement(const char *key)
+{
+    size_t length = strlen(key), suffix = strlen("Stmt");
+
+    return isupper((unsigned char)*key) && length > suffix &&
+           !strcmp(key + length - suffix, "Stmt");
+}
+
+void walk_field(struct walk *walk, const cJSON *parent, const cJSON *node)
+{
+    const char *key = node->string;
+    const struct handler *handler =
+        key ? bsearch(key, handlers, COUNT_OF(handlers), sizeof *handlers, compare_key) : NULL;
+
+    if (handler && handler->handle)
+        handler->handle(walk, parent, node);
+    else if (key && is_statement(key))
+        walk_statement(walk, node);
+    else if (!handler)
+        walk_fields(walk, node, NULL);
+}
