@@ -60,7 +60,7 @@ function(levee_folder name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-foreach(folder base wire policy audit translator proxy odbc-shim packaging)
+foreach(folder base wire policy audit translator client proxy odbc-shim packaging)
   add_subdirectory(${folder})
 endforeach()
 if(LEVEE_TESTS)

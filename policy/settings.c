@@ -29,8 +29,9 @@ const struct setting_entry settings[SETTING_COUNT] = {
     [SETTING_ISOLATION] = {"transaction_isolation", VALUES_ISOLATION},
     [SETTING_READ_ONLY] = {"transaction_read_only", VALUES_BOOLEAN},
     [SETTING_SEARCH_PATH] = {"search_path", VALUES_PRESENT},
-    [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT, "on",
+    [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT,
                                   .reported = true},
+    [SETTING_BLOCK_SIZE] = {"block_size", .preset = "8192", .on_host = true},
     [SETTING_DIALECT] = {"levee.dialect", .reported = true},
     [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", .preset = "on", .reported = true},
     [SETTING_IN_HOT_STANDBY] = {"in_hot_standby", .preset = "off", .on_host = true},
@@ -146,6 +147,11 @@ const char *settings_normalise(enum setting setting, const char *value)
     }
 }
 
+const char *settings_standard_strings(enum dialect dialect)
+{
+    return dialect == DIALECT_MYSQL ? "off" : "on";
+}
+
 /* A SET that passes is not applied, so this need not be stricter than the host about quoting. */
 static bool same_list(const char *left, const char *right)
 {
@@ -167,7 +173,7 @@ static bool is_present_value(enum setting setting, const char *value,
         return path && same_list(value, path);
     }
     value = usual_spelling(booleans, value);
-    return value && strcmp(value, settings[setting].preset) == 0;
+    return value && strcmp(value, settings_standard_strings(facts->dialect)) == 0;
 }
 
 static const char *list_settable(struct arena *arena)

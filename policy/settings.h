@@ -27,6 +27,7 @@ enum setting {
     SETTING_READ_ONLY,
     SETTING_SEARCH_PATH,
     SETTING_STANDARD_STRINGS,
+    SETTING_BLOCK_SIZE,
     SETTING_DIALECT,
     SETTING_INTEGER_DATETIMES,
     SETTING_IN_HOT_STANDBY,
@@ -82,3 +83,5 @@ int64_t settings_duration_ms(const char *value);
 const char *settings_isolation_name(enum isolation isolation);
 /* ISOLATION_UNSTATED for any other text. */
 enum isolation settings_isolation(const char *name);
+/* "off" where a backslash escapes inside a string, so that clients quote values to match. */
+const char *settings_standard_strings(enum dialect dialect);

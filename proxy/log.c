@@ -4,14 +4,17 @@
 #include "base/text.h"
 
 #include <cjson/cJSON.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static enum log_level least_level = LOG_LEVEL_INFO;
 static bool as_json;
 static const char *session;
+static unsigned dropped;
 
 void log_configure(enum log_level least, bool json)
 {
@@ -50,10 +53,18 @@ void log_line(enum log_level level, const char *format, ...)
 
     if (level < least_level)
         return;
+    /* A stalled reader of the log must not stall the gateway. */
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) != 1) {
+        dropped++;
+        return;
+    }
     va_start(arguments, format);
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
     text_put_visible(&message, raw, strlen(raw), TEXT_ONE_LINE);
+    if (dropped)
+        buf_printf(&message, " (%u earlier lines were dropped)", dropped);
+    dropped = 0;
     strftime(when, sizeof when, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &utc));
 
     if (as_json)
