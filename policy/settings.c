@@ -29,8 +29,7 @@ const struct setting_entry settings[SETTING_COUNT] = {
     [SETTING_ISOLATION] = {"transaction_isolation", VALUES_ISOLATION},
     [SETTING_READ_ONLY] = {"transaction_read_only", VALUES_BOOLEAN},
     [SETTING_SEARCH_PATH] = {"search_path", VALUES_PRESENT},
-    [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT,
-                                  .reported = true},
+    [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT, .reported = true},
     [SETTING_BLOCK_SIZE] = {"block_size", .preset = "8192", .on_host = true},
     [SETTING_DIALECT] = {"levee.dialect", .reported = true},
     [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", .preset = "on", .reported = true},
@@ -127,6 +126,12 @@ static const char *usual_spelling(const struct spelling *list, const char *value
     while (list->written && strcasecmp(list->written, value) != 0)
         list++;
     return list->usual;
+}
+
+bool settings_is_off(const char *value)
+{
+    value = usual_spelling(booleans, value);
+    return value && strcmp(value, "off") == 0;
 }
 
 const char *settings_normalise(enum setting setting, const char *value)

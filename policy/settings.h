@@ -78,6 +78,7 @@ const char *settings_refusal(const struct session_command *command, const struct
 
 /* The usual spelling of `value`, or NULL if the setting does not take it. */
 const char *settings_normalise(enum setting setting, const char *value);
+bool settings_is_off(const char *value);
 /* Milliseconds of "250", "1.5s" or "2 min"; -1 for anything else. */
 int64_t settings_duration_ms(const char *value);
 const char *settings_isolation_name(enum isolation isolation);

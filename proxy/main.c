@@ -13,6 +13,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"The gateway", "serve", command_serve, "run the gateway"},
+    {NULL, "verifier", command_verifier, "hash a client's password for --clients"},
     {"Policy", "check", command_check, "validate a policy, or dry-run a statement against it"},
     {NULL, "add", command_add, "add a database to the policy"},
     {NULL, "doctor", command_doctor, "test each alias and its host login's rights"},

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "base/fault.h"
+#include "policy/policy.h"
+#include "proxy/scram.h"
+
+#include <openssl/ssl.h>
 
 /* NULL for a flag that was not given. */
 struct security_options {
@@ -10,10 +14,29 @@ struct security_options {
     bool has_network_listener;
 };
 
-struct security;
+struct identity {
+    const char *name; /* a user name, or a certificate's common name */
+    bool by_certificate, has_password;
+    struct scram_verifier verifier;
+    struct string_list aliases;
+};
+
+struct security {
+    struct arena arena;
+    SSL_CTX *tls; /* NULL declines SSL requests */
+    bool trust_network, has_network_listener;
+    bool has_clients, has_passwords;
+    struct identity *identities;
+    size_t identity_count;
+    unsigned char decoy_secret[SCRAM_KEY_BYTES];
+};
 
 /* Loaded once, before any fork. NULL on failure. */
 struct security *security_load(const struct security_options *options, struct fault *fault);
 void security_free(struct security *security);
 /* Whether a listener may be opened on an address that is not local. */
 bool security_covers_network(const struct security *security);
+
+const struct identity *security_find(const struct security *security, const char *name);
+/* `identity` is NULL for a client that did not have to authenticate. */
+bool identity_may_use(const struct identity *identity, const char *alias);

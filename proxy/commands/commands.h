@@ -18,3 +18,4 @@ int command_push(int argc, char **argv);
 int command_reject(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_verifier(int argc, char **argv);

@@ -1,0 +1,28 @@
+/* Answers a Query message. */
+#include "proxy/session/simple.h"
+
+#include "proxy/session/input.h"
+#include "proxy/session/reply.h"
+#include "proxy/session/state.h"
+#include "wire/frontend.h"
+
+bool simple_query(struct session *session, struct wire_reader body)
+{
+    struct row_stream stream = {session, .needs_description = true};
+    struct result result = {.rows = &session->rows, .drain = reply_rows, .context = &stream};
+    const struct fault *cut;
+    const char *sql;
+
+    if (!wire_read_query(body, &sql))
+        return input_malformed(session, "malformed Query message");
+
+    const struct call call = {
+        .statement =
+            statement_analyse(session->info->facts.dialect, sql, body.left - 1, &session->arena),
+    };
+    if (!gate_execute(session, &call, &result, &cut))
+        return false;
+    reply_rows(&result);
+    reply_complete(session, result.tag, cut);
+    return true;
+}
