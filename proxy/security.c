@@ -58,8 +58,7 @@ static const char *read_aliases(struct security *security, const cJSON *list,
 
     if (!cJSON_IsArray(list))
         return "\"aliases\" must be a list";
-    cJSON_ArrayForEach(item, list)
-    {
+    cJSON_ArrayForEach (item, list) {
         const char *alias = cJSON_GetStringValue(item);
 
         if (!alias || (!policy_valid_alias(alias) && strcmp(alias, "*") != 0))

@@ -99,7 +99,8 @@ class Gateway:
 
     def children(self):
         """The process ids of the sessions."""
-        return [int(pid) for pid in run("pgrep", "-P", self.process.pid).stdout.split()]
+        found = run("pgrep", "-x", "levee-session", "-P", self.process.pid)
+        return [int(pid) for pid in found.stdout.split()]
 
     def command(self, *arguments, **options):
         """An operator's command, on this gateway's state folder."""
