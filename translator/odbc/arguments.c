@@ -14,11 +14,6 @@
 
 typedef enum wire_conversion converter(uint32_t, struct wire_value, struct buf *);
 
-size_t odbc_parameter_number(const struct tokens *tokens, size_t at)
-{
-    return strtoul(tokens->text + tokens->items[at].start + 1, NULL, 10);
-}
-
 static enum wire_conversion convert(converter *function, uint32_t type, struct wire_value *value,
                                     struct arena *arena)
 {

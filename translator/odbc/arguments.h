@@ -25,5 +25,3 @@ struct odbc_argument {
 /* Decodes request.parameters, inferring the types that the client left open. NULL on failure. */
 struct odbc_argument *odbc_decode_arguments(struct host *host, const struct host_request *request,
                                             struct arena *arena, struct host_error *error);
-/* The n of the $n at token `at`. */
-size_t odbc_parameter_number(const struct tokens *tokens, size_t at);

@@ -1,8 +1,6 @@
 /* Types expressions by their tokens, for engines that do not tell before they run. */
 #include "translator/odbc/expression.h"
 
-#include "translator/odbc/arguments.h"
-
 #include <string.h>
 #include <strings.h>
 
@@ -48,24 +46,6 @@ static const struct {
     {OF_SUM, "sum"},
 };
 
-bool odbc_token_in(const struct tokens *tokens, size_t at, const char *spellings)
-{
-    if (at >= tokens->count)
-        return false;
-    const struct token *token = &tokens->items[at];
-    if (token->kind != TOKEN_WORD && token->kind != TOKEN_SYMBOL)
-        return false;
-    while (*spellings) {
-        size_t length = strcspn(spellings, " ");
-
-        if (length == token->length &&
-            strncasecmp(spellings, tokens->text + token->start, length) == 0)
-            return true;
-        spellings += length + (spellings[length] == ' ');
-    }
-    return false;
-}
-
 static enum token_kind kind_at(const struct odbc_scope *scope, size_t at)
 {
     return at < scope->tokens->count ? scope->tokens->items[at].kind : TOKEN_END;
@@ -73,7 +53,7 @@ static enum token_kind kind_at(const struct odbc_scope *scope, size_t at)
 
 static bool is(const struct odbc_scope *scope, size_t at, const char *spellings)
 {
-    return odbc_token_in(scope->tokens, at, spellings);
+    return token_in(scope->tokens, at, spellings);
 }
 
 static bool is_name(const struct odbc_scope *scope, size_t at)
@@ -353,7 +333,7 @@ static uint32_t primary_type(struct odbc_scope *scope, struct token_range range)
     if (kind == TOKEN_STRING || kind == TOKEN_NUMBER)
         return literal_type(scope, at);
     if (kind == TOKEN_PARAMETER) {
-        size_t index = odbc_parameter_number(scope->tokens, at) - 1;
+        size_t index = token_parameter(scope->tokens, at) - 1;
 
         return index < scope->parameter_count ? scope->parameter_types[index] : OID_UNSPECIFIED;
     }

@@ -47,6 +47,3 @@ struct token_range *odbc_list_items(struct odbc_scope *scope, size_t at, size_t 
 /* The operand, with its arithmetic, that ends before token `end` or starts at token `start`. */
 struct token_range odbc_operand_before(struct odbc_scope *scope, size_t end);
 struct token_range odbc_operand_from(struct odbc_scope *scope, size_t start);
-
-/* Whether token `at` is one of the space-separated words or symbols, in any case. */
-bool odbc_token_in(const struct tokens *tokens, size_t at, const char *spellings);

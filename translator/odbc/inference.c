@@ -1,8 +1,6 @@
 /* Infers a parameter's type from where it stands, and a result column's from its expression. */
 #include "translator/odbc/inference.h"
 
-#include "translator/odbc/arguments.h"
-
 #include <string.h>
 
 static const char comparisons[] = "= == <> != < <= > >= <=> IS";
@@ -26,7 +24,7 @@ struct insertion {
 
 static bool is(const struct odbc_scope *scope, size_t at, const char *spellings)
 {
-    return odbc_token_in(scope->tokens, at, spellings);
+    return token_in(scope->tokens, at, spellings);
 }
 
 bool odbc_is_stated(uint32_t type)
@@ -219,9 +217,8 @@ uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *re
     scope.parameter_count = count;
     struct insertion insertion = find_insertion(&scope);
     for (size_t at = 0; at < tokens->count; at++) {
-        size_t index = tokens->items[at].kind == TOKEN_PARAMETER
-                           ? odbc_parameter_number(tokens, at) - 1
-                           : count;
+        size_t index =
+            tokens->items[at].kind == TOKEN_PARAMETER ? token_parameter(tokens, at) - 1 : count;
 
         if (index < count && !types[index])
             types[index] = context_type(&scope, &insertion, (struct token_range){at, at + 1});

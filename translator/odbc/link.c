@@ -57,14 +57,13 @@ bool odbc_fail(struct odbc_link *link, SQLHSTMT statement, struct host_error *er
 
     get_error(statement ? SQL_HANDLE_STMT : SQL_HANDLE_DBC,
               statement ? statement : link->connection, &found);
-    const char *sqlstate = link->sqlstate_of ? link->sqlstate_of(found.native) : NULL;
+    const char *sqlstate = link->sqlstate_of ? link->sqlstate_of((unsigned)found.native) : NULL;
     if (!sqlstate)
         sqlstate = odbc_postgres_sqlstate(found.sqlstate);
     /* 57P01 and its kin are PostgreSQL's last words. */
     if (strncmp(sqlstate, "57P", 3) == 0)
         sqlstate = "08006";
     host_fail(error, sqlstate, found.message);
-    link->native_error = found.native;
     link->lost |= strcmp(sqlstate, "08006") == 0;
     error->lost = link->lost;
     return false;

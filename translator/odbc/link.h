@@ -10,9 +10,8 @@ struct odbc_link {
     SQLHENV environment;
     SQLHDBC connection;
     /* The SQLSTATE for an engine's own error number, or NULL. Optional. */
-    const char *(*sqlstate_of)(int native);
-    int native_error; /* of the last failure */
-    bool lost;        /* once set, nothing more is sent */
+    const char *(*sqlstate_of)(unsigned native);
+    bool lost; /* once set, nothing more is sent */
 };
 
 /* Connects with a string from odbc_connection_string. Messages are cleared of `password`. */

@@ -10,9 +10,10 @@ struct odbc_offer {
     struct odbc_link link;
     const char *connection_string; /* holds the password */
     const char *dbms, *version;
-    enum dialect dialect;   /* that statements are checked in */
-    enum dialect engine;    /* that the engine reads; generic if Levee does not know it */
-    struct sqlite3 *sqlite; /* the driver's own handle, if it opened a SQLite database */
+    enum dialect dialect;       /* that statements are checked in */
+    enum dialect engine;        /* that the engine reads; generic if Levee does not know it */
+    struct sqlite3 *sqlite;     /* the driver's own handle, if it opened a SQLite database */
+    struct mysql_client *mysql; /* likewise, if it connected through libmariadb */
 };
 
 /* Each of these adapters' state begins with this. */

@@ -1,5 +1,6 @@
 /* Connects to a rule's ODBC data source and picks the adapter for what answers. */
 #include "base/memory.h"
+#include "translator/mysql/handle.h"
 #include "translator/odbc/connection_string.h"
 #include "translator/odbc/odbc_host.h"
 #include "translator/sqlite/handle.h"
@@ -110,6 +111,7 @@ struct host *odbc_open(const struct policy_rule *rule, const char *password,
     struct arena arena = {0};
     struct buf secret = {0};
     struct odbc_source source;
+    struct mysql_client client;
     struct host *host = NULL;
 
     if (read_source(rule, &arena, &source, error)) {
@@ -119,9 +121,11 @@ struct host *odbc_open(const struct policy_rule *rule, const char *password,
         if (secret.failed)
             memory_exhausted();
         sqlite_capture_begin();
+        mysql_capture_begin(&client);
         bool connected = odbc_link_open(&offer.link, offer.connection_string,
                                         password ? password : source.password, error);
         offer.sqlite = sqlite_capture_end();
+        offer.mysql = mysql_capture_end() ? &client : NULL;
         if (connected)
             host = hand_over(rule, &offer, &arena, error);
     }

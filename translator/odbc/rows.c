@@ -143,6 +143,7 @@ static uint32_t type_of_kinds(unsigned kinds)
         return OID_INT8;
     case 1U << VALUE_REAL:
         return OID_FLOAT8;
+    case 1U << VALUE_DECIMAL:
     case 1U << VALUE_INTEGER | 1U << VALUE_REAL:
         return OID_NUMERIC;
     case 1U << VALUE_BYTES:

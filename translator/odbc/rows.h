@@ -8,7 +8,14 @@
 #include "translator/host.h"
 #include "translator/odbc/type_names.h"
 
-enum odbc_value_kind { VALUE_NULL, VALUE_INTEGER, VALUE_REAL, VALUE_TEXT, VALUE_BYTES };
+enum odbc_value_kind {
+    VALUE_NULL,
+    VALUE_INTEGER,
+    VALUE_REAL,
+    VALUE_DECIMAL,
+    VALUE_TEXT,
+    VALUE_BYTES
+};
 
 struct odbc_rows {
     struct result *result;

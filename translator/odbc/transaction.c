@@ -45,8 +45,7 @@ bool odbc_begin(struct host *host, enum isolation isolation, bool read_only,
     (void)error;
     transaction->open = true;
     transaction->read_only = read_only;
-    transaction->isolation =
-        isolation == ISOLATION_UNSTATED ? host->info.default_isolation : isolation;
+    transaction->isolation = isolation;
     return true;
 }
 
@@ -59,7 +58,7 @@ bool odbc_transaction_enter(struct host *host, bool writes, struct host_error *e
     if (transaction->open && transaction->read_only && writes)
         return host_refuse(error, "25006", "cannot write in a read-only transaction");
     if (!transaction->open || transaction->started ||
-        (!writes && transaction->isolation == ISOLATION_READ_COMMITTED))
+        (!writes && transaction->isolation <= ISOLATION_READ_COMMITTED))
         return true;
     if (!transaction->steps->start(host, writes, error))
         return false;

@@ -87,6 +87,11 @@ struct odbc_type odbc_type_sized(uint32_t oid, long size, long scale)
     return (struct odbc_type){oid, -1};
 }
 
+struct odbc_type odbc_type_of_bits(long count)
+{
+    return (struct odbc_type){count <= 1 ? OID_BOOL : count < 64 ? OID_INT8 : OID_NUMERIC, -1};
+}
+
 struct odbc_type odbc_type_named(enum dialect dialect, const char *name)
 {
     const char *open = strchr(name, '('), *comma = open ? strchr(open, ',') : NULL;
@@ -100,7 +105,7 @@ struct odbc_type odbc_type_named(enum dialect dialect, const char *name)
         else if (oid == OID_FLOAT4)
             oid = OID_FLOAT8;
     } else if (strncasecmp(name, "bit", 3) == 0) {
-        return (struct odbc_type){size <= 1 ? OID_BOOL : size < 64 ? OID_INT8 : OID_NUMERIC, -1};
+        return odbc_type_of_bits(size);
     }
     return odbc_type_sized(oid, size, comma ? strtol(comma + 1, NULL, 10) : 0);
 }

@@ -17,6 +17,8 @@ struct odbc_type {
 struct odbc_type odbc_type_named(enum dialect dialect, const char *name);
 /* With the modifier for this length, or precision and scale, if the type has one. */
 struct odbc_type odbc_type_sized(uint32_t oid, long size, long scale);
+/* MariaDB's BIT(n): a boolean, or else the number. */
+struct odbc_type odbc_type_of_bits(long count);
 /* An unknown type becomes text. */
 struct wire_column odbc_column(const char *name, struct odbc_type type);
 

@@ -1,0 +1,120 @@
+/* MariaDB's cost guard: reads EXPLAIN, and the statement for the aggregates that it leaves out. */
+#include "translator/mysql/mysql_host.h"
+#include "translator/odbc/listing.h"
+
+#include <mysqld_error.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char aggregates[] =
+    "count sum avg min max group_concat json_arrayagg json_objectagg bit_and bit_or bit_xor std "
+    "stddev stddev_pop stddev_samp variance var_pop var_samp";
+
+/* One table of one SELECT. */
+struct step {
+    unsigned long select; /* 1 is the outermost */
+    const char *select_type, *table, *extra;
+    uint64_t rows;
+};
+
+struct plan {
+    struct step *steps;
+    size_t count;
+    /* From the statement's words, outside and inside its subqueries. */
+    bool outer_gathers, inner_gathers, inner_stops;
+};
+
+static void read_words(const struct tokens *tokens, struct plan *plan)
+{
+    /* The depth of parentheses at which the outermost open subquery began; 0 outside. */
+    unsigned depth = 0, subquery = 0;
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        if (token_is(tokens, at, "(")) {
+            depth++;
+            if (!subquery && token_in(tokens, at + 1, "SELECT WITH"))
+                subquery = depth;
+        } else if (token_is(tokens, at, ")") && depth-- == subquery) {
+            subquery = 0;
+        }
+        if (token_in(tokens, at, "GROUP DISTINCT DISTINCTROW OVER SQL_CALC_FOUND_ROWS") ||
+            (token_in(tokens, at, aggregates) && token_is(tokens, at + 1, "(")))
+            *(subquery ? &plan->inner_gathers : &plan->outer_gathers) = true;
+        plan->inner_stops |=
+            token_is(tokens, at, "EXISTS") || (subquery && token_is(tokens, at, "LIMIT"));
+    }
+}
+
+static const char *cell(const struct host_rows *rows, const struct wire_column *columns, size_t row,
+                        const char *name)
+{
+    for (size_t i = 0; i < rows->columns; i++)
+        if (strcmp(columns[i].name, name) == 0 && odbc_row(rows, row)[i])
+            return odbc_row(rows, row)[i];
+    return "";
+}
+
+static bool explain(struct mysql_host *mysql, const struct mysql_job *job, struct host_error *error)
+{
+    struct arena *arena = &mysql->odbc.scratch;
+    struct plan *plan = job->context;
+    struct wire_column *columns;
+    struct host_rows rows;
+
+    /* Without SHOW VIEW a view has no plan, and runs under its timeout. */
+    if (!mysql_collect(mysql, &job->sql, arena, &rows, &columns, error))
+        return mysql->last_error == ER_VIEW_NO_EXPLAIN;
+    for (size_t i = 0; i < rows.count; i++)
+        *ARENA_PUSH(arena, plan->steps, plan->count) = (struct step){
+            .select = strtoul(cell(&rows, columns, i, "id"), NULL, 10),
+            .select_type = cell(&rows, columns, i, "select_type"),
+            .table = cell(&rows, columns, i, "table"),
+            .extra = cell(&rows, columns, i, "Extra"),
+            .rows = strtoull(cell(&rows, columns, i, "rows"), NULL, 10),
+        };
+    return mysql_check_in_time(mysql, error);
+}
+
+static bool is_costly(const struct plan *plan, const struct step *scan)
+{
+    bool is_outer = strstr("SIMPLE PRIMARY UNION", scan->select_type) != NULL;
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->count; step++) {
+        /* A UNION without ALL, or with ORDER BY, gathers its parts in a table. */
+        if (is_outer && strstr(step->select_type, " RESULT"))
+            return true;
+        if (step->select == scan->select &&
+            (step != scan || strstr(step->extra, "filesort") || strstr(step->extra, "temporary")))
+            return true;
+    }
+    /* Any other subquery is run to its end before its first row is used. */
+    return is_outer ? plan->outer_gathers : plan->inner_gathers || !plan->inner_stops;
+}
+
+bool mysql_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
+                    struct arena *arena, struct scan_estimate *estimate, struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    struct plan plan = {0};
+    struct mysql_job job = {
+        .request = request,
+        .select_limit = request->rule->max_rows + 1,
+        .work = explain,
+        .context = &plan,
+    };
+
+    (void)arena;
+    if (!odbc_may_scan(request, max_rows) || request->statement->lead == VERB_CREATE)
+        return true;
+    arena_reset(&mysql->odbc.scratch);
+    if (!mysql_statement_sql(mysql, request, "EXPLAIN ", job.select_limit, &job.sql, error) ||
+        !mysql_guard(mysql, &job, error))
+        return false;
+    read_words(&request->statement->tokens, &plan);
+    for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++)
+        /* <derived2> and its kin are results, whose own scans have steps of their own. */
+        if (step->rows > max_rows && step->rows > estimate->rows && *step->table != '<' &&
+            is_costly(&plan, step))
+            *estimate = (struct scan_estimate){step->rows, odbc_scan_name(request, step->table)};
+    return true;
+}

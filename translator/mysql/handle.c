@@ -1,0 +1,60 @@
+/* Captures a driver's connection by standing between it and mysql_real_connect. */
+#include "translator/mysql/handle.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* The thread that cancels makes connections too, which must go unnoticed. */
+static _Thread_local struct mysql_client *capturing;
+
+void mysql_capture_begin(struct mysql_client *client)
+{
+    *client = (struct mysql_client){0};
+    capturing = client;
+}
+
+bool mysql_capture_end(void)
+{
+    bool captured = capturing->connection != NULL;
+
+    capturing = NULL;
+    return captured;
+}
+
+static bool find_function(void *library, const char *name, void *slot)
+{
+    void *function = dlsym(library, name);
+
+    memcpy(slot, &function, sizeof function);
+    return function != NULL;
+}
+
+/* Fails for MySQL's own client library, whose structures differ: it lacks the mariadb_ names. */
+static bool find_functions(void *library, struct mysql_client *client)
+{
+#define FIND(name) &&find_function(library, #name, &client->name)
+    return true MYSQL_CLIENT_FUNCTIONS(FIND);
+}
+
+/* The executable exports this, so a driver's call comes here first. It goes on to the function
+ * that the calling driver was linked with. */
+__attribute__((visibility("default"))) MYSQL *
+mysql_real_connect(MYSQL *connection, const char *host, const char *user, const char *password,
+                   const char *database, unsigned port, const char *socket, unsigned long flags)
+{
+    __typeof__(mysql_real_connect) *connect;
+    MYSQL *connected = NULL;
+    Dl_info caller;
+
+    if (!dladdr(__builtin_return_address(0), &caller))
+        return NULL;
+    void *driver = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+        return NULL;
+    if (find_function(driver, "mysql_real_connect", &connect))
+        connected = connect(connection, host, user, password, database, port, socket, flags);
+    if (connected && capturing && find_functions(driver, capturing))
+        capturing->connection = connected;
+    dlclose(driver);
+    return connected;
+}

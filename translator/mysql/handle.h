@@ -1,0 +1,46 @@
+/* Gets at the MariaDB ODBC driver's own connection, and at the library that it was made with. */
+#pragma once
+
+#include <mysql.h>
+#include <stdbool.h>
+
+#define MYSQL_CLIENT_FUNCTIONS(X)                                                                  \
+    X(mariadb_get_infov)                                                                           \
+    X(mariadb_stmt_execute_direct)                                                                 \
+    X(mysql_affected_rows)                                                                         \
+    X(mysql_errno)                                                                                 \
+    X(mysql_error)                                                                                 \
+    X(mysql_fetch_fields)                                                                          \
+    X(mysql_free_result)                                                                           \
+    X(mysql_info)                                                                                  \
+    X(mysql_optionsv)                                                                              \
+    X(mysql_real_query)                                                                            \
+    X(mysql_set_server_option)                                                                     \
+    X(mysql_sqlstate)                                                                              \
+    X(mysql_stmt_affected_rows)                                                                    \
+    X(mysql_stmt_attr_set)                                                                         \
+    X(mysql_stmt_bind_param)                                                                       \
+    X(mysql_stmt_bind_result)                                                                      \
+    X(mysql_stmt_close)                                                                            \
+    X(mysql_stmt_errno)                                                                            \
+    X(mysql_stmt_error)                                                                            \
+    X(mysql_stmt_fetch)                                                                            \
+    X(mysql_stmt_fetch_column)                                                                     \
+    X(mysql_stmt_field_count)                                                                      \
+    X(mysql_stmt_init)                                                                             \
+    X(mysql_stmt_next_result)                                                                      \
+    X(mysql_stmt_prepare)                                                                          \
+    X(mysql_stmt_result_metadata)                                                                  \
+    X(mysql_stmt_sqlstate)                                                                         \
+    X(mysql_warning_count)
+
+/* Levee does not link libmariadb, whose names would shadow those of other drivers' libraries. */
+struct mysql_client {
+    MYSQL *connection;
+#define MYSQL_CLIENT_SLOT(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    MYSQL_CLIENT_FUNCTIONS(MYSQL_CLIENT_SLOT)
+};
+
+/* Between these two calls, fills in `client` if a driver connects through libmariadb. */
+void mysql_capture_begin(struct mysql_client *client);
+bool mysql_capture_end(void);

@@ -1,0 +1,236 @@
+/* Describes and runs a client's statement on MariaDB. */
+#include "translator/mysql/mysql_host.h"
+#include "translator/odbc/inference.h"
+#include "translator/odbc/listing.h"
+#include "translator/odbc/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Past the cap, reading this much costs less than a second connection to stop the rest. */
+enum { MOST_SURPLUS_ROWS = 8 };
+
+bool mysql_statement_sql(struct mysql_host *mysql, const struct host_request *request,
+                         const char *prefix, uint64_t limit, struct odbc_sql *sql,
+                         struct host_error *error)
+{
+    const struct statement *statement = request->statement;
+    struct arena *arena = &mysql->odbc.scratch;
+    const struct odbc_argument *arguments =
+        odbc_decode_arguments(&mysql->odbc.host, request, arena, error);
+    struct odbc_rewriting rewriting = {
+        .prefix = prefix,
+        .limit =
+            statement->verbs & VERB_CREATE || statement->lead != VERB_SELECT || statement->explain
+                ? 0
+                : limit,
+        .instant_marker = "CONVERT_TZ(?, '+00:00', @@time_zone)",
+    };
+
+    if (!arguments)
+        return false;
+    for (size_t i = 0; i < request->parameter_count; i++)
+        if (arguments[i].kind == ARGUMENT_REAL && !isfinite(arguments[i].real))
+            return host_refuse(error, "22003",
+                               "parameter $%zu is NaN or infinite, which this host cannot hold",
+                               i + 1);
+    *sql = odbc_rewrite(&statement->tokens, &statement->limit, arguments, &rewriting, arena);
+    return true;
+}
+
+/* The server tells the columns of RETURNING only once it has written. */
+static struct odbc_sql returning_as_select(const struct statement *statement, struct arena *arena)
+{
+    const struct tokens *tokens = &statement->tokens;
+    size_t list = tokens->count;
+
+    while (statement->lead & VERBS_DATA && list > 0 && !token_is(tokens, list - 1, "RETURNING"))
+        list--;
+    for (size_t i = 0; list > 0 && list < tokens->count && i < statement->table_count; i++) {
+        struct span table = statement->tables[i].name.span;
+        struct tokens select;
+        struct lex_error ignored;
+
+        if (!statement->tables[i].written)
+            continue;
+        const char *text =
+            arena_printf(arena, "SELECT %s FROM %.*s", statement->text + tokens->items[list].start,
+                         (int)table.length, statement->text + table.start);
+        if (lex(DIALECT_MYSQL, text, strlen(text), arena, &select, &ignored))
+            return odbc_rewrite(&select, NULL, NULL, &(struct odbc_rewriting){0}, arena);
+    }
+    return (struct odbc_sql){0};
+}
+
+static bool prepared_columns(struct mysql_host *mysql, const struct odbc_sql *sql,
+                             struct arena *arena, struct wire_column **columns, size_t *count,
+                             struct host_error *error)
+{
+    struct mysql_cursor cursor;
+    bool prepared = mysql_cursor_prepare(mysql, sql, &cursor, error);
+
+    *columns = mysql_cursor_columns(&cursor, arena);
+    *count = cursor.count;
+    mysql_cursor_close(&cursor);
+    return prepared;
+}
+
+bool mysql_describe(struct host *host, const struct host_request *request, struct arena *arena,
+                    struct description *description, struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    const struct statement *statement = request->statement;
+    struct arena *scratch = &mysql->odbc.scratch;
+    struct mysql_session wanted = mysql->session;
+    struct wire_column *columns = NULL;
+    size_t count = 0;
+
+    arena_reset(scratch);
+    /* A write is left unprepared, which a read-only session would refuse. */
+    struct odbc_sql sql =
+        statement->lead == VERB_SELECT || statement->explain
+            ? odbc_rewrite(&statement->tokens, NULL, NULL, &(struct odbc_rewriting){0}, scratch)
+            : returning_as_select(statement, scratch);
+    wanted.read_only = request->read_only;
+    if (sql.text && (!mysql_set_session(mysql, wanted, error) ||
+                     !prepared_columns(mysql, &sql, arena, &columns, &count, error)))
+        return false;
+    odbc_describe_parameters(host, request, arena, description);
+    if (count > 0 && statement->parameter_count > 0)
+        odbc_infer_columns(host, statement, description->parameter_types, INFER_PARAMETERISED,
+                           columns, count, scratch);
+    description->columns = (struct columns){columns, count};
+    return true;
+}
+
+/* Reads the rows that fit, and counts all that a write returns. */
+static bool fetch_rows(struct mysql_cursor *cursor, const struct host_request *request,
+                       struct odbc_rows *rows, uint64_t *total, struct host_error *error)
+{
+    enum mysql_fetch fetched;
+    bool killed = false;
+
+    for (*total = 0; (fetched = mysql_cursor_fetch(cursor, error)) == MYSQL_FETCHED; ++*total) {
+        if (rows->column_count > 0 && odbc_rows_admit(rows)) {
+            mysql_cursor_put_row(cursor, rows);
+        } else if (request->read_only && *total == rows->count + MOST_SURPLUS_ROWS) {
+            mysql_kill_query(cursor->mysql);
+            killed = true;
+        }
+    }
+    return fetched == MYSQL_ENDED || (killed && strcmp(error->fault.sqlstate, "57014") == 0);
+}
+
+/* MariaDB counts a replaced or updated row of an INSERT twice, and PostgreSQL once. */
+static uint64_t affected_rows(struct mysql_cursor *cursor, const struct statement *statement)
+{
+    const struct mysql_client *client = &cursor->mysql->client;
+    uint64_t affected = client->mysql_stmt_affected_rows(cursor->statement);
+    const char *summary = client->mysql_info(client->connection);
+
+    if (statement->lead != VERB_INSERT)
+        return affected;
+    /* The summary starts with the number of rows given, and is left out for a single one. */
+    uint64_t given = summary ? strtoull(summary + strcspn(summary, "0123456789"), NULL, 10) : 1;
+    return affected < given ? affected : given;
+}
+
+static bool add_warnings(struct mysql_host *mysql, struct result *result, struct host_error *error)
+{
+    static const char show[] = "SHOW WARNINGS LIMIT 16";
+    struct host_rows warnings;
+
+    if (mysql->client.mysql_warning_count(mysql->client.connection) == 0)
+        return true;
+    if (!mysql_collect(mysql, &(struct odbc_sql){show, strlen(show)}, &mysql->odbc.scratch,
+                       &warnings, NULL, error))
+        return !error->lost;
+    for (size_t i = 0; i < warnings.count; i++) {
+        const char *const *row = odbc_row(&warnings, i);
+
+        result_add_warning(result, "01000", row[2]);
+    }
+    return true;
+}
+
+static bool read_result(struct mysql_cursor *cursor, const struct host_request *request,
+                        struct result *result, struct host_error *error)
+{
+    const struct statement *statement = request->statement;
+    /* Nothing can tell a procedure's columns before it runs. */
+    bool unannounced = statement->lead == VERB_EXEC && request->described;
+    bool skipped = unannounced && cursor->count > 0;
+    struct odbc_rows rows;
+    uint64_t total;
+
+    if (!odbc_rows_start(&rows, request, mysql_cursor_columns(cursor, result->arena),
+                         unannounced ? 0 : cursor->count, result, error))
+        return false;
+    bool done = fetch_rows(cursor, request, &rows, &total, error);
+    if (done && statement->lead != VERB_SELECT)
+        result->affected = cursor->count ? total : affected_rows(cursor, statement);
+    /* An interrupted BENCHMARK() or SLEEP() reports success. */
+    done = done && (statement->lead != VERB_EXEC || mysql_cursor_finish(cursor, &skipped, error)) &&
+           (statement->lead != VERB_SELECT || mysql_check_in_time(cursor->mysql, error)) &&
+           odbc_rows_deliver(&rows, error);
+    odbc_rows_free(&rows);
+    if (done && skipped)
+        odbc_warn(result, "the procedure returned rows that are not shown: a simple query gets its "
+                          "first result, and a prepared statement none");
+    return done;
+}
+
+static bool run(struct mysql_host *mysql, const struct mysql_job *job, struct host_error *error)
+{
+    const struct statement *statement = job->request->statement;
+    struct result *result = job->context;
+    struct mysql_cursor cursor;
+
+    /* MySQL cannot prepare every kind of DDL. */
+    if (job->sql.count == 0 && !(statement->lead & (VERB_SELECT | VERBS_DATA | VERB_EXEC))) {
+        if (!mysql_command(mysql, job->sql.text, error))
+            return false;
+        result->affected = mysql->client.mysql_affected_rows(mysql->client.connection);
+        return add_warnings(mysql, result, error);
+    }
+    bool done = mysql_cursor_execute(mysql, &job->sql, &mysql->odbc.scratch, &cursor, error) &&
+                read_result(&cursor, job->request, result, error);
+    mysql_cursor_close(&cursor);
+    return done && add_warnings(mysql, result, error);
+}
+
+bool mysql_run(struct host *host, const struct host_request *request, struct result *result,
+               struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    struct mysql_job job = {
+        .request = request,
+        .writes = !request->read_only,
+        .select_limit = result->max_rows + 1,
+        .work = run,
+        .context = result,
+    };
+
+    /* A limit could cut a procedure's own queries short. */
+    if (request->statement->verbs & VERB_EXEC)
+        job.select_limit = UINT64_MAX;
+    arena_reset(&mysql->odbc.scratch);
+    return mysql_statement_sql(mysql, request, NULL, result->max_rows + 1, &job.sql, error) &&
+           mysql_guard(mysql, &job, error);
+}
+
+bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,
+                     struct arena *arena, struct host_rows *rows, struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    struct mysql_session wanted = mysql->session;
+    struct odbc_sql rewritten;
+
+    /* The session's limit is a client's row cap, unless the query overrides it. */
+    if (!strstr(sql, " LIMIT "))
+        wanted.select_limit = UINT64_MAX;
+    return mysql_set_session(mysql, wanted, error) &&
+           odbc_rewrite_own(DIALECT_MYSQL, sql, arguments, arena, &rewritten, error) &&
+           mysql_collect(mysql, &rewritten, arena, rows, NULL, error);
+}

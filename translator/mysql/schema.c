@@ -1,0 +1,214 @@
+/* Asks MariaDB what a name is, and lists its tables with their columns, indexes and keys. */
+#include "translator/mysql/mysql_host.h"
+#include "translator/odbc/listing.h"
+
+#include <mysqld_error.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Overrides the session's sql_select_limit, which is the client's row cap. */
+#define ALL_ROWS " LIMIT 18446744073709551615"
+/* With both given, the server opens that one table and no other. */
+#define ONE_TABLE " WHERE TABLE_SCHEMA = $1 AND TABLE_NAME = $2 "
+
+static const char *quoted_table(const char *schema, const char *name, struct arena *arena)
+{
+    return arena_printf(arena, "%s.%s", odbc_quote(arena, schema, '`'),
+                        odbc_quote(arena, name, '`'));
+}
+
+/* Prepares a query that executes nothing, and returns the server's error number for it. */
+static unsigned probe(struct mysql_host *mysql, const char *sql, struct host_error *error)
+{
+    struct mysql_cursor cursor = {0};
+
+    mysql->last_error = 0;
+    bool prepared =
+        mysql_set_session(mysql, mysql->session, error) &&
+        mysql_cursor_prepare(mysql, &(struct odbc_sql){sql, strlen(sql)}, &cursor, error);
+    mysql_cursor_close(&cursor);
+    return prepared ? 0 : mysql->last_error;
+}
+
+static bool find_relation(struct host *host, const struct table_ref *table, struct arena *arena,
+                          struct relation_fact *fact, struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    struct host_rows rows;
+
+    /* A statement that names an index names its table too. */
+    if (table->role != TABLE_NAMED)
+        return true;
+    if (!mysql_own_query(
+            host,
+            "SELECT TABLE_TYPE, TABLE_ROWS FROM information_schema.TABLES" ONE_TABLE "LIMIT 1",
+            (const char *[]){fact->schema, table->name.name, NULL}, arena, &rows, error))
+        return false;
+    if (rows.count == 0) {
+        /* Temporary tables are not listed. */
+        if (probe(mysql,
+                  arena_printf(arena, "SELECT 1 FROM %s",
+                               quoted_table(fact->schema, table->name.name, arena)),
+                  error) == 0)
+            fact->kind = RELATION_TABLE;
+        return !mysql->odbc.link.lost;
+    }
+    fact->kind = strstr(rows.cells[0], "VIEW")       ? RELATION_VIEW
+                 : strstr(rows.cells[0], "SEQUENCE") ? RELATION_SEQUENCE
+                                                     : RELATION_TABLE;
+    /* InnoDB's figure is a sample, and the plan's may be another. */
+    if (rows.cells[1])
+        fact->rows = 2 * strtoll(rows.cells[1], NULL, 10);
+    return true;
+}
+
+/* An ordinary login cannot read the list of loadable functions. But only these take a named
+ * argument, and the parser says whether it was a built-in or a stored function that did not. */
+static bool find_function(struct host *host, const struct object_name *name, struct arena *arena,
+                          struct function_fact *fact, struct host_error *error)
+{
+    struct mysql_host *mysql = (struct mysql_host *)host;
+    const char *schema = name->schema ? name->schema : host->info.facts.default_schema;
+    struct host_rows stored;
+
+    if (!mysql_own_query(host,
+                         "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = $1 AND "
+                         "ROUTINE_NAME = $2 AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
+                         (const char *[]){schema, name->name, NULL}, arena, &stored, error))
+        return false;
+    if (stored.count > 0 || name->schema) {
+        *fact = (struct function_fact){FUNCTION_USER_DEFINED, arena_strdup(arena, schema),
+                                       .is_volatile = true};
+        return true;
+    }
+    unsigned number = probe(
+        mysql, arena_printf(arena, "DO %s(no_column AS named)", odbc_quote(arena, name->name, '`')),
+        error);
+    if (number == ER_WRONG_PARAMETERS_TO_NATIVE_FCT || number == ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT)
+        fact->origin = FUNCTION_BUILT_IN;
+    else if (number != ER_WRONG_PARAMETERS_TO_STORED_FCT && number != ER_SP_DOES_NOT_EXIST)
+        fact->origin = FUNCTION_USER_DEFINED;
+    if (fact->origin != FUNCTION_NOT_LISTED)
+        fact->schema = host->info.facts.default_schema;
+    return !mysql->odbc.link.lost;
+}
+
+/* Unlike information_schema, SHOW knows temporary tables. */
+static void find_columns(struct host *host, struct odbc_relation *relation, struct arena *arena)
+{
+    struct host_error ignored;
+    struct host_rows rows;
+
+    if (!mysql_own_query(host,
+                         arena_printf(arena, "SHOW COLUMNS FROM %s",
+                                      quoted_table(relation->fact.schema, relation->name, arena)),
+                         NULL, arena, &rows, &ignored))
+        return;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *const *row = odbc_row(&rows, i);
+        uint32_t type = odbc_type_named(DIALECT_MYSQL, row[1]).oid;
+
+        *ARENA_PUSH(arena, relation->columns, relation->column_count) =
+            (struct schema_column){.name = row[0], .type = type ? type : OID_TEXT};
+    }
+}
+
+const struct odbc_lookups mysql_lookups = {find_relation, find_function, find_columns};
+
+static const char *unless_empty(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
+bool mysql_schema_tables(struct host *host, struct arena *arena, struct schema *schema,
+                         struct host_error *error)
+{
+    struct host_rows rows;
+
+    if (!mysql_own_query(
+            host,
+            "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, TABLE_COMMENT FROM "
+            "information_schema.TABLES WHERE TABLE_TYPE <> 'SEQUENCE' AND TABLE_SCHEMA "
+            "NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys') "
+            "ORDER BY 1, 2" ALL_ROWS,
+            NULL, arena, &rows, error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *const *row = odbc_row(&rows, i);
+        bool is_view = strstr(row[2], "VIEW") != NULL;
+
+        /* A view's comment is the word VIEW, or an error that names its tables. */
+        *ARENA_PUSH(arena, schema->tables, schema->table_count) =
+            (struct schema_table){.name = {row[0], row[1]},
+                                  .is_view = is_view,
+                                  .comment = is_view ? NULL : unless_empty(row[3])};
+    }
+    return true;
+}
+
+static void add_column(struct schema_table *table, const char *const *row, struct arena *arena)
+{
+    struct odbc_type type = odbc_type_named(DIALECT_MYSQL, row[1]);
+    const char *default_value = row[3] && strcmp(row[3], "NULL") != 0 ? row[3] : NULL;
+
+    *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
+        .name = row[0],
+        .host_type = row[1],
+        .type = type.oid ? type.oid : OID_TEXT,
+        .modifier = type.modifier,
+        .nullable = strcmp(row[2], "YES") == 0,
+        .default_value =
+            row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,
+        .comment = unless_empty(row[4]),
+    };
+}
+
+static void set_definition(struct schema_table *table, const char *const *row, struct arena *arena)
+{
+    (void)arena;
+    table->definition = unless_empty(row[0]);
+}
+
+static const struct detail {
+    bool of_tables, of_views;
+    void (*add)(struct schema_table *, const char *const *row, struct arena *);
+    const char *sql;
+} details[] = {
+    {true, true, add_column,
+     "SELECT COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT, COLUMN_COMMENT, EXTRA FROM "
+     "information_schema.COLUMNS" ONE_TABLE "ORDER BY ORDINAL_POSITION" ALL_ROWS},
+    {false, true, set_definition,
+     "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" ONE_TABLE ALL_ROWS},
+    {true, false, odbc_add_index_column,
+     "SELECT INDEX_NAME, NON_UNIQUE = 0, INDEX_NAME = 'PRIMARY', COLUMN_NAME FROM "
+     "information_schema.STATISTICS" ONE_TABLE "ORDER BY 3 DESC, 1, SEQ_IN_INDEX" ALL_ROWS},
+    {true, false, odbc_add_key_column,
+     "SELECT k.CONSTRAINT_NAME, k.REFERENCED_TABLE_SCHEMA, k.REFERENCED_TABLE_NAME, k.COLUMN_NAME, "
+     "k.REFERENCED_COLUMN_NAME, IFNULL(r.UPDATE_RULE, 'NO ACTION'), "
+     "IFNULL(r.DELETE_RULE, 'NO ACTION') FROM information_schema.KEY_COLUMN_USAGE k LEFT JOIN "
+     "(SELECT DISTINCT CONSTRAINT_NAME, UPDATE_RULE, DELETE_RULE FROM "
+     "information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = $1 AND TABLE_NAME = $2) "
+     "r USING (CONSTRAINT_NAME)" ONE_TABLE
+     "AND k.REFERENCED_TABLE_NAME IS NOT NULL ORDER BY 1, k.ORDINAL_POSITION" ALL_ROWS},
+};
+
+bool mysql_schema_details(struct host *host, struct schema_table *const *tables, size_t count,
+                          struct arena *arena, struct host_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct schema_table *table = tables[i];
+        const char *const name[] = {table->name.schema, table->name.name, NULL};
+
+        for (const struct detail *detail = details; detail < details + COUNT_OF(details);
+             detail++) {
+            struct host_rows rows = {0};
+
+            if ((table->is_view ? detail->of_views : detail->of_tables) &&
+                !mysql_own_query(host, detail->sql, name, arena, &rows, error))
+                return false;
+            for (size_t row = 0; row < rows.count; row++)
+                detail->add(table, odbc_row(&rows, row), arena);
+        }
+    }
+    return true;
+}
