@@ -1,0 +1,81 @@
+/* user() and its kin would tell the host's login, so they are replaced by a constant. */
+#include "policy/scanner/scan.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* In parentheses, so that a string after it stays an alias and is not joined to it. */
+static const char stand_in[] = "('levee')";
+
+/* MariaDB cuts the name of a column here. */
+enum { COLUMN_NAME_BYTES = 255 };
+
+/* MySQL finds its built-in functions under a quoted name too. */
+static bool names_identity_call(const struct scanner *scanner)
+{
+    struct token word = scanner->tokens->items[scanner->at];
+
+    if (word.kind == TOKEN_QUOTED_NAME)
+        word = (struct token){word.start + 1, word.length - 2, TOKEN_WORD};
+    return token_in(&(struct tokens){.text = scanner->tokens->text, .items = &word, .count = 1}, 0,
+                    scanner->syntax->identity_calls);
+}
+
+bool scan_identity(struct scanner *scanner)
+{
+    bool called = scan_sees(scanner, 1, "(");
+
+    if (called ? !scan_sees(scanner, 2, ")") || !names_identity_call(scanner)
+               : !scan_sees(scanner, 0, scanner->syntax->identity_words) ||
+                     scan_sees(scanner, -1, "AS"))
+        return false;
+    /* Replacing what may be a column would give a wrong value without a word of warning. */
+    if (!called && scanner->tokens->dialect == DIALECT_GENERIC && scan_sees(scanner, 0, "USER")) {
+        scan_refuse(scanner, REASON_UNCLASSIFIABLE,
+                    "USER is the login to some engines and a column to others; write "
+                    "CURRENT_USER, or qualify or quote the column");
+        return true;
+    }
+    size_t end = scanner->at + (called ? 3 : 1);
+
+    rewrite_tokens(&scanner->rewrite, scanner->tokens, scanner->at, end, stand_in, scanner->arena);
+    scanner->at = end;
+    return true;
+}
+
+/* Whether the result column that ends here ends in an alias. */
+static bool ends_in_alias(const struct scanner *scanner)
+{
+    if (scan_sees(scanner, -2, "AS"))
+        return true;
+    if ((!scan_sees_name(scanner, -1) && scan_kind(scanner, -1) != TOKEN_STRING) ||
+        scan_sees(scanner, -1, "END"))
+        return false;
+    if (scan_kind(scanner, -2) == TOKEN_SYMBOL)
+        return scan_sees(scanner, -2, ")");
+    return !scan_role(scanner, -2);
+}
+
+void scan_keep_column_name(struct scanner *scanner, size_t first)
+{
+    if (!scanner->syntax->names_by_text || (scanner->at > first + 1 && ends_in_alias(scanner)))
+        return;
+    const struct token *start = &scanner->tokens->items[first];
+    const struct token *last = &scanner->tokens->items[scanner->at - 1];
+    const char *text = scanner->tokens->text + start->start;
+    size_t length = last->start + last->length - start->start;
+
+    length = text_valid_prefix(text, length < COLUMN_NAME_BYTES ? length : COLUMN_NAME_BYTES);
+    char *alias = arena_alloc(scanner->arena, 2 * length + sizeof " AS `` ");
+    char *out = stpcpy(alias, " AS `");
+
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '`')
+            *out++ = '`';
+        *out++ = text[i];
+    }
+    stpcpy(out, "` ");
+    rewrite_tokens(&scanner->rewrite, scanner->tokens, scanner->at, scanner->at, alias,
+                   scanner->arena);
+}

@@ -1,0 +1,166 @@
+/* Reading names, noting tables and functions, and knowing which names are CTEs. */
+#include "policy/scanner/scan.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_PARTS = 4 };
+
+const char *scan_identifier(struct scanner *scanner)
+{
+    if (!scan_sees_name(scanner, 0)) {
+        scan_unexpected(scanner, "a name");
+        return "";
+    }
+    return token_value(scanner->tokens, scanner->at++, scanner->arena);
+}
+
+struct object_name scan_name(struct scanner *scanner)
+{
+    const struct token *items = scanner->tokens->items;
+    struct object_name name = {.span.start = items[scanner->at].start};
+
+    for (;;) {
+        bool omitted = name.parts && scan_sees(scanner, 0, ".");
+
+        name.server = name.database;
+        name.database = name.schema;
+        name.schema = name.name;
+        name.name = omitted ? NULL : scan_identifier(scanner);
+        if (!scan_sees(scanner, 0, ".") || (name.name && scan_sees(scanner, 1, "*")))
+            break;
+        if (++name.parts == MAX_PARTS)
+            scan_unexpected(scanner, "a name of at most four parts");
+        scan_advance(scanner);
+    }
+    name.parts++;
+    name.span.length =
+        items[scanner->at - 1].start + items[scanner->at - 1].length - name.span.start;
+    return name;
+}
+
+struct object_name name_qualifier(struct object_name name)
+{
+    return (struct object_name){.database = name.server,
+                                .schema = name.database,
+                                .name = name.schema ? name.schema : "",
+                                .parts = name.parts > 1 ? name.parts - 1 : 1,
+                                .span = name.span};
+}
+
+/* Whether the engine could take `part` for a name that is spelled otherwise. */
+static bool has_other_spelling(const struct scanner *scanner, const char *part)
+{
+    /* MySQL's way to name a table by its file. */
+    static const char by_file[] = "#mysql50#";
+    size_t length = part ? strlen(part) : 0;
+
+    if (length && *part == '#' && strncasecmp(part, by_file, strlen(by_file)) == 0)
+        return true;
+    if (!scanner->syntax->collates_names)
+        return false;
+    for (size_t at = 0; at < length;) {
+        uint32_t point = 0;
+
+        at += text_decode(part + at, length - at, &point);
+        if ((point < ' ' || point > '~') && !lex_is_plain_letter(point))
+            return true;
+    }
+    /* T-SQL takes an empty or blank part for an omitted one. */
+    return part && (!length || part[length - 1] == ' ');
+}
+
+static void check_spelling(struct scanner *scanner, const struct object_name *name)
+{
+    if (scanner->statement->kind == STATEMENT_REFUSED ||
+        (!has_other_spelling(scanner, name->name) && !has_other_spelling(scanner, name->schema) &&
+         !has_other_spelling(scanner, name->database)))
+        return;
+    statement_refuse(scanner->statement, REASON_UNCLASSIFIABLE, name->span.start,
+                     "the engine may take this name for another one; write it with plain "
+                     "letters, digits and signs, and without padding");
+    scanner->at = scanner->tokens->count;
+}
+
+struct table_ref *scan_add_table(struct scanner *scanner, struct object_name name,
+                                 enum table_use use)
+{
+    struct statement *statement = scanner->statement;
+
+    if (name.parts == 1 && scanner->home_schema) {
+        struct object_name at_home = name;
+
+        at_home.schema = scanner->home_schema;
+        at_home.parts = 2;
+        scan_add_table(scanner, at_home, use);
+    }
+    struct table_ref *table = ARENA_PUSH(scanner->arena, statement->tables, statement->table_count);
+
+    *table = (struct table_ref){name, .written = use != USE_READ, .created = use == USE_CREATE};
+    check_spelling(scanner, &name);
+    return table;
+}
+
+struct table_ref *scan_table(struct scanner *scanner, enum table_use use)
+{
+    return scan_add_table(scanner, scan_name(scanner), use);
+}
+
+void scan_add_function(struct scanner *scanner, struct object_name name)
+{
+    struct statement *statement = scanner->statement;
+
+    ARENA_PUSH(scanner->arena, statement->functions, statement->function_count)->name = name;
+    check_spelling(scanner, &name);
+}
+
+void scan_mark_written(struct scanner *scanner, size_t first)
+{
+    for (size_t i = first; i < scanner->statement->table_count; i++)
+        scanner->statement->tables[i].written = true;
+}
+
+/* ---- CTEs: a stack of scopes, indexed by a hash so that thousands of them stay cheap ---- */
+
+struct cte {
+    const char *name;
+    struct cte *outer, *next_in_bucket;
+};
+
+static struct cte **bucket_of(const struct scanner *scanner, const char *name)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+
+    for (; *name; name++)
+        hash = (hash ^ (uint32_t)tolower((unsigned char)*name)) * 16777619U;
+    return &scanner->cte_buckets[hash % scanner->tokens->count];
+}
+
+void cte_declare(struct scanner *scanner, const char *name)
+{
+    if (!scanner->cte_buckets)
+        scanner->cte_buckets =
+            arena_array(scanner->arena, scanner->tokens->count, sizeof *scanner->cte_buckets);
+    struct cte *cte = arena_alloc(scanner->arena, sizeof *cte), **bucket = bucket_of(scanner, name);
+
+    *cte = (struct cte){name, scanner->ctes, *bucket};
+    scanner->ctes = *bucket = cte;
+}
+
+void cte_leave(struct scanner *scanner, const struct cte *outer)
+{
+    for (; scanner->ctes && scanner->ctes != outer; scanner->ctes = scanner->ctes->outer)
+        *bucket_of(scanner, scanner->ctes->name) = scanner->ctes->next_in_bucket;
+}
+
+bool cte_in_scope(const struct scanner *scanner, const struct object_name *name)
+{
+    if (!scanner->ctes || name->parts != 1)
+        return false;
+    for (const struct cte *cte = *bucket_of(scanner, name->name); cte; cte = cte->next_in_bucket)
+        if ((scanner->syntax->cte_ignores_case ? strcasecmp : strcmp)(cte->name, name->name) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,119 @@
+/* The scanner's way in: which statement this is, and that nothing follows it. */
+#include "policy/scanner/scanner.h"
+
+#include "policy/scanner/scan.h"
+
+static void scan_data_statement(struct scanner *scanner)
+{
+    struct statement *statement = scanner->statement;
+
+    statement->lead = scan_query_or_write(scanner);
+    statement->tag = verb_name(statement->lead);
+}
+
+static const struct leader {
+    const char *words;
+    enum verb verb; /* 0 if `scan` finds it */
+    const char *tag;
+    void (*scan)(struct scanner *scanner);
+} leaders[] = {
+    {"SELECT WITH INSERT UPDATE DELETE REPLACE MERGE", 0, NULL, scan_data_statement},
+    {"CREATE", VERB_CREATE, "CREATE", scan_create},
+    {"ALTER", VERB_ALTER, "ALTER", scan_alter},
+    {"DROP", VERB_DROP, "DROP", scan_drop},
+    {"TRUNCATE", VERB_TRUNCATE, "TRUNCATE TABLE", scan_truncate},
+    {"RENAME", VERB_ALTER, "ALTER TABLE", scan_rename},
+    {"COMMENT", VERB_ALTER, "COMMENT", scan_comment},
+    {"CALL EXEC EXECUTE", VERB_EXEC, "CALL", scan_call},
+    {"DO", VERB_EXEC, "DO", scan_call},
+    {"BEGIN DECLARE", VERB_EXEC, "DO", scan_block},
+    {"GRANT", VERB_GRANT, "GRANT", scan_grant},
+    {"REVOKE", VERB_REVOKE, "REVOKE", scan_grant},
+    {"DENY", VERB_DENY, "DENY", scan_grant},
+};
+
+/* MariaDB's ANALYZE q is EXPLAIN ANALYZE q. */
+static bool scan_explain(struct scanner *scanner)
+{
+    bool may_describe = scan_sees(scanner, 0, "DESCRIBE DESC ANALYZE") &&
+                        scan_sees(scanner, 1, "SELECT WITH INSERT UPDATE DELETE FORMAT");
+
+    /* T-SQL would run a procedure named explain, and then the statement. */
+    if (scanner->syntax->body_takes_batch || !(scan_sees(scanner, 0, "EXPLAIN") || may_describe))
+        return false;
+    scan_advance(scanner);
+    if (!scan_accept_phrase(scanner, "QUERY PLAN") && !scan_accept_phrase(scanner, "PLAN FOR"))
+        scan_accept(scanner, "ANALYZE EXTENDED PARTITIONS");
+    if (scan_accept_phrase(scanner, "FORMAT ="))
+        scan_advance(scanner);
+    if (!scan_sees(scanner, 0, leaders[0].words))
+        scan_unexpected(scanner, "a query, INSERT, UPDATE or DELETE to explain");
+    return true;
+}
+
+static void scan_statement(struct scanner *scanner)
+{
+    struct statement *statement = scanner->statement;
+
+    for (size_t i = 0; i < COUNT_OF(leaders); i++) {
+        if (scan_sees(scanner, 0, leaders[i].words)) {
+            statement->lead = leaders[i].verb;
+            statement->tag = leaders[i].tag;
+            leaders[i].scan(scanner);
+            statement->verbs |= statement->lead;
+            return;
+        }
+    }
+    scan_unexpected(scanner, "a statement that starts with SELECT, WITH, INSERT, UPDATE, DELETE, "
+                             "MERGE, CREATE, ALTER, DROP, TRUNCATE, CALL, EXEC, GRANT, REVOKE or "
+                             "DENY");
+}
+
+static void scan_end(struct scanner *scanner)
+{
+    bool starts_cte = scan_sees(scanner, 0, "WITH") && scan_sees(scanner, 2, "AS (");
+
+    scan_check_stacked_query(scanner);
+    if (scan_accept(scanner, ";") || scan_role(scanner, 0) == ROLE_STATEMENT || starts_cte)
+        scan_refuse_second(scanner);
+    else if (!scan_done(scanner))
+        scan_unexpected(scanner, "the end of the statement");
+    /* With its semicolon gone, MySQL would take a final -- for a comment. */
+    else if (scan_sees(scanner, -1, "-"))
+        scan_unexpected(scanner, "an expression");
+}
+
+static struct scanner scan_all(struct statement *statement, struct arena *arena)
+{
+    struct scanner scanner = scan_start(statement, arena);
+
+    statement->explain = scan_explain(&scanner);
+    scan_statement(&scanner);
+    scan_end(&scanner);
+    if (statement->explain)
+        statement->tag = "EXPLAIN";
+    if (statement->explain || statement->lead != VERB_SELECT || statement->verbs & VERB_CREATE)
+        statement->limit = (struct row_limit){0};
+    return scanner;
+}
+
+void scanner_analyse(struct statement *statement, struct arena *arena)
+{
+    struct statement unscanned = *statement;
+    struct scanner scanner = scan_all(statement, arena);
+
+    /* The facts must be those of the text that runs. */
+    if (statement->kind == STATEMENT_HOST && scanner.rewrite.count) {
+        *statement = unscanned;
+        if (rewrite_apply(&scanner.rewrite, statement, arena))
+            scanner = scan_all(statement, arena);
+    }
+    if (statement->kind == STATEMENT_HOST && scanner.needs_terminator) {
+        struct rewrite terminator = {0};
+
+        rewrite_tokens(&terminator, &statement->tokens, statement->tokens.count,
+                       statement->tokens.count, ";", arena);
+        if (!rewrite_apply(&terminator, statement, arena))
+            return;
+    }
+}
