@@ -111,7 +111,7 @@ static const char *absolute_path(const char *path, struct arena *arena)
     char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
     if (folder)
-        path = arena_printf(arena, "%s/%s", folder, path);
+        path = arena_printf(arena, "%s/%s", folder[1] ? folder : "", path);
     free(folder);
     return path;
 }
