@@ -6,7 +6,7 @@
 
 /* clang-format off */
 
-/* Each has its filter in translator/catalog/relations.c. */
+/* Each has its filter in translator/catalog/filter_relations.c. */
 static const char *const filtered_relations[] = {
     "pg_aggregate", "pg_am", "pg_amop", "pg_amproc", "pg_attrdef", "pg_attribute",
     "pg_auth_members", "pg_cast", "pg_class", "pg_collation", "pg_constraint", "pg_conversion",
@@ -44,7 +44,7 @@ static const char *const other_postgres_relations[] = {
 static const char *const extension_statistics[] = {
     "pg_stat_*", "pg_buffercache", "pg_qualstats*", "pg_store_plans*", "pg_wait_sampling_*", NULL};
 
-/* Each has its guard in translator/catalog/guards.c. */
+/* Each has its guard in translator/catalog/filter_functions.c. */
 static const char *const filtered_functions[] = {
     "acldefault", "aclexplode", "col_description", "current_catalog", "current_database",
     "current_role", "current_setting", "current_user", "format_type", "getpgusername",

@@ -6,41 +6,24 @@
 
 #include "base/bounds.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* clang-format off */
-
 /* What drivers and people ask a PostgreSQL server without naming a table. */
-static const char *const probe_functions[] = {
-    "version", "user", "current_user", "session_user", "system_user", "current_role",
-    "current_catalog", "current_database", "current_schema", "current_schemas", "current_setting",
-    "pg_backend_pid", "pg_client_encoding", "pg_is_in_recovery", "to_regclass", NULL};
-static const char *const probes_without_parentheses[] = {
-    "current_user", "session_user", "system_user", "current_role", "current_catalog",
-    "current_schema", "user", NULL};
+static const char probe_functions[] =
+    "version user current_user session_user system_user current_role current_catalog "
+    "current_database current_schema current_schemas current_setting pg_backend_pid "
+    "pg_client_encoding pg_is_in_recovery to_regclass";
+static const char probes_without_parentheses[] =
+    "current_user session_user system_user current_role current_catalog current_schema user";
 /* Any other call beside a probe is one for the host. */
-static const char *const probe_companions[] = {
-    "select", "cast", "coalesce", "database", "lower", "now", "schema", "upper", NULL};
+static const char probe_companions[] = "select cast coalesce database lower now schema upper";
 
-static const char *const words_of_other_statements[] = {
-    "alter", "backup", "call", "create", "declare", "delete", "deny", "drop", "exec", "execute",
-    "grant", "insert", "into", "merge", "revoke", "set", "shutdown", "truncate", "update", "use",
-    "waitfor", NULL};
-static const char *const words_after_from[] = {
-    "where", "group", "having", "window", "order", "limit", "offset", "fetch", "union",
-    "intersect", "except", NULL};
-
-/* clang-format on */
-
-bool catalog_token_in(const struct tokens *tokens, size_t at, const char *const *list)
-{
-    for (; *list; list++)
-        if (token_is(tokens, at, *list))
-            return true;
-    return false;
-}
+static const char words_of_other_statements[] =
+    "alter backup call create declare delete deny drop exec execute grant insert into merge revoke "
+    "set shutdown truncate update use waitfor";
+static const char words_after_from[] =
+    "where group having window order limit offset fetch union intersect except";
 
 bool catalog_token_is_name(const struct tokens *tokens, size_t at)
 {
@@ -103,9 +86,9 @@ static size_t read_name(const struct tokens *tokens, size_t at, struct arena *ar
     return at + 1;
 }
 
-static bool take(const struct tokens *tokens, size_t *at, const char *const *words)
+static bool take(const struct tokens *tokens, size_t *at, const char *words)
 {
-    bool found = catalog_token_in(tokens, *at, words);
+    bool found = token_in(tokens, *at, words);
 
     *at += found;
     return found;
@@ -113,28 +96,27 @@ static bool take(const struct tokens *tokens, size_t *at, const char *const *wor
 
 static bool parse_show_subject(const struct tokens *tokens, size_t *at, struct catalog_show *show)
 {
-    show->full = take(tokens, at, NAME_LIST("full"));
-    if (take(tokens, at, NAME_LIST("databases", "schemas")))
+    show->full = take(tokens, at, "full");
+    if (take(tokens, at, "databases schemas"))
         show->what = SHOW_SCHEMAS;
-    else if (take(tokens, at, NAME_LIST("tables")))
+    else if (take(tokens, at, "tables"))
         show->what = SHOW_TABLES;
-    else if (take(tokens, at, NAME_LIST("columns", "fields")))
+    else if (take(tokens, at, "columns fields"))
         show->what = SHOW_COLUMNS;
-    else if (take(tokens, at, NAME_LIST("index", "indexes", "keys")))
+    else if (take(tokens, at, "index indexes keys"))
         show->what = SHOW_INDEXES;
     else
         return false;
-    return show->what <= SHOW_TABLES || take(tokens, at, NAME_LIST("from", "in"));
+    return show->what <= SHOW_TABLES || take(tokens, at, "from in");
 }
 
 bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct catalog_show *show)
 {
     size_t at = 0;
-    bool describe = take(tokens, &at, NAME_LIST("describe", "desc"));
+    bool describe = take(tokens, &at, "describe desc");
 
     *show = (struct catalog_show){.what = SHOW_COLUMNS};
-    if (!describe &&
-        !(take(tokens, &at, NAME_LIST("show")) && parse_show_subject(tokens, &at, show)))
+    if (!describe && !(take(tokens, &at, "show") && parse_show_subject(tokens, &at, show)))
         return false;
     if (show->what >= SHOW_COLUMNS) {
         if (!catalog_token_is_name(tokens, at) || token_is(tokens, at, "select"))
@@ -146,7 +128,7 @@ bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct
             show->pattern = token_value(tokens, at++, arena);
         return at == tokens->count && show->of.parts <= 2;
     }
-    if (catalog_token_is_name(tokens, at + 1) && take(tokens, &at, NAME_LIST("from", "in"))) {
+    if (catalog_token_is_name(tokens, at + 1) && take(tokens, &at, "from in")) {
         show->of.schema = token_value(tokens, at++, arena);
         show->of.parts = show->of.parts > 2 ? show->of.parts : 2;
     }
@@ -225,7 +207,7 @@ static bool note_source(struct walk *walk, size_t at)
         return true;
     if (!catalog_token_is_name(tokens, at))
         return false;
-    if (catalog_token_in(tokens, at, NAME_LIST("select", "with", "values", "lateral", "dual")))
+    if (token_in(tokens, at, "select with values lateral dual"))
         return true;
     if (token_is(tokens, read_name(tokens, at, walk->arena, &name), "("))
         return !catalog_name_in(NAME_LIST("pragma_*", "open*"), name.name);
@@ -246,15 +228,14 @@ static bool walk_word(struct walk *walk, size_t at)
 
     if (called && catalog_function_use(token_value(tokens, at, walk->arena)) == CATALOG_REFUSED)
         return false;
-    if (catalog_token_in(tokens, at, called ? probe_functions : probes_without_parentheses))
+    if (token_in(tokens, at, called ? probe_functions : probes_without_parentheses))
         walk->probes |= !token_is(tokens, at - 1, "as");
-    else if (called && !catalog_token_in(tokens, at, probe_companions))
+    else if (called && !token_in(tokens, at, probe_companions))
         walk->calls_others = true;
     if (token_is(tokens, at - 1, ".") || token_is(tokens, at - 1, "as"))
         return true;
     if (token_is(tokens, at, "select")) {
-        if (*is_query &&
-            !catalog_token_in(tokens, at - 1, NAME_LIST("union", "all", "intersect", "except")))
+        if (*is_query && !token_in(tokens, at - 1, "union all intersect except"))
             return false;
         *is_query = true;
         *in_from = false;
@@ -263,13 +244,12 @@ static bool walk_word(struct walk *walk, size_t at)
         return note_source(walk, at + 1);
     } else if (token_is(tokens, at, "join")) {
         return note_source(walk, at + 1);
-    } else if (token_is(tokens, at, "as") &&
-               catalog_token_in(tokens, at + 1, NAME_LIST("(", "materialized", "not"))) {
+    } else if (token_is(tokens, at, "as") && token_in(tokens, at + 1, "( materialized not")) {
         return note_cte(walk, at);
-    } else if (catalog_token_in(tokens, at, words_after_from)) {
+    } else if (token_in(tokens, at, words_after_from)) {
         *in_from = false;
     }
-    return !catalog_token_in(tokens, at, words_of_other_statements);
+    return !token_in(tokens, at, words_of_other_statements);
 }
 
 static bool walk_symbol(struct walk *walk, size_t at)
@@ -278,9 +258,8 @@ static bool walk_symbol(struct walk *walk, size_t at)
     bool in_from = walk->levels[walk->depth].in_from;
 
     if (token_is(tokens, at, "(") || token_is(tokens, at, "[")) {
-        bool is_source = in_from &&
-                         catalog_token_in(tokens, at - 1, NAME_LIST("from", "join", ",", "(")) &&
-                         !catalog_token_in(tokens, at + 1, NAME_LIST("select", "with", "values"));
+        bool is_source = in_from && token_in(tokens, at - 1, "from join , (") &&
+                         !token_in(tokens, at + 1, "select with values");
 
         if (walk->depth == MAX_NESTING)
             return false;
@@ -303,7 +282,7 @@ static bool is_snapshot_query(enum dialect dialect, struct statement *statement,
     const struct tokens *tokens = &statement->tokens;
     struct walk walk = {.dialect = dialect, .statement = statement, .arena = arena};
 
-    if (!catalog_token_in(tokens, 0, NAME_LIST("select", "with")))
+    if (!token_in(tokens, 0, "select with"))
         return false;
     for (size_t at = 0; at < tokens->count; at++) {
         const struct token *token = &tokens->items[at];
@@ -313,12 +292,12 @@ static bool is_snapshot_query(enum dialect dialect, struct statement *statement,
             return false;
         walk.calls_others |= token->kind == TOKEN_VARIABLE || tokens->text[token->start] == '@';
         if (token->kind == TOKEN_PARAMETER) {
-            unsigned long number = strtoul(tokens->text + token->start + 1, NULL, 10);
+            unsigned number = token_parameter(tokens, at);
 
             if (number == 0 || number > MAX_PARAMETERS)
                 return false;
             if (number > statement->parameter_count)
-                statement->parameter_count = (unsigned)number;
+                statement->parameter_count = number;
         }
     }
     return walk.depth == 0 && (statement->table_count > 0 ||
@@ -335,8 +314,7 @@ static bool has_foreign_syntax(const struct tokens *tokens)
         if (tokens->items[at].kind != TOKEN_SYMBOL)
             continue;
         if (memchr(symbol, '`', length) || memchr(symbol, '#', length) ||
-            (*symbol == '[' &&
-             catalog_token_in(tokens, at - 1, NAME_LIST(".", ",", "select", "from", "join"))))
+            (*symbol == '[' && token_in(tokens, at - 1, ". , select from join")))
             return true;
     }
     return false;

@@ -12,7 +12,7 @@ struct granted_alias {
     const struct policy_rule *rule;
 };
 
-/* Whose view of the catalog it is. The rule is in the request, and NULL without a host. */
+/* Whose view of the catalog it is. The rule is in the request. */
 struct catalog_viewer {
     const char *database; /* what current_database() answers */
     const struct granted_alias *aliases;
@@ -29,12 +29,18 @@ struct catalog *catalog_new(struct host *host);
 void catalog_free(struct catalog *catalog);
 /* The policy has changed, or the schema may have. */
 void catalog_invalidate(struct catalog *catalog);
+/* As host_cancel, for a query that is running on the snapshot. */
+void catalog_cancel(struct catalog *catalog);
 
-/* As host_describe and host_run; request.plan is not used. A pure listing has its result.max_rows
- * raised to MAX_LISTING_ROWS. */
+/* As host_describe, host_estimate and host_run; request.plan is not used. A pure listing has its
+ * result.max_rows raised to MAX_LISTING_ROWS. */
 MUST_CHECK bool catalog_describe(struct catalog *catalog, const struct catalog_viewer *viewer,
                                  const struct host_request *request, struct arena *arena,
                                  struct description *description, struct host_error *error);
+MUST_CHECK bool catalog_estimate(struct catalog *catalog, const struct catalog_viewer *viewer,
+                                 const struct host_request *request, uint64_t max_rows,
+                                 struct arena *arena, struct scan_estimate *estimate,
+                                 struct host_error *error);
 MUST_CHECK bool catalog_run(struct catalog *catalog, const struct catalog_viewer *viewer,
                             const struct host_request *request, struct result *result,
                             struct host_error *error);

@@ -1,0 +1,88 @@
+/*
+ * Catalog queries on a PostgreSQL host. The client's own statement runs, with each catalog replaced
+ * by a subquery of the visible objects and each function or cast that takes an object guarded.
+ */
+#pragma once
+
+#include "translator/catalog/catalog.h"
+#include "translator/catalog/syntax.h"
+#include "translator/catalog/visible.h"
+
+struct filter {
+    struct host *host;
+    const struct catalog_viewer *viewer; /* of the statement in progress */
+    struct visible visible;
+
+    /* The columns and definitions of the host's catalogs, which last as long as its version. */
+    struct arena arena;
+    struct catalog_shape *shapes;
+    size_t shape_count;
+};
+
+/* As their namesakes in catalog.h. */
+MUST_CHECK bool filter_describe(struct filter *filter, const struct host_request *request,
+                                struct arena *arena, struct description *description,
+                                struct host_error *error);
+MUST_CHECK bool filter_estimate(struct filter *filter, const struct host_request *request,
+                                uint64_t max_rows, struct arena *arena,
+                                struct scan_estimate *estimate, struct host_error *error);
+MUST_CHECK bool filter_run(struct filter *filter, const struct host_request *request,
+                           struct result *result, struct host_error *error);
+void filter_close(struct filter *filter);
+
+/* The work on one statement. It stays failed once it fails, with `error` filled in. */
+struct filtering {
+    struct filter *filter;
+    const struct host_request *request;
+    struct arena *arena;
+    struct host_error *error;
+    bool failed, has_sets;
+
+    /* The client's parameters, and then one for each set that the new text uses. */
+    struct parameter *parameters;
+    size_t parameter_count;
+};
+
+/* The work on one text: the client's, or the definition of one of the host's catalog views. */
+struct filtered_text {
+    struct filtering *job;
+    const struct statement *statement;
+    bool is_view;
+    bool uses_system_columns, has_set_operation;
+    struct syntax syntax;
+};
+
+/* filter.c */
+/* Whether the rule hides any table. */
+bool filter_hides(const struct filtering *job);
+/* A condition that holds if the oid `expression` is visible. It evaluates that once. */
+const char *filter_condition(struct filtering *job, const char *class, const char *expression);
+bool filter_is_visible(struct filtering *job, const char *class, uint32_t oid);
+/* The filtered form of a catalog view's definition. */
+const char *filter_view(struct filtering *job, const char *definition);
+/* Whether `word` is one of `words`, which are separated by spaces. */
+bool filter_has_word(const char *words, const char *word);
+/* Fails the job with 0A000. */
+void filter_refuse(struct filtering *job, const char *name, const char *advice);
+
+/* filter_relations.c: a SELECT of the visible rows of a catalog. */
+const char *filter_relation(const struct filtered_text *sql, const char *schema, const char *name);
+/* The settings that the client may read, as the FROM item a(name, value). */
+const char *filter_settings(struct filtering *job);
+
+/* filter_functions.c. A name is first offered to the calls that drop tokens, then to the others. */
+void filter_answer_call(struct filtered_text *sql, struct range name);
+void filter_guard_call(struct filtered_text *sql, struct range name);
+
+/* filter_casts.c */
+void filter_answer_cast(struct filtered_text *sql, struct range type);
+void filter_guard_cast(struct filtered_text *sql, struct range type);
+/* Makes `value` its OID if that is visible in `class`, else NULL. With the name of a reg* `type`
+ * it may be an object's name too, and one that is hidden raises the error of a missing one. */
+void filter_guard_object(struct filtered_text *sql, struct range value, const char *type,
+                         const char *class);
+/* Keeps the reg* value of `expression` from lending its type to another value. */
+void filter_confine(struct filtered_text *sql, struct range expression);
+/* Replaces `expression` with a value of `type`, under the column name that it had. */
+void filter_put_constant(struct filtered_text *sql, struct range expression, const char *value,
+                         const char *type);

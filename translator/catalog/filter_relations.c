@@ -1,0 +1,262 @@
+/*
+ * Each of PostgreSQL's catalogs as a subquery of its visible rows.
+ *
+ * The planner may test a client's condition before the filter, and an error or a delay would then
+ * tell of a hidden row. So each column is masked as well, but for the OIDs that joins need indexes
+ * on. OFFSET 0 would fence the filter off too, but would make every correlated subquery a scan.
+ */
+#include "translator/catalog/filter.h"
+
+#include "policy/catalogs.h"
+#include "policy/settings.h"
+
+#include <string.h>
+
+struct catalog_shape {
+    const char *schema, *name;
+    struct host_rows columns;
+};
+
+static const char shape_query[] =
+    "SELECT attname, pg_catalog.format_type(atttypid, NULL),"
+    " CASE WHEN attnum = 1 THEN pg_catalog.pg_get_viewdef(attrelid) END"
+    " FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid ="
+    " pg_catalog.to_regclass(pg_catalog.format('%I.%I', $1::pg_catalog.text, $2::pg_catalog.text))"
+    " ORDER BY attnum";
+enum { COLUMN_NAME, COLUMN_TYPE, VIEW_DEFINITION };
+
+static const char *from_aliases(struct filtering *job);
+
+/* A row is visible if the objects that its `keys` name are. The catalog is `r`. */
+static const struct relation {
+    const char *name;
+    struct {
+        const char *column, *class; /* no class means this catalog */
+    } keys[2];
+    const char *where;                       /* instead of keys */
+    const char *(*from)(struct filtering *); /* what it is joined with, as `a` */
+} relations[] = {
+    {"pg_aggregate", {{"aggfnoid::pg_catalog.oid", "pg_proc"}}},
+    {"pg_am"},
+    {"pg_amop", {{"oid"}}},
+    {"pg_amproc", {{"oid"}}},
+    {"pg_attrdef", {{"oid"}, {"adrelid", "pg_class"}}},
+    {"pg_attribute", {{"attrelid", "pg_class"}}},
+    {"pg_auth_members", .where = "false"},
+    {"pg_cast", {{"oid"}}},
+    {"pg_class", {{"oid"}}},
+    {"pg_collation"},
+    {"pg_constraint", {{"oid"}}},
+    {"pg_conversion"},
+    {"pg_database", .where = "r.datname = pg_catalog.current_database()", from_aliases},
+    {"pg_default_acl", .where = "false"},
+    {"pg_depend", {{"objid", CLASS_ANY}, {"refobjid", CLASS_ANY}}},
+    {"pg_description", {{"objoid", CLASS_ANY}}},
+    {"pg_enum", {{"enumtypid", "pg_type"}}},
+    {"pg_extension"},
+    {"pg_foreign_data_wrapper"},
+    {"pg_foreign_server"},
+    {"pg_foreign_table", {{"ftrelid", "pg_class"}}},
+    {"pg_index", {{"indexrelid", "pg_class"}}},
+    {"pg_inherits", {{"inhrelid", "pg_class"}, {"inhparent", "pg_class"}}},
+    {"pg_language"},
+    {"pg_namespace", {{"oid"}}},
+    {"pg_opclass", {{"oid"}}},
+    {"pg_operator", {{"oid"}}},
+    {"pg_opfamily"},
+    {"pg_partitioned_table", {{"partrelid", "pg_class"}}},
+    {"pg_policy", {{"oid"}}},
+    {"pg_proc", {{"oid"}}},
+    {"pg_publication"},
+    {"pg_publication_namespace", {{"pnnspid", "pg_namespace"}}},
+    {"pg_publication_rel", {{"prrelid", "pg_class"}}},
+    {"pg_range", {{"rngtypid", "pg_type"}}},
+    {"pg_rewrite", {{"oid"}}},
+    {"pg_roles", .where = "r.rolname = CURRENT_USER"},
+    {"pg_sequence", {{"seqrelid", "pg_class"}}},
+    {"pg_settings", .where = "r.name = a.name", filter_settings},
+    {"pg_shdescription", .where = "false"},
+    {"pg_statistic_ext", {{"oid"}}},
+    {"pg_tablespace"},
+    {"pg_timezone_abbrevs"},
+    {"pg_timezone_names"},
+    {"pg_trigger", {{"oid"}}},
+    {"pg_ts_config"},
+    {"pg_ts_config_map"},
+    {"pg_ts_dict"},
+    {"pg_ts_parser"},
+    {"pg_ts_template"},
+    {"pg_type", {{"oid"}}},
+    {"pg_user", .where = "r.usename = CURRENT_USER"},
+};
+
+/* Columns that would show the host's roles, settings or other servers. Role 10 is `levee`. */
+static const struct {
+    const char *relation, *columns, *value;
+} stand_ins[] = {
+    {"pg_attribute", "attfdwoptions", "NULL"},
+    {"pg_database", "datname", "a.name"},
+    {"pg_database", "oid", "16383 + a.number"},
+    {"pg_foreign_data_wrapper", "fdwoptions", "NULL"},
+    {"pg_foreign_server", "srvoptions", "NULL"},
+    {"pg_foreign_table", "ftoptions", "NULL"},
+    {"pg_roles", "oid", "10"},
+    {"pg_roles", "rolname", "'levee'"},
+    {"pg_roles", "rolconfig rolvaliduntil", "NULL"},
+    {"pg_roles", "rolsuper rolcreaterole rolcreatedb rolreplication rolbypassrls", "false"},
+    {"pg_settings", "setting reset_val", "a.value"},
+    {"pg_settings", "unit source sourcefile sourceline", "NULL"},
+    {"pg_user", "usesysid", "10"},
+    {"pg_user", "usename", "'levee'"},
+    {"pg_user", "useconfig valuntil", "NULL"},
+    {"pg_user", "usesuper usecreatedb userepl usebypassrls", "false"},
+    {"pg_policy", "polroles", "CASE WHEN r.polroles = '{0}' THEN '{0}' ELSE '{10}' END"},
+};
+
+/* Backslashes are plain: the session pins standard_conforming_strings. */
+static const char *from_aliases(struct filtering *job)
+{
+    const struct catalog_viewer *viewer = job->filter->viewer;
+    struct buf sql = {0};
+
+    buf_puts(&sql, "pg_catalog.unnest(ARRAY[");
+    for (size_t i = 0; i < viewer->alias_count; i++) {
+        buf_puts(&sql, i ? ", " : "");
+        buf_put_quoted(&sql, viewer->aliases[i].name, '\'');
+    }
+    buf_puts(&sql, "]::pg_catalog.text[]) WITH ORDINALITY a(name, number)");
+    return syntax_keep(job->arena, &sql);
+}
+
+const char *filter_settings(struct filtering *job)
+{
+    const struct catalog_viewer *viewer = job->filter->viewer;
+    struct buf sql = {0};
+
+    buf_puts(&sql, "(VALUES (NULL, NULL)");
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const char *value = viewer->setting(viewer->context, settings[i].name);
+
+        if (value)
+            buf_printf(&sql, ", ('%s', %s)", settings[i].name,
+                       syntax_quote(job->arena, value, '\''));
+    }
+    buf_puts(&sql, ") a(name, value)");
+    return syntax_keep(job->arena, &sql);
+}
+
+static const struct host_rows *find_columns(struct filtering *job, const char *schema,
+                                            const char *name)
+{
+    struct filter *filter = job->filter;
+    struct catalog_shape *shape;
+    struct host_rows rows;
+
+    for (size_t i = 0; i < filter->shape_count; i++)
+        if (strcmp(filter->shapes[i].name, name) == 0 &&
+            strcmp(filter->shapes[i].schema, schema) == 0)
+            return &filter->shapes[i].columns;
+    if (job->failed || !host_query(filter->host, shape_query, NAME_LIST(schema, name),
+                                   &filter->arena, &rows, job->error))
+        return NULL;
+    if (rows.count == 0) {
+        host_refuse(job->error, "42P01", "relation \"%s.%s\" does not exist", schema, name);
+        return NULL;
+    }
+    shape = ARENA_PUSH(&filter->arena, filter->shapes, filter->shape_count);
+    *shape = (struct catalog_shape){arena_strdup(&filter->arena, schema),
+                                    arena_strdup(&filter->arena, name), rows};
+    return &shape->columns;
+}
+
+/* What a column shows, before it is masked. The host's own views keep the owners, which they ask
+ * pg_has_role about and turn into names only through pg_authid and pg_get_userbyid. */
+static const char *column_value(const struct filtered_text *sql, const char *relation,
+                                const char *name, const char *type)
+{
+    struct arena *arena = sql->job->arena;
+
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
+        if (strcmp(stand_ins[i].relation, relation) == 0 &&
+            filter_has_word(stand_ins[i].columns, name))
+            return arena_printf(arena, "CAST(%s AS %s)", stand_ins[i].value, type);
+    /* A value of type aclitem would let a client test for the names of roles. */
+    if (strcmp(type, "aclitem[]") == 0 && sql->is_view)
+        return "NULL::pg_catalog.aclitem[]";
+    if (filter_has_word("aclitem[] anyarray", type))
+        return "NULL::pg_catalog.text[]";
+    if (!sql->is_view && strcmp(type, "oid") == 0 &&
+        (strstr(name, "owner") || strcmp(name, "datdba") == 0))
+        return "10::pg_catalog.oid";
+    if (filter_has_word("prosrc prosqlbody", name) && filter_hides(sql->job))
+        return arena_printf(arena, "CASE WHEN %s THEN r.%s END",
+                            filter_condition(sql->job, CLASS_SOURCE, "r.oid"), name);
+    return arena_printf(arena, "r.%s", name);
+}
+
+/* NULL if every row is visible. */
+static const char *row_condition(struct filtering *job, const struct relation *relation)
+{
+    const char *condition = NULL;
+
+    for (size_t i = 0; filter_hides(job) && i < 2 && relation->keys[i].column; i++) {
+        const char *class = relation->keys[i].class ? relation->keys[i].class : relation->name;
+        const char *next = filter_condition(
+            job, class, arena_printf(job->arena, "r.%s", relation->keys[i].column));
+
+        condition = condition ? arena_printf(job->arena, "%s AND %s", condition, next) : next;
+    }
+    return condition;
+}
+
+static const char *filter_table(const struct filtered_text *sql, const struct relation *relation,
+                                const struct host_rows *columns)
+{
+    const char *condition = row_condition(sql->job, relation);
+    struct buf out = {0};
+
+    for (size_t i = 0; i < columns->count; i++) {
+        const char *const *column = &columns->cells[i * columns->columns];
+        const char *name = column[COLUMN_NAME];
+        const char *value = column_value(sql, relation->name, name, column[COLUMN_TYPE]);
+
+        buf_puts(&out, i ? ", " : "SELECT ");
+        if (condition && strstr(value, "r.") &&
+            (strcmp(column[COLUMN_TYPE], "oid") != 0 || strcmp(name, "atttypid") == 0))
+            buf_printf(&out, "CASE WHEN %s THEN %s END AS %s", condition, value, name);
+        else
+            buf_printf(&out, "%s AS %s", value, name);
+    }
+    /* A subquery has no system columns of its own. */
+    if (!columns->cells[VIEW_DEFINITION] && sql->uses_system_columns)
+        buf_puts(&out, ", r.tableoid, r.xmin");
+    buf_printf(&out, " FROM pg_catalog.%s r", relation->name);
+    if (relation->from)
+        buf_printf(&out, ", %s", relation->from(sql->job));
+    if (relation->where)
+        buf_printf(&out, " WHERE %s OFFSET 0", relation->where);
+    else if (condition)
+        buf_printf(&out, " WHERE %s", condition);
+    return syntax_keep(sql->job->arena, &out);
+}
+
+const char *filter_relation(const struct filtered_text *sql, const char *schema, const char *name)
+{
+    struct filtering *job = sql->job;
+    const struct host_rows *columns;
+
+    if (sql->is_view && strcmp(name, "pg_authid") == 0)
+        return "SELECT oid, 'levee'::pg_catalog.name AS rolname FROM pg_catalog.pg_roles";
+    if (!(columns = find_columns(job, schema, name))) {
+        job->failed = true;
+        return "";
+    }
+    for (size_t i = 0; i < COUNT_OF(relations) && strcmp(schema, "pg_catalog") == 0; i++)
+        if (strcmp(relations[i].name, name) == 0)
+            return filter_table(sql, &relations[i], columns);
+    /* A view is as safe as its definition over the filtered tables, on any version. */
+    if (columns->cells[VIEW_DEFINITION])
+        return filter_view(job, columns->cells[VIEW_DEFINITION]);
+    filter_refuse(job, name, "read levee_catalog instead");
+    return "";
+}

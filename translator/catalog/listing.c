@@ -1,0 +1,149 @@
+/*
+ * Tells a tool's schema listing from a query that only mentions a catalog. Subqueries in
+ * expressions add no rows, so they may do as they like. Elsewhere every source must be joined to
+ * another, and rows may be multiplied only by the elements of a catalog's own array.
+ */
+#include "translator/catalog/listing.h"
+
+#include "policy/catalogs.h"
+
+#include <stdlib.h>
+
+/* The most columns that an index or a key can have, which JDBC counts through. */
+enum { MAX_KEY_COLUMNS = 32 };
+
+/* clang-format off */
+static const char *const row_makers[] = {
+    "generate_*", "unnest", "_pg_expandarray", "regexp_matches", "regexp_split_to_table",
+    "string_to_table", "json_array_elements*", "jsonb_array_elements*", "json_each*",
+    "jsonb_each*", "json_object_keys", "jsonb_object_keys", "json_populate_recordset",
+    "jsonb_populate_recordset", "json_to_recordset", "jsonb_to_recordset", "jsonb_path_query",
+    "jsonb_path_query_tz", "json_table", "json_tree", "xmltable", "ts_debug", "ts_parse",
+    "ts_token_type", "pg_options_to_table", "values", "cube", "rollup", "sets", NULL};
+/* clang-format on */
+
+static const char catalog_arrays[] = "conkey confkey indkey indoption indclass proargtypes "
+                                     "proallargtypes proargnames proargmodes stxkeys partattrs";
+
+struct tally {
+    size_t joins, links;
+    bool has_subscript, needs_subscript;
+};
+
+/* Whether the rows of the query in the bracket at `open` can become rows of the result. */
+static bool yields_rows(const struct syntax *syntax, size_t open)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t outer = open;
+
+    while (token_is(tokens, outer - 1, "("))
+        outer--;
+    return outer == 0 || syntax_starts_source(syntax, open) ||
+           token_in(tokens, outer - 1, "as materialized union intersect except") ||
+           token_in(tokens, outer - 2, "union intersect except");
+}
+
+static bool is_column(const struct syntax *syntax, size_t last)
+{
+    return catalog_token_is_name(syntax->tokens, last) && !syntax->nodes[last].cast &&
+           !token_in(syntax->tokens, last, "true false null");
+}
+
+/* Whether the `=` at `at` compares columns of two sources. */
+static bool is_link(const struct syntax *syntax, size_t at)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t left = syntax->nodes[at - 1].start;
+    size_t right =
+        token_is(tokens, at + 1, "any") && token_is(tokens, at + 2, "(") ? at + 3 : at + 1;
+
+    return is_column(syntax, left) && is_column(syntax, right) &&
+           !token_is(tokens, left, token_value(tokens, right, syntax->arena));
+}
+
+/* `at` is the name of a function that returns rows. */
+static bool expands_catalog_array(const struct syntax *syntax, size_t at, struct tally *tally)
+{
+    const struct tokens *tokens = syntax->tokens;
+    struct range arguments[2];
+    size_t count = syntax_arguments(syntax, at + 1, arguments, COUNT_OF(arguments));
+
+    if (count == 0 || count > 2)
+        return false;
+    if (!token_is(tokens, at, "generate_series")) {
+        size_t last = syntax_name_end(syntax, arguments[0].first);
+
+        /* Renaming some other array would give it such a name too. */
+        return token_in(tokens, last, catalog_arrays) && last == arguments[0].last &&
+               (count == 1 || token_is(tokens, at, "generate_subscripts"));
+    }
+    tally->needs_subscript = true;
+    return count == 2 && token_in(tokens, arguments[0].first, "0 1") &&
+           arguments[0].first == arguments[0].last && arguments[1].first == arguments[1].last &&
+           tokens->items[arguments[1].first].kind == TOKEN_NUMBER &&
+           strtod(tokens->text + tokens->items[arguments[1].first].start, NULL) <= MAX_KEY_COLUMNS;
+}
+
+static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tally)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t name = syntax->nodes[at].start;
+
+    if (token_is(tokens, at + 1, "(") &&
+        catalog_name_in(row_makers, token_value(tokens, at, syntax->arena))) {
+        tally->links += syntax_starts_source(syntax, name);
+        return expands_catalog_array(syntax, at, tally);
+    }
+    if (token_in(tokens, at, catalog_arrays)) {
+        tally->has_subscript |= token_is(tokens, at + 1, "[");
+        return true;
+    }
+    if (token_is(tokens, at, "select")) {
+        size_t end = syntax_first_item(syntax, at).last + 1;
+
+        while (token_is(tokens, end, ","))
+            end = syntax_item(syntax, end + 1).last + 1;
+        return token_is(tokens, end, "from");
+    }
+    tally->joins += token_is(tokens, at, "join");
+    tally->links += token_in(tokens, at, "using natural");
+    return !token_is(tokens, at, "recursive");
+}
+
+/* Whether something other than a catalog's column goes by the name of one of their arrays. */
+static bool renames_to_catalog_array(const struct syntax *syntax)
+{
+    const struct tokens *tokens = syntax->tokens;
+
+    for (size_t at = 1; at < tokens->count; at++) {
+        size_t open = syntax->nodes[at].parent;
+
+        if (!token_in(tokens, at, catalog_arrays))
+            continue;
+        if (token_in(tokens, at - 1, "as ) ]") && !token_in(tokens, at - 2, catalog_arrays))
+            return true;
+        if (open != NO_TOKEN && open > 1 && token_is(tokens, open, "(") &&
+            token_in(tokens, open - 2, "as with )") && !syntax_is_query(syntax, open))
+            return true;
+    }
+    return false;
+}
+
+bool listing_is_pure(const struct syntax *syntax)
+{
+    const struct tokens *tokens = syntax->tokens;
+    struct tally tally = {0};
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        if (syntax_is_query(syntax, at) && !yields_rows(syntax, at))
+            at = syntax->nodes[at].partner;
+        else if (catalog_token_is_name(tokens, at) && !tally_word(syntax, at, &tally))
+            return false;
+        else if (token_is(tokens, at, ","))
+            tally.joins += token_is(tokens, syntax->nodes[at].clause, "from");
+        else if (token_is(tokens, at, "=") && at > 0)
+            tally.links += is_link(syntax, at);
+    }
+    return tally.links >= tally.joins && (tally.has_subscript || !tally.needs_subscript) &&
+           !renames_to_catalog_array(syntax);
+}

@@ -1,0 +1,114 @@
+/*
+ * An in-memory SQLite database of the permitted objects. The host's schema is loaded into tables
+ * named raw_*, and each catalog is filled from those when a query first reads it.
+ */
+#pragma once
+
+#include "translator/catalog/catalog.h"
+#include "translator/catalog/hidden_names.h"
+#include "translator/catalog/syntax.h"
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+enum snapshot_source {
+    SOURCE_CONSTANT,
+    SOURCE_VIEWER,  /* aliases and settings, which are read anew for each query */
+    SOURCE_TABLES,  /* host_list_tables */
+    SOURCE_DETAILS, /* host_list_details */
+};
+
+struct snapshot_table {
+    const char *schema, *name;
+    enum snapshot_source source;
+    const char *columns; /* "name type, ...", with types as wire_type_by_name takes them */
+    const char *rows;    /* the SELECT that fills it; NULL if such a host has no such objects */
+};
+
+struct snapshot {
+    struct host *host; /* NULL for the reserved database */
+    struct host_facts facts;
+    sqlite3 *database; /* NULL until it is used */
+    uint64_t filled;   /* a bit for each of snapshot_tables */
+    struct snapshot_lookup *lookups;
+
+    /* The host's listing. */
+    struct arena arena;
+    struct schema_table **tables; /* the permitted ones; NULL once their details are loaded */
+    size_t table_count, listed_count;
+    struct hidden_names hidden;
+    uint64_t fingerprint;
+    int64_t loaded_at; /* 0 if it is out of date */
+
+    /* The query in progress. */
+    const struct catalog_viewer *viewer;
+    bool guarded; /* SQLite is working on the client's SQL */
+    int64_t deadline, memory_ceiling;
+    atomic_bool cancelled;
+    struct fault raised; /* by one of the SQL functions */
+};
+
+/* Which tables' details a query can depend on. */
+struct snapshot_need {
+    bool no_details;
+    const char *name;    /* only those of this name, if not NULL */
+    const char *pattern; /* only those that match this LIKE pattern, if not NULL */
+};
+
+/* snapshot.c */
+MUST_CHECK bool snapshot_open(struct snapshot *snapshot, struct host_error *error);
+void snapshot_close(struct snapshot *snapshot);
+/* Lists the host's tables again unless the last listing will do. */
+MUST_CHECK bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
+                                 struct host_error *error);
+/* Creates `table`, and unless `need` is NULL gives it the rows that a query needs. */
+MUST_CHECK bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *table,
+                                 const struct snapshot_need *need, struct host_error *error);
+
+/* snapshot_tables.c */
+extern const struct snapshot_table snapshot_tables[];
+extern const char snapshot_raw_tables[];
+/* NULL if the snapshot has no such catalog. */
+const struct snapshot_table *snapshot_find_table(const char *schema, const char *name);
+/* The type of a column of that name in `table`, or OID_UNSPECIFIED. */
+uint32_t snapshot_column_type(const struct snapshot_table *table, const char *name);
+
+/* snapshot_functions.c */
+MUST_CHECK bool snapshot_add_functions(struct snapshot *snapshot);
+void snapshot_free_functions(struct snapshot *snapshot);
+/* The type that a function returns, or OID_UNSPECIFIED if that follows its first argument. */
+uint32_t snapshot_function_type(const char *name);
+
+/* snapshot_values.c */
+MUST_CHECK bool snapshot_add_operators(struct snapshot *snapshot);
+/* Appends one element of an array's text form, after the brace or a comma. NULL is SQL's. */
+void snapshot_put_element(struct buf *array, const char *element);
+
+/* A client's query on its way to SQLite. */
+struct snapshot_query {
+    struct syntax syntax;
+    const struct snapshot_table **tables;
+    size_t table_count;
+};
+
+/* snapshot_translate.c: the query in SQLite's dialect. */
+const char *snapshot_translate(struct snapshot_query *query);
+/* snapshot_show.c: the query that answers a SHOW or DESCRIBE, in PostgreSQL's dialect. */
+struct catalog_show;
+const char *snapshot_show_query(const struct catalog_show *show, const struct tokens *tokens,
+                                const char *default_schema, struct arena *arena);
+
+/* snapshot_types.c. What cannot be told is text. */
+uint32_t snapshot_expression_type(const struct snapshot_query *query, struct range expression);
+uint32_t snapshot_parameter_type(const struct snapshot_query *query, size_t at);
+/* The names and types of the result of `prepared`. */
+struct columns snapshot_result_columns(const struct snapshot_query *query, sqlite3_stmt *prepared);
+
+enum { OID_TEXT_ARRAY = 1009 };
+
+/* snapshot_query.c: as catalog_describe and catalog_run. */
+MUST_CHECK bool snapshot_describe(struct snapshot *snapshot, const struct host_request *request,
+                                  struct arena *arena, struct description *description,
+                                  struct host_error *error);
+MUST_CHECK bool snapshot_run(struct snapshot *snapshot, const struct host_request *request,
+                             struct result *result, struct host_error *error);

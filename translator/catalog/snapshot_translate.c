@@ -1,0 +1,265 @@
+/*
+ * Respells a catalog query for SQLite. What is not known here is left as it is, so that SQLite
+ * fails to prepare it and the client hears that it is not supported.
+ */
+#include "translator/catalog/snapshot.h"
+
+#include "policy/catalogs.h"
+
+#include <string.h>
+
+struct spelling {
+    const char *postgres, *sqlite;
+};
+
+static const struct spelling operators[] = {
+    {"~", "REGEXP"},     {"!~", "NOT REGEXP"}, {"~*", "GLOB"},
+    {"!~*", "NOT GLOB"}, {"~~", "LIKE"},       {"!~~", "NOT LIKE"},
+    {"ilike", "MATCH"},  {"separator", ","},   {0},
+};
+
+static const struct spelling calls[] = {
+    {"string_agg", "group_concat"},
+    {"bool_and", "min"},
+    {"bool_or", "max"},
+    {"char_length", "length"},
+    {"strpos", "instr"},
+    {"if", "iif"},
+    {"json_build_object", "json_object"},
+    {0},
+};
+
+/* Each yields the JSON array of its rows. */
+static const struct spelling row_functions[] = {
+    {"unnest", "levee_elements("},
+    {"generate_series", "levee_series("},
+    {"pg_partition_ancestors", "json_array("},
+    {0},
+};
+
+static const char *respell(const struct spelling *table, const struct tokens *tokens, size_t at)
+{
+    for (; table->postgres; table++)
+        if (token_is(tokens, at, table->postgres))
+            return table->sqlite;
+    return NULL;
+}
+
+static void replace(struct syntax *syntax, size_t at, const char *text)
+{
+    syntax_replace(syntax, (struct range){at, at}, text);
+}
+
+static const char *quoted(const struct syntax *syntax, size_t at, char quote)
+{
+    return syntax_quote(syntax->arena, token_value(syntax->tokens, at, syntax->arena), quote);
+}
+
+/* A reg* value is an OID where it is made from a name or compared, and else the name it prints. */
+static const char *reg_cast(const struct syntax *syntax, struct range whole, struct range operand,
+                            const char *type)
+{
+    const struct tokens *tokens = syntax->tokens;
+    enum token_kind kind = tokens->items[operand.first].kind;
+    bool to_oid = kind == TOKEN_STRING || kind == TOKEN_PARAMETER ||
+                  token_in(tokens, whole.first - 1, "= <>") ||
+                  token_in(tokens, whole.last + 1, "= <>");
+
+    return arena_printf(syntax->arena, "levee_%s_%s(", type, to_oid ? "oid" : "name");
+}
+
+/* Wraps the operand. The caller removes the rest of `whole`. */
+static void translate_cast(struct snapshot_query *query, struct range whole, struct range operand,
+                           size_t type_at)
+{
+    struct syntax *syntax = &query->syntax;
+    const char *name = syntax_type_name(syntax, type_at);
+    const struct wire_type *type = wire_type_by_name(name);
+    uint32_t oid = type ? type->oid : OID_UNSPECIFIED;
+
+    if (token_is(syntax->tokens, syntax_type_end(syntax, type_at), "]"))
+        syntax_wrap(syntax, whole, "(", ")");
+    else if (catalog_name_in(NAME_LIST("regclass", "regnamespace", "regproc", "regtype"), name))
+        syntax_wrap(syntax, whole, reg_cast(syntax, whole, operand, name), ")");
+    else if (oid == OID_BOOL)
+        syntax_wrap(syntax, whole, "levee_bool(", ")");
+    else if (oid == OID_INT2 || oid == OID_INT4 || oid == OID_INT8 || oid == OID_OID)
+        syntax_wrap(syntax, whole, "CAST(", " AS integer)");
+    else if (oid == OID_FLOAT4 || oid == OID_FLOAT8 || oid == OID_NUMERIC)
+        syntax_wrap(syntax, whole, "CAST(", " AS numeric)");
+    else if (!type && !catalog_name_in(NAME_LIST("char", "sql_identifier"), name))
+        syntax_wrap(syntax, whole, "unsupported_cast(", ")");
+    else if (snapshot_expression_type(query, operand) == OID_BOOL)
+        syntax_wrap(syntax, whole, "CASE ", " WHEN 1 THEN 'true' WHEN 0 THEN 'false' END");
+    else
+        syntax_wrap(syntax, whole, "CAST(", " AS text)");
+}
+
+/* `name(...) [WITH ORDINALITY] [AS] alias [(columns)]` in FROM, with the name at `at`. */
+static void translate_row_function(struct syntax *syntax, size_t at, const char *rows)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t close = syntax->nodes[at + 1].partner, alias = close + 1, last = close;
+    const char *table = quoted(syntax, at, '"'), *value, *ordinality = NULL;
+
+    if (token_is(tokens, alias, "with") && token_is(tokens, alias + 1, "ordinality")) {
+        ordinality = "ordinality";
+        last = alias + 1;
+        alias += 2;
+    }
+    alias += token_is(tokens, alias, "as");
+    if (catalog_token_is_name(tokens, alias) && syntax->nodes[alias].clause != alias &&
+        !token_in(tokens, alias, "on join left inner cross")) {
+        table = quoted(syntax, alias, '"');
+        last = alias;
+    }
+    value = table;
+    if (last == alias && token_is(tokens, alias + 1, "(")) {
+        last = syntax->nodes[alias + 1].partner;
+        value = quoted(syntax, alias + 2, '"');
+        if (ordinality && token_is(tokens, alias + 3, ","))
+            ordinality = quoted(syntax, alias + 4, '"');
+    }
+    syntax_replace(syntax, (struct range){at, at + 1},
+                   arena_printf(syntax->arena, "(SELECT value AS %s%s%s FROM json_each(%s", value,
+                                ordinality ? ", key + 1 AS " : "", ordinality ? ordinality : "",
+                                rows));
+    syntax_replace(syntax, (struct range){close, last},
+                   arena_printf(syntax->arena, "))) AS %s", table));
+}
+
+/* `= ANY (` or `<> ALL (`, with the operator at `at`. */
+static void translate_membership(struct syntax *syntax, size_t at)
+{
+    syntax_replace(syntax, (struct range){at, at + 1},
+                   token_is(syntax->tokens, at, "=") ? "IN" : "NOT IN");
+    if (!syntax_is_query(syntax, at + 2))
+        syntax_wrap(syntax, (struct range){at + 2, syntax->nodes[at + 2].partner},
+                    "(SELECT value FROM json_each(levee_elements", "))");
+}
+
+static void translate_call(struct snapshot_query *query, size_t at)
+{
+    struct syntax *syntax = &query->syntax;
+    const struct tokens *tokens = syntax->tokens;
+    size_t start = syntax->nodes[at].start, close = syntax->nodes[at + 1].partner;
+    size_t as = syntax_find(syntax, (struct range){at + 2, close - 1}, "as");
+    const char *rows = respell(row_functions, tokens, at);
+
+    if (start + 2 == at && token_is(tokens, start, "pg_catalog"))
+        syntax_replace(syntax, (struct range){start, at - 1}, "");
+    if (token_is(tokens, at, "cast") && as && as + 1 < close) {
+        translate_cast(query, (struct range){at, close}, (struct range){at + 2, as - 1}, as + 1);
+        replace(syntax, at, "");
+        syntax_replace(syntax, (struct range){as, close - 1}, "");
+    } else if (token_is(tokens, at, "operator")) {
+        const char *known = respell(operators, tokens, close - 1);
+
+        syntax_replace(syntax, (struct range){at, close},
+                       known ? known : token_value(tokens, close - 1, syntax->arena));
+    } else if (token_is(tokens, at, "array")) {
+        replace(syntax, at, "");
+        syntax_wrap(syntax, (struct range){at, close}, "(WITH levee_rows(value) AS",
+                    " SELECT coalesce(array_agg(value), '{}') FROM levee_rows)");
+    } else if (rows && syntax_starts_source(syntax, start)) {
+        translate_row_function(syntax, at, rows);
+    } else {
+        replace(syntax, at, respell(calls, tokens, at));
+    }
+}
+
+static void translate_word(struct snapshot_query *query, size_t at)
+{
+    struct syntax *syntax = &query->syntax;
+    const struct tokens *tokens = syntax->tokens;
+
+    if (token_is(tokens, at + 1, "(") && !token_in(tokens, at, "ilike separator"))
+        translate_call(query, at);
+    else if (token_in(tokens, at - 1, ". as") && !token_is(tokens, at, "not"))
+        replace(syntax, at,
+                arena_printf(syntax->arena, "[%s]", token_value(tokens, at, syntax->arena)));
+    else if (token_is(tokens, at, "collate"))
+        syntax_replace(syntax, (struct range){at, syntax_name_end(syntax, at + 1)}, "");
+    else if (token_is(tokens, at, "from") && token_is(tokens, at + 1, "dual"))
+        syntax_replace(syntax, (struct range){at, at + 1}, "");
+    else if (token_in(tokens, at,
+                      "current_catalog current_role current_schema current_user "
+                      "session_user system_user user"))
+        syntax_wrap(syntax, (struct range){at, at}, "", "()");
+    else
+        replace(syntax, at, respell(operators, tokens, at));
+}
+
+static void translate_symbol(struct snapshot_query *query, size_t at)
+{
+    struct syntax *syntax = &query->syntax;
+    const struct tokens *tokens = syntax->tokens;
+    size_t close = syntax->nodes[at].partner;
+
+    if (token_is(tokens, at, "::") && catalog_token_is_name(tokens, at + 1)) {
+        struct range operand = {syntax->nodes[at - 1].start, at - 1};
+        size_t end = syntax_type_end(syntax, at + 1);
+
+        translate_cast(query, (struct range){operand.first, end}, operand, at + 1);
+        syntax_replace(syntax, (struct range){at, end}, "");
+    } else if (token_is(tokens, at, "[")) {
+        bool is_array = token_is(tokens, at - 1, "array");
+
+        if (is_array)
+            replace(syntax, at - 1, "levee_array");
+        else
+            syntax_wrap(syntax, (struct range){syntax->nodes[close].start, close}, "levee_element(",
+                        "");
+        replace(syntax, at, is_array ? "(" : ",");
+        replace(syntax, close, ")");
+    } else if (token_is(tokens, at + 2, "(") &&
+               (token_is(tokens, at, "=")
+                    ? token_in(tokens, at + 1, "any some")
+                    : token_in(tokens, at, "<> !=") && token_is(tokens, at + 1, "all"))) {
+        translate_membership(syntax, at);
+    } else {
+        replace(syntax, at, respell(operators, tokens, at));
+    }
+}
+
+static void translate_string(struct snapshot_query *query, size_t at)
+{
+    struct syntax *syntax = &query->syntax;
+
+    replace(syntax, at, quoted(syntax, at, '\''));
+    if (at >= 2 && token_in(syntax->tokens, at - 1, "= <> !=") &&
+        snapshot_expression_type(query, (struct range){syntax->nodes[at - 2].start, at - 2}) ==
+            OID_BOOL)
+        syntax_wrap(syntax, (struct range){at, at}, "levee_bool(", ")");
+}
+
+const char *snapshot_translate(struct snapshot_query *query)
+{
+    struct syntax *syntax = &query->syntax;
+    const struct tokens *tokens = syntax->tokens;
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        if (syntax->nodes[at].replacement)
+            continue;
+        switch (tokens->items[at].kind) {
+        case TOKEN_WORD:
+            translate_word(query, at);
+            break;
+        case TOKEN_SYMBOL:
+            translate_symbol(query, at);
+            break;
+        case TOKEN_STRING:
+            translate_string(query, at);
+            break;
+        case TOKEN_QUOTED_NAME:
+            replace(syntax, at, quoted(syntax, at, '"'));
+            break;
+        case TOKEN_PARAMETER:
+            replace(syntax, at, arena_printf(syntax->arena, "?%u", token_parameter(tokens, at)));
+            break;
+        default:
+            break;
+        }
+    }
+    return syntax_text(syntax);
+}
