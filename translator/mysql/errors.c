@@ -1,4 +1,5 @@
 /* Maps MariaDB's error numbers to PostgreSQL's SQLSTATEs. */
+#include "translator/mysql/error_numbers.h"
 #include "translator/mysql/mysql_host.h"
 
 #include <errmsg.h>

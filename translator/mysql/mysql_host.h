@@ -86,8 +86,6 @@ void mysql_kill_query(struct mysql_host *mysql);
 
 /* Fills in `error` from the last failure of `statement`, or of the connection. Returns false. */
 bool mysql_fail(struct mysql_host *mysql, MYSQL_STMT *statement, struct host_error *error);
-/* NULL for an error whose own SQLSTATE says enough. */
-const char *mysql_postgres_sqlstate(unsigned number);
 
 /* cursor.c. After either of the first two, mysql_cursor_close must follow, also on failure. */
 

@@ -1,0 +1,291 @@
+/* The generic adapter's connection: what it knows of engines, transactions, cancelling. */
+#include "translator/generic/generic.h"
+#include "translator/mysql/error_numbers.h"
+#include "translator/sqlite/handle.h"
+
+/* By the dialect that the engine itself reads. */
+static const struct generic_engine engines[DIALECT_COUNT] = {
+    [DIALECT_GENERIC] =
+        {
+            .schema_sql = {"SELECT CURRENT_SCHEMA()", "SELECT CURRENT_SCHEMA",
+                           "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
+                           "VALUES TRIM(CURRENT SCHEMA)"},
+            .cancels_while_fetching = true,
+            /* Oracle has none, and a savepoint that stays does no harm. */
+            .lacks_release = true,
+        },
+    [DIALECT_TSQL] =
+        {
+            .setup_sql = "SET QUOTED_IDENTIFIER ON",
+            .schema_sql = {"SELECT SCHEMA_NAME()"},
+            .savepoint_sql =
+                "IF @@TRANCOUNT = 0 SELECT TOP 0 1 FROM sys.objects; SAVE TRANSACTION ",
+            .rollback_to_sql = "ROLLBACK TRANSACTION ",
+            .cancels_while_fetching = true,
+            .lacks_release = true,
+        },
+    [DIALECT_POSTGRES] =
+        {
+            .setup_sql = "SET standard_conforming_strings = on",
+            .schema_sql = {"SELECT current_schema()"},
+            .read_only_sql = "SET TRANSACTION READ ONLY",
+            .limits_by_clause = true,
+            .cancels_while_fetching = true,
+        },
+    [DIALECT_MYSQL] =
+        {
+            /* The standard's reading of quotes, which is the one that was checked. */
+            .setup_sql = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_TRANS_TABLES'",
+            .schema_sql = {"SELECT DATABASE()"},
+            .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
+            .read_write_sql = "SET SESSION TRANSACTION READ WRITE",
+            .limits_by_clause = true,
+            .loses_returning = true,
+            .lacks_schemas = true,
+        },
+    [DIALECT_SQLITE] =
+        {
+            .schema_sql = {"SELECT 'main'"},
+            .read_only_sql = "PRAGMA query_only = ON",
+            .read_write_sql = "PRAGMA query_only = OFF",
+            .loses_returning = true,
+            .lacks_schemas = true,
+        },
+};
+
+bool generic_command(struct generic_host *generic, const char *sql, struct host_error *error)
+{
+    struct host_rows ignored;
+
+    return !sql ||
+           generic_query(&generic->odbc.host, sql, NULL, &generic->odbc.scratch, &ignored, error);
+}
+
+bool generic_watch(struct generic_host *generic, SQLHSTMT statement, bool fetching)
+{
+    pthread_mutex_lock(&generic->cancel_lock);
+    bool cancelled = generic->cancelled;
+    generic->running = statement;
+    generic->fetching = fetching;
+    generic->cancelled = cancelled && statement;
+    pthread_mutex_unlock(&generic->cancel_lock);
+    return cancelled;
+}
+
+static void cancel(struct host *host)
+{
+    struct generic_host *generic = (struct generic_host *)host;
+
+    pthread_mutex_lock(&generic->cancel_lock);
+    generic->cancelled = generic->running != NULL;
+    /* The SQLite driver's SQLCancel crashes, or cuts the result short without an error. */
+    if (generic->running && generic->sqlite)
+        sqlite3_interrupt(generic->sqlite);
+    else if (generic->running && (!generic->fetching || generic->engine->cancels_while_fetching))
+        SQLCancel(generic->running);
+    pthread_mutex_unlock(&generic->cancel_lock);
+}
+
+static bool set_attribute(struct generic_host *generic, SQLINTEGER attribute, uintptr_t value,
+                          struct host_error *error)
+{
+    return generic_check(
+        generic, NULL,
+        SQLSetConnectAttr(generic->odbc.link.connection, attribute, odbc_integer(value), 0), error);
+}
+
+/* With autocommit off, ODBC starts a transaction by itself. */
+static bool set_mode(struct generic_host *generic, bool autocommit, bool read_only,
+                     struct host_error *error)
+{
+    const struct generic_engine *engine = generic->engine;
+    struct host_error unsupported;
+
+    if (generic->read_only != read_only)
+        (void)set_attribute(generic, SQL_ATTR_ACCESS_MODE,
+                            read_only ? SQL_MODE_READ_ONLY : SQL_MODE_READ_WRITE, &unsupported);
+    if (generic->read_only && !read_only &&
+        !generic_command(generic, engine->read_write_sql, error))
+        return false;
+    generic->read_only = read_only;
+    if (generic->autocommit != autocommit &&
+        !set_attribute(generic, SQL_ATTR_AUTOCOMMIT,
+                       autocommit ? SQL_AUTOCOMMIT_ON : SQL_AUTOCOMMIT_OFF, error))
+        return false;
+    generic->autocommit = autocommit;
+    return !read_only || generic_command(generic, engine->read_only_sql, error);
+}
+
+/* Goes back to autocommit, so that Levee's own queries leave no transaction open. */
+static bool end_transaction(struct generic_host *generic, SQLSMALLINT how, struct host_error *error)
+{
+    struct odbc_link *link = &generic->odbc.link;
+
+    if (generic->autocommit)
+        return true;
+    if (!generic_check(generic, NULL, SQLEndTran(SQL_HANDLE_DBC, link->connection, how), error)) {
+        error->lost = link->lost |= how == SQL_ROLLBACK;
+        return false;
+    }
+    generic->autocommit = true;
+    return set_attribute(generic, SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_ON, error) ||
+           odbc_abandon(link, "the driver would not leave its transaction", error);
+}
+
+static bool run(struct host *host, const struct host_request *request, struct result *result,
+                struct host_error *error)
+{
+    struct generic_host *generic = (struct generic_host *)host;
+    struct host_error failure;
+
+    arena_reset(&generic->odbc.scratch);
+    const struct odbc_argument *arguments =
+        odbc_decode_arguments(host, request, &generic->odbc.scratch, error);
+    if (!arguments || !odbc_transaction_enter(host, !request->read_only, error))
+        return false;
+    if (generic->odbc.transaction.started)
+        return generic_execute(generic, request, arguments, result, error);
+    /* A driver without transactions can still read. */
+    bool autocommit = !request->read_only || !generic->has_transactions;
+    bool done = set_mode(generic, autocommit, request->read_only, error) &&
+                generic_execute(generic, request, arguments, result, error);
+    done = end_transaction(generic, SQL_ROLLBACK, done ? error : &failure) && done;
+    error->lost = generic->odbc.link.lost;
+    return done;
+}
+
+static bool start_transaction(struct host *host, bool for_write, struct host_error *error)
+{
+    static const uintptr_t levels[] = {
+        [ISOLATION_READ_UNCOMMITTED] = SQL_TXN_READ_UNCOMMITTED,
+        [ISOLATION_READ_COMMITTED] = SQL_TXN_READ_COMMITTED,
+        [ISOLATION_REPEATABLE_READ] = SQL_TXN_REPEATABLE_READ,
+        [ISOLATION_SERIALIZABLE] = SQL_TXN_SERIALIZABLE,
+    };
+    struct generic_host *generic = (struct generic_host *)host;
+    const struct odbc_transaction *transaction = &generic->odbc.transaction;
+    uintptr_t level =
+        transaction->isolation ? levels[transaction->isolation] : generic->usual_level;
+    struct host_error failure;
+
+    (void)for_write;
+    if (!generic->has_transactions)
+        return host_refuse(error, "0A000",
+                           "this host has no transactions; send the statement outside of one");
+    /* A stricter level satisfies a weaker one, for a driver that lacks that. */
+    while (level && level < SQL_TXN_SERIALIZABLE && !(generic->levels & level))
+        level <<= 1;
+    if (level != generic->level && !set_attribute(generic, SQL_ATTR_TXN_ISOLATION, level, error))
+        return false;
+    generic->level = (SQLUINTEGER)level;
+    if (set_mode(generic, false, transaction->read_only, error))
+        return true;
+    (void)end_transaction(generic, SQL_ROLLBACK, &failure);
+    return false;
+}
+
+static bool step_transaction(struct host *host, enum transaction_step step, const char *savepoint,
+                             struct host_error *error)
+{
+    struct generic_host *generic = (struct generic_host *)host;
+    const struct generic_engine *engine = generic->engine;
+    struct arena *arena = &generic->odbc.scratch;
+
+    if (step == TRANSACTION_COMMIT || step == TRANSACTION_ROLLBACK)
+        return end_transaction(generic, step == TRANSACTION_COMMIT ? SQL_COMMIT : SQL_ROLLBACK,
+                               error);
+    if (step == TRANSACTION_RELEASE && engine->lacks_release)
+        return true;
+    const char *own =
+        step == TRANSACTION_SAVEPOINT ? engine->savepoint_sql : engine->rollback_to_sql;
+    return generic_command(generic,
+                           own ? arena_printf(arena, "%s%s", own, savepoint)
+                               : odbc_step_sql(step, savepoint, arena),
+                           error);
+}
+
+static void close_host(struct host *host)
+{
+    struct generic_host *generic = (struct generic_host *)host;
+    struct host_error ignored;
+
+    /* SQLDisconnect refuses to end a transaction, and Oracle's would commit it. */
+    (void)end_transaction(generic, SQL_ROLLBACK, &ignored);
+    buf_free(&generic->value);
+    pthread_mutex_destroy(&generic->cancel_lock);
+    odbc_host_close(host);
+}
+
+static const struct odbc_transaction_steps transaction_steps = {start_transaction,
+                                                                step_transaction};
+
+static const struct host_adapter adapter = {
+    .close = close_host,
+    .resolve = odbc_resolve,
+    .invalidate = odbc_invalidate,
+    .describe = generic_describe,
+    .run = run,
+    .cancel = cancel,
+    .begin = odbc_begin,
+    .step = odbc_step,
+    .query = generic_query,
+    .list_tables = generic_list_tables,
+    .list_details = generic_list_details,
+};
+
+static void ask_about_transactions(struct generic_host *generic)
+{
+    SQLHDBC connection = generic->odbc.link.connection;
+    SQLUSMALLINT capable = SQL_TC_ALL;
+
+    SQLGetInfo(connection, SQL_TXN_CAPABLE, &capable, sizeof capable, NULL);
+    SQLGetInfo(connection, SQL_TXN_ISOLATION_OPTION, &generic->levels, sizeof generic->levels,
+               NULL);
+    SQLGetConnectAttr(connection, SQL_ATTR_TXN_ISOLATION, &generic->level, 0, NULL);
+    generic->usual_level = generic->level;
+    generic->has_transactions = capable != SQL_TC_NONE;
+    generic->odbc.host.info.ddl_commits = capable != SQL_TC_ALL;
+}
+
+static const char *ask_default_schema(struct generic_host *generic)
+{
+    const char *const *queries = generic->engine->schema_sql;
+
+    for (size_t i = 0; i < COUNT_OF(generic->engine->schema_sql) && queries[i]; i++) {
+        struct host_error unsupported;
+        struct host_rows rows;
+
+        if (generic_query(&generic->odbc.host, queries[i], NULL, &generic->odbc.arena, &rows,
+                          &unsupported) &&
+            rows.count == 1 && rows.cells[0])
+            return rows.cells[0];
+    }
+    return "public";
+}
+
+struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *error)
+{
+    struct generic_host *generic = odbc_host_new(sizeof *generic, &adapter, offer);
+    struct host *host = &generic->odbc.host;
+
+    pthread_mutex_init(&generic->cancel_lock, NULL);
+    generic->engine = &engines[offer->engine];
+    generic->engine_dialect = offer->engine;
+    generic->autocommit = true;
+    generic->odbc.names.lookups = &generic_lookups;
+    generic->odbc.transaction.steps = &transaction_steps;
+    if (offer->engine == DIALECT_MYSQL)
+        generic->odbc.link.sqlstate_of = mysql_postgres_sqlstate;
+    if (offer->engine == DIALECT_SQLITE && offer->sqlite) {
+        generic->sqlite = offer->sqlite;
+        sqlite_confine(offer->sqlite);
+    }
+    if (!generic_command(generic, generic->engine->setup_sql, error)) {
+        close_host(host);
+        return NULL;
+    }
+    ask_about_transactions(generic);
+    host->info.facts.default_schema = host->info.facts.search_path = ask_default_schema(generic);
+    host->info.has_second_wall = generic->engine->read_only_sql != NULL;
+    return host;
+}

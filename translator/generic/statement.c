@@ -1,0 +1,282 @@
+/* Binds parameters to an ODBC statement, and reads its columns and values. */
+#include "base/memory.h"
+#include "translator/generic/generic.h"
+#include "translator/odbc/rows.h"
+
+#include <string.h>
+
+enum {
+    FIRST_CHUNK_BYTES = 512,
+    NAME_BYTES = 1024,
+    /* SQL Server's longest VARCHAR and VARBINARY, beyond which a long type is needed. */
+    LONGEST_SHORT_VALUE = 4000,
+};
+
+/* Every other type arrives as text. */
+static const struct {
+    int sql_type;
+    uint32_t oid, unsigned_oid;
+} types[] = {
+    {SQL_BIT, OID_BOOL},
+    {SQL_TINYINT, OID_INT2},
+    {SQL_SMALLINT, OID_INT2, OID_INT4},
+    {SQL_INTEGER, OID_INT4, OID_INT8},
+    {SQL_BIGINT, OID_INT8, OID_NUMERIC},
+    {SQL_DECIMAL, OID_NUMERIC},
+    {SQL_NUMERIC, OID_NUMERIC},
+    {SQL_REAL, OID_FLOAT4},
+    {SQL_FLOAT, OID_FLOAT8},
+    {SQL_DOUBLE, OID_FLOAT8},
+    {SQL_BINARY, OID_BYTEA},
+    {SQL_VARBINARY, OID_BYTEA},
+    {SQL_LONGVARBINARY, OID_BYTEA},
+    {SQL_TYPE_DATE, OID_DATE},
+    {SQL_TYPE_TIME, OID_TIME},
+    {SQL_TYPE_TIMESTAMP, OID_TIMESTAMP},
+};
+
+SQLHSTMT generic_new_statement(struct generic_host *generic, struct host_error *error)
+{
+    struct odbc_link *link = &generic->odbc.link;
+    SQLHSTMT statement = NULL;
+
+    if (link->lost) {
+        odbc_abandon(link, "the connection to the host is lost", error);
+        return NULL;
+    }
+    if (!generic_check(generic, NULL, SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &statement),
+                       error))
+        return NULL;
+    SQLSetStmtAttr(statement, SQL_ATTR_NOSCAN, odbc_integer(SQL_NOSCAN_ON), 0);
+    return statement;
+}
+
+void generic_free_statement(SQLHSTMT statement)
+{
+    if (statement)
+        SQLFreeHandle(SQL_HANDLE_STMT, statement);
+}
+
+bool generic_check(struct generic_host *generic, SQLHSTMT statement, SQLRETURN outcome,
+                   struct host_error *error)
+{
+    /* An UPDATE of no rows finds no data. */
+    return SQL_SUCCEEDED(outcome) || outcome == SQL_NO_DATA ||
+           odbc_fail(&generic->odbc.link, statement, error);
+}
+
+struct binding {
+    SQLSMALLINT c_type, sql_type, scale;
+    SQLULEN size;
+    void *value;
+};
+
+static struct binding binding_of(struct odbc_argument *argument)
+{
+    char *bytes = (char *)argument->bytes.data;
+    SQLULEN length = argument->bytes.length ? argument->bytes.length : 1;
+    bool is_long = length > LONGEST_SHORT_VALUE;
+
+    switch (argument->kind) {
+    case ARGUMENT_BOOLEAN:
+        return (struct binding){SQL_C_CHAR, SQL_BIT, 0, 1, argument->integer ? "1" : "0"};
+    case ARGUMENT_INTEGER:
+        return (struct binding){SQL_C_SBIGINT, SQL_BIGINT, 0, 0, &argument->integer};
+    case ARGUMENT_REAL:
+        return (struct binding){SQL_C_DOUBLE, SQL_DOUBLE, 0, 0, &argument->real};
+    case ARGUMENT_DECIMAL: {
+        const char *point = strchr(bytes, '.');
+        size_t scale = point ? strspn(point + 1, "0123456789") : 0;
+
+        if (!strpbrk(bytes, "eE") && scale <= INT16_MAX)
+            return (struct binding){SQL_C_CHAR, SQL_DECIMAL, (SQLSMALLINT)scale,
+                                    length - (point != NULL), bytes};
+        return (struct binding){SQL_C_CHAR, SQL_VARCHAR, 0, length, bytes};
+    }
+    default:
+        if (argument->kind == ARGUMENT_BYTES || argument->type == OID_BYTEA)
+            return (struct binding){SQL_C_BINARY, is_long ? SQL_LONGVARBINARY : SQL_VARBINARY, 0,
+                                    length, bytes};
+        return (struct binding){SQL_C_CHAR, is_long ? SQL_LONGVARCHAR : SQL_VARCHAR, 0, length,
+                                bytes};
+    }
+}
+
+bool generic_bind(struct generic_host *generic, SQLHSTMT statement, const struct odbc_sql *sql,
+                  struct host_error *error)
+{
+    SQLLEN *lengths = arena_array(&generic->odbc.scratch, sql->count, sizeof *lengths);
+
+    if (sql->count > INT16_MAX)
+        return host_refuse(error, "54000", "ODBC takes at most %d parameters; send fewer",
+                           INT16_MAX);
+    for (size_t i = 0; i < sql->count; i++) {
+        struct odbc_argument *argument = &sql->arguments[i];
+        struct binding binding = binding_of(argument);
+
+        lengths[i] = argument->kind == ARGUMENT_NULL      ? SQL_NULL_DATA
+                     : argument->kind == ARGUMENT_BOOLEAN ? 1
+                                                          : (SQLLEN)argument->bytes.length;
+        if (!generic_check(generic, statement,
+                           SQLBindParameter(statement, (SQLUSMALLINT)(i + 1), SQL_PARAM_INPUT,
+                                            binding.c_type, binding.sql_type, binding.size,
+                                            binding.scale, binding.value, (SQLLEN)binding.size,
+                                            &lengths[i]),
+                           error))
+            return false;
+    }
+    return true;
+}
+
+struct odbc_type generic_type(int sql_type, long size, long scale, bool is_unsigned)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].sql_type == sql_type)
+            return is_unsigned && types[i].unsigned_oid
+                       ? (struct odbc_type){types[i].unsigned_oid, -1}
+                       : odbc_type_sized(types[i].oid, size, scale);
+    return (struct odbc_type){OID_TEXT, -1};
+}
+
+struct wire_column *generic_columns(struct generic_host *generic, SQLHSTMT statement,
+                                    struct arena *arena, size_t *count, struct host_error *error)
+{
+    SQLSMALLINT total = 0;
+
+    if (!generic_check(generic, statement, SQLNumResultCols(statement, &total), error))
+        return NULL;
+    *count = total > 0 ? (size_t)total : 0;
+    struct wire_column *columns = arena_array(arena, *count, sizeof *columns);
+    for (size_t i = 0; i < *count; i++) {
+        char name[NAME_BYTES] = "";
+        SQLSMALLINT length, sql_type = 0, scale = 0, nullable;
+        SQLUSMALLINT number = (SQLUSMALLINT)(i + 1);
+        SQLLEN is_unsigned = SQL_FALSE;
+        SQLULEN size = 0;
+
+        if (!generic_check(generic, statement,
+                           SQLDescribeCol(statement, number, (SQLCHAR *)name, sizeof name - 1,
+                                          &length, &sql_type, &size, &scale, &nullable),
+                           error))
+            return NULL;
+        SQLColAttribute(statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned);
+        columns[i] =
+            odbc_column(odbc_copy_name(arena, name),
+                        generic_type(sql_type, (long)size, scale, is_unsigned == SQL_TRUE));
+    }
+    return columns;
+}
+
+/* Reads a value of any length: a column's reported size is no limit. Valid until the next call. */
+static bool get_bytes(struct generic_host *generic, SQLHSTMT statement, size_t column,
+                      SQLSMALLINT c_type, struct wire_value *value, struct host_error *error)
+{
+    struct buf *bytes = &generic->value;
+    size_t terminator = c_type == SQL_C_CHAR;
+
+    buf_clear(bytes);
+    for (size_t room = FIRST_CHUNK_BYTES;;) {
+        char *chunk = buf_reserve(bytes, room + 1);
+        SQLLEN left = 0;
+
+        if (!chunk)
+            memory_exhausted();
+        SQLRETURN outcome = SQLGetData(statement, (SQLUSMALLINT)(column + 1), c_type, chunk,
+                                       (SQLLEN)(room + terminator), &left);
+        if (!generic_check(generic, statement, outcome, error))
+            return false;
+        bool is_null = outcome != SQL_NO_DATA && left == SQL_NULL_DATA;
+        if (is_null || outcome == SQL_NO_DATA || (left >= 0 && (size_t)left <= room)) {
+            bytes->length += is_null || outcome == SQL_NO_DATA ? 0 : (size_t)left;
+            *value = (struct wire_value){is_null ? NULL : buf_text(bytes), bytes->length};
+            return true;
+        }
+        bytes->length += room;
+        room = left < 0 ? 2 * room : (size_t)left - room;
+    }
+}
+
+/* What a driver calls a number need not be one: SQLite keeps anything in any column. */
+static enum odbc_value_kind kind_of(uint32_t type, struct wire_value value)
+{
+    const char *digits = value.data + (*value.data == '-');
+
+    if (type == OID_BYTEA)
+        return VALUE_BYTES;
+    if (!(odbc_is_number(type) || type == OID_BOOL) || !*digits)
+        return VALUE_TEXT;
+    if (!digits[strspn(digits, "0123456789")] && type != OID_NUMERIC)
+        return VALUE_INTEGER;
+    return digits[strspn(digits, "0123456789.")] ? VALUE_TEXT : VALUE_DECIMAL;
+}
+
+static bool put_real(struct generic_host *generic, SQLHSTMT statement, size_t column,
+                     struct odbc_rows *rows, struct host_error *error)
+{
+    SQLLEN length = 0;
+    double real = 0;
+
+    if (!generic_check(generic, statement,
+                       SQLGetData(statement, (SQLUSMALLINT)(column + 1), SQL_C_DOUBLE, &real,
+                                  sizeof real, &length),
+                       error))
+        return false;
+    if (length == SQL_NULL_DATA)
+        odbc_rows_put(rows, VALUE_NULL, (struct wire_value){0});
+    else
+        odbc_rows_put_real(rows, real);
+    return true;
+}
+
+bool generic_put_row(struct generic_host *generic, SQLHSTMT statement,
+                     const struct wire_column *columns, struct odbc_rows *rows,
+                     struct host_error *error)
+{
+    for (size_t i = 0; i < rows->column_count; i++) {
+        uint32_t type = columns[i].type;
+        struct wire_value value;
+
+        /* As text, many drivers cut a double to 15 digits. */
+        if ((type == OID_FLOAT4 || type == OID_FLOAT8) && !generic->sqlite) {
+            if (!put_real(generic, statement, i, rows, error))
+                return false;
+        } else if (get_bytes(generic, statement, i, type == OID_BYTEA ? SQL_C_BINARY : SQL_C_CHAR,
+                             &value, error)) {
+            odbc_rows_put(rows, value.data ? kind_of(type, value) : VALUE_NULL, value);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool collect_row(struct generic_host *generic, SQLHSTMT statement, struct arena *arena,
+                        struct host_rows *rows, struct host_error *error)
+{
+    size_t cell_count = rows->count++ * rows->columns;
+
+    for (size_t i = 0; i < rows->columns; i++) {
+        struct wire_value value;
+
+        if (!get_bytes(generic, statement, i, SQL_C_CHAR, &value, error))
+            return false;
+        *ARENA_PUSH(arena, rows->cells, cell_count) =
+            value.data ? odbc_copy_name(arena, value.data) : NULL;
+    }
+    return true;
+}
+
+bool generic_collect(struct generic_host *generic, SQLHSTMT statement, SQLRETURN outcome,
+                     struct arena *arena, struct host_rows *rows, struct host_error *error)
+{
+    SQLSMALLINT columns = 0;
+    bool done = generic_check(generic, statement, outcome, error) &&
+                generic_check(generic, statement, SQLNumResultCols(statement, &columns), error);
+
+    *rows = (struct host_rows){.columns = columns > 0 ? (size_t)columns : 0};
+    while (done && columns > 0 && (outcome = SQLFetch(statement)) != SQL_NO_DATA)
+        done = generic_check(generic, statement, outcome, error) &&
+               collect_row(generic, statement, arena, rows, error);
+    generic_free_statement(statement);
+    return done;
+}
