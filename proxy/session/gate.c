@@ -16,9 +16,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool catalog_estimate(struct catalog *, const struct catalog_viewer *, const struct host_request *,
-                      uint64_t, struct arena *, struct scan_estimate *, struct host_error *);
-
 /* A statement on its way through. */
 struct passage {
     struct session *session;

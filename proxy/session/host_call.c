@@ -20,7 +20,7 @@ void host_call_begin(struct session *session, int64_t timeout_ms)
     session->timeout_ms = timeout_ms;
     session->deadline_ms = clock_ms() + timeout_ms;
     link_set_deadline(session->setup.link, session->deadline_ms + LAST_RESORT_MS);
-    watchdog_arm(session->watchdog, session->host, session->deadline_ms);
+    watchdog_arm(session->watchdog, session->host, session->catalog, session->deadline_ms);
 }
 
 bool host_call_interrupted(struct session *session, enum interrupt why)
@@ -71,7 +71,7 @@ void host_call_give_up(void *context, enum interrupt why)
         .timeout_ms = stuck->timeout_ms,
     };
 
-    if (stuck->host || why != INTERRUPT_TIMEOUT)
+    if (stuck->catalog || why != INTERRUPT_TIMEOUT)
         host_call_interrupted(&session, why);
     else
         fault_set(&session.fault, "08006", "the database does not answer; try again later");

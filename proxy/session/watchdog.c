@@ -33,6 +33,7 @@ struct watchdog {
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t cancel_done;
     struct host *host;
+    struct catalog *catalog;
     bool armed, cancelling, asleep, quit;
     bool armed_since_tick;
     int64_t deadline_ms, interrupted_at_ms, next_cancel_ms;
@@ -54,7 +55,9 @@ static void *cancel_at_engine(void *argument)
 {
     struct watchdog *watchdog = argument;
 
-    host_cancel(watchdog->host);
+    catalog_cancel(watchdog->catalog);
+    if (watchdog->host)
+        host_cancel(watchdog->host);
     pthread_mutex_lock(&watchdog->lock);
     watchdog->cancelling = false;
     pthread_cond_signal(&watchdog->cancel_done);
@@ -86,7 +89,7 @@ static void watch_armed_work(struct watchdog *watchdog, int64_t now)
     }
     if (!watchdog->interrupt)
         return;
-    if (now - watchdog->interrupted_at_ms >= CANCEL_GRACE_MS || !watchdog->host)
+    if (now - watchdog->interrupted_at_ms >= CANCEL_GRACE_MS || !watchdog->catalog)
         watchdog->give_up(watchdog->context, watchdog->interrupt);
     if (!watchdog->cancelling && now >= watchdog->next_cancel_ms &&
         start_thread(&canceller, cancel_at_engine, watchdog)) {
@@ -191,10 +194,12 @@ void watchdog_free(struct watchdog *watchdog)
     release(watchdog);
 }
 
-void watchdog_arm(struct watchdog *watchdog, struct host *host, int64_t deadline_ms)
+void watchdog_arm(struct watchdog *watchdog, struct host *host, struct catalog *catalog,
+                  int64_t deadline_ms)
 {
     pthread_mutex_lock(&watchdog->lock);
     watchdog->host = host;
+    watchdog->catalog = catalog;
     watchdog->deadline_ms = deadline_ms;
     watchdog->armed = watchdog->armed_since_tick = true;
     if (watchdog->asleep)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "proxy/session/client.h"
-#include "translator/host.h"
+#include "translator/catalog/catalog.h"
 
 #include <poll.h>
 
@@ -26,8 +26,10 @@ struct watchdog *watchdog_new(const struct client *client,
                               void (*give_up)(void *context, enum interrupt why), void *context);
 void watchdog_free(struct watchdog *watchdog);
 
-/* `host` is NULL while there is none to cancel. */
-void watchdog_arm(struct watchdog *watchdog, struct host *host, int64_t deadline_ms);
+/* `host` may be NULL. Without a catalog either, nothing can be cancelled and it gives up at once.
+ */
+void watchdog_arm(struct watchdog *watchdog, struct host *host, struct catalog *catalog,
+                  int64_t deadline_ms);
 /* Why the work was interrupted. No cancel is still on its way once this returns. */
 enum interrupt watchdog_disarm(struct watchdog *watchdog);
 /* Whether the armed work should stop, for a look between two of its steps. */
