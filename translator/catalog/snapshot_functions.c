@@ -38,6 +38,7 @@ static const struct function {
     {"pg_relation_is_publishable", OID_BOOL, "SELECT 0"},
     {"pg_type_is_visible", OID_BOOL, "SELECT 1"},
     {"has_database_privilege", OID_BOOL, "SELECT 1"},
+    {"pg_has_role", OID_BOOL, "SELECT 1"},
     {"has_schema_privilege", OID_BOOL, "SELECT 1"},
     {"pg_table_is_visible", OID_BOOL,
      "SELECT t.schema = h.schema FROM raw_tables t, raw_host h"
