@@ -142,7 +142,7 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     if (statement->kind == STATEMENT_SNAPSHOT && (use != CATALOG_UNRELATED || rule->is_operator))
         return allowed;
     if (name->parts > 2) {
-        struct judgement judgement = by_long_pattern(rule, name, schema);
+        struct judgement judgement = by_long_pattern(rule, name, fact ? schema : name->schema);
 
         if (judgement.refusal)
             return judgement;

@@ -68,9 +68,14 @@ const char *pattern_find(const char *const *patterns, const char *text)
 {
     struct piece subject = whole(text);
 
-    for (; *patterns; patterns++)
-        if (pattern_matches(whole(*patterns), subject))
+    for (; *patterns; patterns++) {
+        /* ASCII letters differ from their capitals in one bit, and most patterns fail here. */
+        bool may_match = **patterns == '*' || ((**patterns | *text) & 0x80) ||
+                         (**patterns | 0x20) == (*text | 0x20);
+
+        if (may_match && pattern_matches(whole(*patterns), subject))
             return *patterns;
+    }
     return NULL;
 }
 

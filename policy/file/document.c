@@ -173,6 +173,8 @@ static const char *syntax_cause(const char *text, const char *at)
         return "the file is empty: it should hold {\"proxies\": {\"odbc\": {\"rules\": [...]}}}";
     if (!*skip_space(at))
         return "the file ends too early: a closing } or ] is missing";
+    if (*at == '\\')
+        return "this \\u escape is half of a pair: write the character itself";
     if (*at == ']' || *at == '}')
         return "this bracket closes nothing that is open, or a value is missing before it";
     if (before > text && !strchr("{[,:", before[-1]))
@@ -194,8 +196,12 @@ bool document_parse(struct document *document, const char *text, size_t length)
     if (!find_places(document, start))
         return false;
     document->root = cJSON_ParseWithOpts(start, &stop, true);
-    if (!document->root)
+    if (!document->root) {
+        /* cJSON stops one byte into a key that has no quotes. */
+        while (stop > start && isalnum((unsigned char)stop[-1]))
+            stop--;
         return reject(document, start, stop, syntax_cause(start, stop));
+    }
     if ((size_t)number_items(document->root, 0) == document->place_count)
         return true;
     cJSON_Delete(document->root);

@@ -1,6 +1,7 @@
 /* A PostgreSQL statement as a whole: how it starts, EXPLAIN, and where a row cap can go. */
 #include "policy/postgres/analyse.h"
 
+#include "policy/postgres/grammar.h"
 #include "policy/postgres/walk.h"
 
 #include <stdlib.h>
@@ -33,10 +34,10 @@ static bool has_known_lead(struct statement *statement)
     return statement_refuse(statement, REASON_UNCLASSIFIABLE, tokens->items[0].start, why);
 }
 
-static struct row_limit find_row_limit(const struct statement *statement, const cJSON *select)
+static struct row_limit find_row_limit(const struct statement *statement, const struct node *select)
 {
     const struct tokens *tokens = &statement->tokens;
-    const cJSON *count = tree_first(tree_get(select, "limitCount"));
+    const struct node *count = tree_first(tree_get(select, "limitCount"));
 
     if (!count)
         return (struct row_limit){ROW_LIMIT_ABSENT, {(uint32_t)statement->length}};
@@ -49,9 +50,9 @@ static struct row_limit find_row_limit(const struct statement *statement, const 
     if (!tree_is(select, "limitOption", "LIMIT_OPTION_COUNT") ||
         !token_in(tokens, at - 1, "LIMIT FIRST NEXT"))
         return limit;
-    if (strcmp(count->string, "ParamRef") == 0) {
+    if (strcmp(count->key, "ParamRef") == 0) {
         limit.form = ROW_LIMIT_EXPRESSION;
-    } else if (strcmp(count->string, "A_Const") != 0) {
+    } else if (strcmp(count->key, "A_Const") != 0) {
         return limit;
     } else if (token_in(tokens, at, "ALL NULL")) {
         limit.form = ROW_LIMIT_LITERAL;
@@ -73,11 +74,12 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* `wrapper` holds the one statement. */
-static void analyse_tree(struct statement *statement, const cJSON *wrapper, struct arena *arena)
+static void analyse_tree(struct statement *statement, const struct node *wrapper,
+                         struct arena *arena)
 {
     struct walk walk = {statement, arena};
-    const cJSON *explained = tree_get(tree_get(wrapper, "ExplainStmt"), "query");
-    const cJSON *select = tree_get(wrapper, "SelectStmt");
+    const struct node *explained = tree_get(tree_get(wrapper, "ExplainStmt"), "query");
+    const struct node *select = tree_get(wrapper, "SelectStmt");
 
     statement->explain = explained != NULL;
     walk_fields(&walk, explained ? explained : wrapper, NULL);
@@ -99,16 +101,21 @@ static void analyse_tree(struct statement *statement, const cJSON *wrapper, stru
 void postgres_analyse(struct statement *statement, struct arena *arena)
 {
     statement->kind = STATEMENT_HOST;
-    cJSON *tree = has_known_lead(statement) ? tree_parse(statement, arena) : NULL;
-    const cJSON *first = tree_first(tree_get(tree, "stmts"));
+    char *json = has_known_lead(statement) ? grammar_parse(statement, arena) : NULL;
+
+    if (!json)
+        return;
+    /* A prepared statement keeps `arena`, and has no more use for the tree. */
+    struct arena scratch = {0};
+    const struct node *first = tree_first(tree_get(tree_read(json, &scratch), "stmts"));
 
     if (first && first->next) {
-        const cJSON *start = tree_get(first->next, "stmt_location");
-        size_t at = names_token_at(&statement->tokens, start ? start->valueint : 0);
+        size_t at = names_token_at(&statement->tokens, tree_number(first->next, "stmt_location"));
 
         statement_refuse_second(statement, statement->tokens.items[at].start);
-    } else if (tree) {
+    } else {
         analyse_tree(statement, tree_get(first, "stmt"), arena);
     }
-    cJSON_Delete(tree);
+    arena_free(&scratch);
+    free(json);
 }

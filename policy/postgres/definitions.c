@@ -46,7 +46,7 @@ struct definition {
     /* The field that names the object, unless it is a "relation". */
     const char *subject;
     /* What else there is to learn, before the other fields are walked. */
-    void (*more)(struct walk *walk, const cJSON *node);
+    void (*more)(struct walk *walk, const struct node *node);
     /* A field that names the routine itself, which is no call to check. */
     const char *skipped;
 };
@@ -69,7 +69,8 @@ static void mark(struct table_ref *table, enum naming naming, bool created)
 }
 
 /* `subject` is a relation, a list of name parts, a type name, or a list of any of these. */
-static void add_subject(struct walk *walk, const cJSON *subject, enum naming naming, bool created)
+static void add_subject(struct walk *walk, const struct node *subject, enum naming naming,
+                        bool created)
 {
     if (tree_get(subject, "relname")) {
         mark(names_add_relation(walk, subject), naming, created);
@@ -80,7 +81,7 @@ static void add_subject(struct walk *walk, const cJSON *subject, enum naming nam
 
         mark(names_add_table(walk, name, TABLE_NAMED), naming, created);
     } else {
-        for (const cJSON *inner = tree_first(subject); inner; inner = inner->next)
+        for (const struct node *inner = tree_first(subject); inner; inner = inner->next)
             if (!tree_string(inner)) /* the constraint in COMMENT ON CONSTRAINT c ON DOMAIN d */
                 add_subject(walk, inner, naming, created);
     }
@@ -105,7 +106,7 @@ static void add_new_name(struct walk *walk, const char *schema, const char *name
     table->written = table->created = true;
 }
 
-static void more_of_rename(struct walk *walk, const cJSON *node)
+static void more_of_rename(struct walk *walk, const struct node *node)
 {
     const char *name = tree_text(node, "newname");
 
@@ -115,7 +116,7 @@ static void more_of_rename(struct walk *walk, const cJSON *node)
         add_new_name(walk, NULL, name);
 }
 
-static void more_of_set_schema(struct walk *walk, const cJSON *node)
+static void more_of_set_schema(struct walk *walk, const struct node *node)
 {
     const char *schema = tree_text(node, "newschema");
 
@@ -124,18 +125,18 @@ static void more_of_set_schema(struct walk *walk, const cJSON *node)
 }
 
 /* Its elements are made in the new schema, whatever their bare names resolve to now. */
-static void more_of_schema(struct walk *walk, const cJSON *node)
+static void more_of_schema(struct walk *walk, const struct node *node)
 {
     walk->statement->reaches_unnamed |= tree_get(node, "schemaElts") != NULL;
 }
 
-static void more_of_move_all(struct walk *walk, const cJSON *node)
+static void more_of_move_all(struct walk *walk, const struct node *node)
 {
     (void)node;
     walk->statement->reaches_unnamed = true;
 }
 
-static void more_of_grant(struct walk *walk, const cJSON *node)
+static void more_of_grant(struct walk *walk, const struct node *node)
 {
     bool of_relations =
         tree_is(node, "objtype", "OBJECT_TABLE") || tree_is(node, "objtype", "OBJECT_SEQUENCE");
@@ -144,14 +145,14 @@ static void more_of_grant(struct walk *walk, const cJSON *node)
         walk->statement->reaches_unnamed = true;
 }
 
-static void more_of_code(struct walk *walk, const cJSON *node)
+static void more_of_code(struct walk *walk, const struct node *node)
 {
     (void)node;
     walk->statement->verbs |= VERB_EXEC;
 }
 
 /* The procedure itself is what EXEC permits, and its body is opaque. */
-static void more_of_call(struct walk *walk, const cJSON *node)
+static void more_of_call(struct walk *walk, const struct node *node)
 {
     walk_fields(walk, tree_get(node, "funccall"), "funcname");
 }
@@ -194,7 +195,7 @@ static bool is_clause(const struct walk *walk, const char *type)
             strcmp(type, "ReplicaIdentityStmt") == 0);
 }
 
-static void perform(struct walk *walk, const struct definition *definition, const cJSON *node,
+static void perform(struct walk *walk, const struct definition *definition, const struct node *node,
                     const struct object_kind *kind)
 {
     if (definition->verb == VERB_GRANT && !tree_get(node, "is_grant")) {
@@ -209,11 +210,12 @@ static void perform(struct walk *walk, const struct definition *definition, cons
     }
 }
 
-static bool walk_known(struct walk *walk, const struct definition *definition, const cJSON *node)
+static bool walk_known(struct walk *walk, const struct definition *definition,
+                       const struct node *node)
 {
     const char *stated = definition->kind ? tree_text(node, definition->kind) : NULL;
     const struct object_kind *kind = find_kind(stated ? stated : definition->kind);
-    const cJSON *subject = tree_get(node, "relation");
+    const struct node *subject = tree_get(node, "relation");
     bool names_schemas = tree_is(node, "targtype", "ACL_TARGET_ALL_IN_SCHEMA");
 
     if (definition->kind && !kind)
@@ -226,27 +228,27 @@ static bool walk_known(struct walk *walk, const struct definition *definition, c
                     definition->verb == VERB_CREATE && kind->naming != NAMES_MEMBER);
     if (definition->more)
         definition->more(walk, node);
-    for (const cJSON *field = node->child; field; field = field->next)
+    for (const struct node *field = node->child; field; field = field->next)
         if (field != subject &&
-            (!definition->skipped || strcmp(field->string, definition->skipped) != 0))
+            (!definition->skipped || strcmp(field->key, definition->skipped) != 0))
             walk_field(walk, node, field);
     return true;
 }
 
-bool walk_definition(struct walk *walk, const cJSON *node)
+bool walk_definition(struct walk *walk, const struct node *node)
 {
-    if (is_clause(walk, node->string)) {
+    if (is_clause(walk, node->key)) {
         walk_fields(walk, node, NULL);
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(definitions); i++)
-        if (strcmp(definitions[i].node, node->string) == 0)
+        if (strcmp(definitions[i].node, node->key) == 0)
             return walk_known(walk, &definitions[i], node);
     return false;
 }
 
 /* Code in any other language can read files and start programs. */
-static void check_language(struct walk *walk, const cJSON *option, const char *language)
+static void check_language(struct walk *walk, const struct node *option, const char *language)
 {
     static const char *const confined[] = {"sql", "plpgsql", "plperl", "pltcl", "plv8", "plrust"};
 
@@ -258,16 +260,16 @@ static void check_language(struct walk *walk, const cJSON *option, const char *l
                      "write it in sql or plpgsql");
 }
 
-void walk_option(struct walk *walk, const cJSON *option)
+void walk_option(struct walk *walk, const struct node *option)
 {
-    const cJSON *argument = tree_get(option, "arg");
-    const cJSON *parts = tree_get(tree_get(argument, "List"), "items");
-    const cJSON *word = tree_get(argument, "TypeName");
+    const struct node *argument = tree_get(option, "arg");
+    const struct node *parts = tree_get(tree_get(argument, "List"), "items");
+    const struct node *word = tree_get(argument, "TypeName");
 
     if (tree_is(option, "defname", "language")) {
         check_language(walk, option, tree_string(argument));
     } else if (tree_is(option, "defname", "owned_by")) {
-        if (cJSON_GetArraySize(parts) > 1) /* not NONE */
+        if (tree_first(parts) && parts->child->next) /* not NONE */
             add_subject(walk, parts, NAMES_MEMBER, false);
     } else if (tree_is(option, "defname", "sequence_name")) {
         add_subject(walk, parts, NAMES_TABLE, true);

@@ -77,12 +77,12 @@ struct object_name names_single(struct walk *walk, const char *name, int locatio
     return make_name(walk, &name, 1, location);
 }
 
-struct object_name names_from_list(struct walk *walk, const cJSON *list, unsigned dropped,
+struct object_name names_from_list(struct walk *walk, const struct node *list, unsigned dropped,
                                    int location)
 {
     const char *parts[MAX_PARTS + 1];
     unsigned count = 0;
-    const cJSON *item = tree_first(list);
+    const struct node *item = tree_first(list);
 
     for (; tree_string(item) && count < COUNT_OF(parts); item = item->next)
         parts[count++] = tree_string(item);
@@ -102,7 +102,7 @@ struct table_ref *names_add_table(struct walk *walk, struct object_name name, en
     return table;
 }
 
-struct table_ref *names_add_relation(struct walk *walk, const cJSON *range_var)
+struct table_ref *names_add_relation(struct walk *walk, const struct node *range_var)
 {
     static const char *const fields[] = {"catalogname", "schemaname", "relname"};
     const char *alias = tree_text(tree_get(range_var, "alias"), "aliasname");
@@ -134,7 +134,7 @@ struct function_ref *names_add_call(struct walk *walk, struct object_name name, 
 }
 
 /* The grammar spells int as pg_catalog.int4, and so for all of SQL's own types. */
-static bool is_keyword_type(const struct tokens *tokens, const cJSON *names, int location)
+static bool is_keyword_type(const struct tokens *tokens, const struct node *names, int location)
 {
     const char *first = tree_string(tree_first(names));
     size_t at = names_token_at(tokens, location);
@@ -143,9 +143,9 @@ static bool is_keyword_type(const struct tokens *tokens, const cJSON *names, int
            tokens->items[at].kind != TOKEN_QUOTED_NAME && !token_is(tokens, at, "pg_catalog");
 }
 
-void names_add_type(struct walk *walk, const cJSON *type_name)
+void names_add_type(struct walk *walk, const struct node *type_name)
 {
-    const cJSON *names = tree_get(type_name, "names");
+    const struct node *names = tree_get(type_name, "names");
     int location = tree_location(type_name);
 
     if (tree_get(type_name, "pct_type")) /* table.column%TYPE */
@@ -154,7 +154,7 @@ void names_add_type(struct walk *walk, const cJSON *type_name)
         names_add_table(walk, names_from_list(walk, names, 0, location), TABLE_TYPE);
 }
 
-bool names_add_spelled(struct walk *walk, const cJSON *constant)
+bool names_add_spelled(struct walk *walk, const struct node *constant)
 {
     const char *text = tree_text(tree_get(constant, "sval"), "sval");
     const char *parts[MAX_PARTS];

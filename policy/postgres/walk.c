@@ -7,10 +7,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-void walk_fields(struct walk *walk, const cJSON *node, const char *except)
+void walk_fields(struct walk *walk, const struct node *node, const char *except)
 {
-    for (const cJSON *field = tree_first(node); field; field = field->next)
-        if (!except || !field->string || strcmp(field->string, except) != 0)
+    for (const struct node *field = tree_first(node); field; field = field->next)
+        if (!except || !tree_has_key(field, except))
             walk_field(walk, node, field);
 }
 
@@ -33,7 +33,7 @@ void walk_refuse(struct walk *walk, const char *why)
 
 /* Statements. */
 
-static unsigned *cte_counter(struct walk *walk, const cJSON *wrapper)
+static unsigned *cte_counter(struct walk *walk, const struct node *wrapper)
 {
     const char *name = tree_text(tree_first(wrapper), "ctename");
 
@@ -41,14 +41,14 @@ static unsigned *cte_counter(struct walk *walk, const cJSON *wrapper)
 }
 
 /* A CTE is in scope after its own definition; under RECURSIVE, in all of them. */
-static void enter_with(struct walk *walk, const cJSON *with)
+static void enter_with(struct walk *walk, const struct node *with)
 {
-    const cJSON *ctes = tree_get(with, "ctes");
+    const struct node *ctes = tree_get(with, "ctes");
     bool recursive = tree_get(with, "recursive");
 
-    for (const cJSON *cte = tree_first(ctes); cte && recursive; cte = cte->next)
+    for (const struct node *cte = tree_first(ctes); cte && recursive; cte = cte->next)
         ++*cte_counter(walk, cte);
-    for (const cJSON *cte = tree_first(ctes); cte; cte = cte->next) {
+    for (const struct node *cte = tree_first(ctes); cte; cte = cte->next) {
         walk->statement->may_be_costly = true;
         walk_fields(walk, cte, NULL);
         if (!recursive)
@@ -57,19 +57,19 @@ static void enter_with(struct walk *walk, const cJSON *with)
 }
 
 /* The fields of a SELECT, INSERT, UPDATE, DELETE or MERGE. */
-static void walk_query(struct walk *walk, const cJSON *query)
+static void walk_query(struct walk *walk, const struct node *query)
 {
-    const cJSON *with = tree_get(query, "withClause");
-    const cJSON *target = tree_get(query, "relation");
+    const struct node *with = tree_get(query, "withClause");
+    const struct node *target = tree_get(query, "relation");
 
     enter_with(walk, with);
-    for (const cJSON *field = query->child; field; field = field->next) {
+    for (const struct node *field = query->child; field; field = field->next) {
         if (field == target) /* never a CTE */
             names_add_relation(walk, target)->written = true;
         else if (field != with)
             walk_field(walk, query, field);
     }
-    for (const cJSON *cte = tree_first(tree_get(with, "ctes")); cte; cte = cte->next)
+    for (const struct node *cte = tree_first(tree_get(with, "ctes")); cte; cte = cte->next)
         --*cte_counter(walk, cte);
 }
 
@@ -81,12 +81,12 @@ static const struct {
     {"DeleteStmt", VERB_DELETE}, {"MergeStmt", VERB_MERGE},
 };
 
-static void walk_statement(struct walk *walk, const cJSON *node)
+static void walk_statement(struct walk *walk, const struct node *node)
 {
     enum verb verb = 0;
 
     for (size_t i = 0; i < COUNT_OF(queries) && !verb; i++)
-        if (strcmp(node->string, queries[i].node) == 0)
+        if (strcmp(node->key, queries[i].node) == 0)
             verb = queries[i].verb;
     walk->statement_depth++;
     if (verb) {
@@ -105,19 +105,19 @@ static void walk_statement(struct walk *walk, const cJSON *node)
 
 /* Fields and nodes that say something. Each handler walks what lies below its own. */
 
-static void on_plain(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_plain(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)parent;
     walk_fields(walk, node, NULL);
 }
 
-static void on_costly(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_costly(struct walk *walk, const struct node *parent, const struct node *node)
 {
     walk->statement->may_be_costly = true;
     on_plain(walk, parent, node);
 }
 
-static void on_from(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_from(struct walk *walk, const struct node *parent, const struct node *node)
 {
     bool joins = (node->child && node->child->next) || tree_get(parent, "relation");
 
@@ -126,30 +126,30 @@ static void on_from(struct walk *walk, const cJSON *parent, const cJSON *node)
 }
 
 /* An arm of a set operation is a SelectStmt without its wrapper, and may have its own WITH. */
-static void on_arm(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_arm(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)parent;
     walk->statement->may_be_costly = true;
     walk_query(walk, node);
 }
 
-static void on_relation_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_relation_name(struct walk *walk, const struct node *parent, const struct node *node)
 {
     /* Only FROM wraps its relations; the others cannot be CTEs. */
-    bool may_be_cte = walk->ctes.used && parent->string && !strcmp(parent->string, "RangeVar") &&
-                      !tree_get(parent, "schemaname") && cJSON_IsString(node);
+    bool may_be_cte = walk->ctes.used && tree_has_key(parent, "RangeVar") &&
+                      !tree_get(parent, "schemaname") && node->value;
 
-    if (!may_be_cte || !*name_counter(&walk->ctes, node->valuestring, walk->arena))
+    if (!may_be_cte || !*name_counter(&walk->ctes, node->value, walk->arena))
         names_add_relation(walk, parent);
 }
 
-static void on_type_names(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_type_names(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)node;
     names_add_type(walk, parent);
 }
 
-static void on_into(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_into(struct walk *walk, const struct node *parent, const struct node *node)
 {
     struct table_ref *table = names_add_relation(walk, tree_get(node, "rel"));
 
@@ -160,21 +160,21 @@ static void on_into(struct walk *walk, const cJSON *parent, const cJSON *node)
 }
 
 /* FOR UPDATE OF names aliases, not tables. FOR READ ONLY leaves no node. */
-static void on_locking(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_locking(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)parent;
     walk->statement->verbs |= VERB_UPDATE;
     walk_fields(walk, node, "lockedRels");
 }
 
-static void on_conflict(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_conflict(struct walk *walk, const struct node *parent, const struct node *node)
 {
     if (!tree_is(node, "action", "ONCONFLICT_NOTHING"))
         walk->statement->verbs |= VERB_UPDATE;
     on_plain(walk, parent, node);
 }
 
-static void on_merge_action(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_merge_action(struct walk *walk, const struct node *parent, const struct node *node)
 {
     const char *command = tree_text(node, "commandType");
 
@@ -183,13 +183,13 @@ static void on_merge_action(struct walk *walk, const cJSON *parent, const cJSON 
     on_costly(walk, parent, node);
 }
 
-static void on_behaviour(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_behaviour(struct walk *walk, const struct node *parent, const struct node *node)
 {
-    walk->statement->reaches_unnamed |= tree_is(parent, node->string, "DROP_CASCADE");
+    walk->statement->reaches_unnamed |= tree_is(parent, node->key, "DROP_CASCADE");
 }
 
 /* A routine's body is opaque, but the tables and calls that BEGIN ATOMIC shows are checked. */
-static void on_routine_body(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_routine_body(struct walk *walk, const struct node *parent, const struct node *node)
 {
     unsigned verbs = walk->statement->verbs;
 
@@ -198,15 +198,15 @@ static void on_routine_body(struct walk *walk, const cJSON *parent, const cJSON 
     walk->statement->unbounded_write = false;
 }
 
-static void on_option(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_option(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)parent;
     walk_option(walk, node);
 }
 
-static bool is_builtin(const cJSON *list, const char *name)
+static bool is_builtin(const struct node *list, const char *name)
 {
-    const cJSON *part = tree_first(list);
+    const struct node *part = tree_first(list);
 
     if (part && part->next && tree_string(part) && strcmp(tree_string(part), "pg_catalog") == 0)
         part = part->next;
@@ -215,20 +215,20 @@ static bool is_builtin(const cJSON *list, const char *name)
 
 /* Records the sequence of nextval('s') or nextval('s'::regclass), which is then judged as a table.
  */
-static bool add_sequence(struct walk *walk, const cJSON *call)
+static bool add_sequence(struct walk *walk, const struct node *call)
 {
-    const cJSON *argument = tree_first(tree_get(call, "args"));
-    const cJSON *cast = tree_get(argument, "TypeCast");
+    const struct node *argument = tree_first(tree_get(call, "args"));
+    const struct node *cast = tree_get(argument, "TypeCast");
 
     if (cast && is_builtin(tree_get(tree_get(cast, "typeName"), "names"), "regclass"))
         argument = tree_get(cast, "arg");
     return names_add_spelled(walk, tree_get(argument, "A_Const"));
 }
 
-static void on_call(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_call(struct walk *walk, const struct node *parent, const struct node *node)
 {
-    const cJSON *name = tree_get(node, "funcname");
-    const cJSON *arguments = tree_get(node, "args");
+    const struct node *name = tree_get(node, "funcname");
+    const struct node *arguments = tree_get(node, "args");
     bool takes_sequence =
         is_builtin(name, "nextval") || is_builtin(name, "currval") || is_builtin(name, "setval");
 
@@ -238,14 +238,14 @@ static void on_call(struct walk *walk, const cJSON *parent, const cJSON *node)
     }
     (void)parent;
     walk_field(walk, node, name);
-    for (const cJSON *argument = arguments->child->next; argument; argument = argument->next)
+    for (const struct node *argument = arguments->child->next; argument; argument = argument->next)
         walk_fields(walk, argument, NULL);
-    for (const cJSON *field = node->child; field; field = field->next)
+    for (const struct node *field = node->child; field; field = field->next)
         if (field != name && field != arguments)
             walk_field(walk, node, field);
 }
 
-static void on_function_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_function_name(struct walk *walk, const struct node *parent, const struct node *node)
 {
     int location = tree_get(parent, "location") ? tree_location(parent) : -1;
 
@@ -253,26 +253,27 @@ static void on_function_name(struct walk *walk, const cJSON *parent, const cJSON
 }
 
 /* DEFAULT nextval('s') does no more than serial does, so it needs no functions.allow. */
-static void on_default(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_default(struct walk *walk, const struct node *parent, const struct node *node)
 {
-    const cJSON *call = tree_get(node, "FuncCall");
+    const struct node *call = tree_get(node, "FuncCall");
+    const struct node *argument = tree_first(tree_get(call, "args"));
     bool is_serial = (tree_is(parent, "contype", "CONSTR_DEFAULT") ||
                       tree_is(parent, "subtype", "AT_ColumnDefault")) &&
-                     is_builtin(tree_get(call, "funcname"), "nextval") &&
-                     cJSON_GetArraySize(tree_get(call, "args")) == 1;
+                     is_builtin(tree_get(call, "funcname"), "nextval") && argument &&
+                     !argument->next;
 
     if (!is_serial || !add_sequence(walk, call))
         walk_fields(walk, node, NULL);
 }
 
-static void add_operator(struct walk *walk, const char *symbol, const cJSON *node)
+static void add_operator(struct walk *walk, const char *symbol, const struct node *node)
 {
     int location = tree_location(node);
 
     names_add_call(walk, names_single(walk, symbol, location < 0 ? 0 : location), CALL_OPERATOR);
 }
 
-static void on_operator_name(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_operator_name(struct walk *walk, const struct node *parent, const struct node *node)
 {
     int location = tree_location(parent);
 
@@ -280,7 +281,7 @@ static void on_operator_name(struct walk *walk, const cJSON *parent, const cJSON
                    CALL_OPERATOR);
 }
 
-static void on_operation(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_operation(struct walk *walk, const struct node *parent, const struct node *node)
 {
     const char *kind = tree_text(node, "kind");
 
@@ -295,20 +296,23 @@ static void on_operation(struct walk *walk, const cJSON *parent, const cJSON *no
 }
 
 /* x IN (SELECT ...), CASE x WHEN and JOIN USING look up = by its name, as if it were written. */
-static void on_comparing(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_comparing(struct walk *walk, const struct node *parent, const struct node *node)
 {
     if ((tree_get(node, "testexpr") && !tree_get(node, "operName")) || tree_get(node, "arg") ||
         tree_get(node, "usingClause") || tree_get(node, "isNatural"))
         add_operator(walk, "=", node);
-    walk->statement->may_be_costly |= strcmp(node->string, "CaseExpr") != 0;
+    walk->statement->may_be_costly |= strcmp(node->key, "CaseExpr") != 0;
     on_plain(walk, parent, node);
 }
 
-static void on_column(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_column(struct walk *walk, const struct node *parent, const struct node *node)
 {
     const struct tokens *tokens = &walk->statement->tokens;
-    const cJSON *fields = tree_get(node, "fields");
-    const cJSON *last = fields && fields->child ? fields->child->prev : NULL;
+    const struct node *fields = tree_get(node, "fields");
+    const struct node *last = tree_first(fields);
+
+    while (last && last->next)
+        last = last->next;
     const char *name = tree_string(last);
     int location = tree_location(node);
 
@@ -322,22 +326,25 @@ static void on_column(struct walk *walk, const cJSON *parent, const cJSON *node)
         names_add_call(walk, names_single(walk, name, location), CALL_FUNCTION);
 }
 
-static void on_indirection(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_indirection(struct walk *walk, const struct node *parent, const struct node *node)
 {
     (void)parent;
     walk_fields(walk, node, NULL);
-    for (const cJSON *step = tree_first(tree_get(node, "indirection")); step; step = step->next)
+    for (const struct node *step = tree_first(tree_get(node, "indirection")); step;
+         step = step->next)
         if (tree_string(step))
             names_add_call(walk, names_single(walk, tree_string(step), -1), CALL_FIELD);
 }
 
-static void on_function_in_from(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_function_in_from(struct walk *walk, const struct node *parent,
+                                const struct node *node)
 {
     walk->has_function_in_from = true;
     on_plain(walk, parent, node);
 }
 
-static void on_keyword_function(struct walk *walk, const cJSON *parent, const cJSON *node)
+static void on_keyword_function(struct walk *walk, const struct node *parent,
+                                const struct node *node)
 {
     static const struct {
         const char *operation, *name;
@@ -357,7 +364,7 @@ static void on_keyword_function(struct walk *walk, const cJSON *parent, const cJ
 struct handler {
     const char *key;
     /* NULL for a node that holds nothing but its value. */
-    void (*handle)(struct walk *walk, const cJSON *parent, const cJSON *node);
+    void (*handle)(struct walk *walk, const struct node *parent, const struct node *node);
 };
 
 /* In strcmp's order. Node types start with a capital, fields do not. */
@@ -406,7 +413,9 @@ static const struct handler handlers[] = {
 
 static int compare_key(const void *key, const void *handler)
 {
-    return strcmp(key, ((const struct handler *)handler)->key);
+    const char *known = ((const struct handler *)handler)->key, *wanted = key;
+
+    return *wanted != *known ? *wanted - *known : strcmp(wanted, known);
 }
 
 static bool is_statement(const char *key)
@@ -417,9 +426,9 @@ static bool is_statement(const char *key)
            !strcmp(key + length - suffix, "Stmt");
 }
 
-void walk_field(struct walk *walk, const cJSON *parent, const cJSON *node)
+void walk_field(struct walk *walk, const struct node *parent, const struct node *node)
 {
-    const char *key = node->string;
+    const char *key = node->key;
     const struct handler *handler =
         key ? bsearch(key, handlers, COUNT_OF(handlers), sizeof *handlers, compare_key) : NULL;
 
