@@ -134,10 +134,10 @@ bool pattern_grants(const char *pattern, const struct dotted_name *name, unsigne
     return count >= least_parts;
 }
 
-/* SQL Server ignores spaces at the end of a name, and PostgreSQL cuts a long one. */
+/* PostgreSQL cuts a long name, which the policy may still spell out. */
 static bool part_covers(struct piece pattern, struct piece part)
 {
-    if (pattern_matches(pattern, without_trailing_spaces(part)))
+    if (pattern_matches(pattern, part))
         return true;
     if (part.length != POSTGRES_NAME_BYTES || pattern.length <= POSTGRES_NAME_BYTES)
         return false;

@@ -198,7 +198,7 @@ bool document_parse(struct document *document, const char *text, size_t length)
     document->root = cJSON_ParseWithOpts(start, &stop, true);
     if (!document->root) {
         /* cJSON stops one byte into a key that has no quotes. */
-        while (stop > start && isalnum((unsigned char)stop[-1]))
+        if (stop - start > 1 && isalpha((unsigned char)stop[-1]) && strchr("{, \t\r\n", stop[-2]))
             stop--;
         return reject(document, start, stop, syntax_cause(start, stop));
     }

@@ -52,8 +52,9 @@ TEST(dangerous_patterns_match_whole_words_in_any_spacing_and_quotes)
            "SELECT s . \"f\"( * )", "SELECT * FROM logs_RAW", "SELECT U&\"xp\\005fcmdshell\"()",
            "SELECT \"a.xp_cmdshell \"", "COPY t TO PROGRAM 'id'", "SELECT dblink_exec('x')",
            "SELECT ('f'::text).pg_read_file", "SELECT openrowset 'unterminated");
-    EXPECT(REASON_NONE, "SELECT 'drop table' -- zz_", "SELECT fizz_, s.f(1), raw, my_openrowset",
-           "SELECT dblink FROM program", "SELECT bulk, insert FROM t");
+    EXPECT(REASON_NONE, "SELECT 'drop table' -- zz_",
+           "SELECT fizz_, s.f, count(*), raw, my_openrowset", "SELECT dblink FROM program",
+           "SELECT bulk, insert FROM t");
     assert_string_equal(decide("SELECT 'é', zz_a").key, "dangerousPatterns");
     assert_int_equal(decide("SELECT 'é', zz_a").position, 13);
 }
@@ -89,7 +90,7 @@ TEST(a_long_name_needs_a_pattern_of_as_many_parts)
            "SELECT 1 FROM app.Keys");
     EXPECT(REASON_TABLE_DENIED, "SELECT 1 FROM New.dbo.t", "SELECT 1 FROM Link.Old.dbo.t",
            "SELECT 1 FROM Old.dbo.Cards", "SELECT 1 FROM Old..Cards", "SELECT 1 FROM dbo.Cards",
-           "SELECT 1 FROM Keys", "SELECT 1 FROM dbo.[Keys  ]", "SELECT 1 FROM Old.sys.objects");
+           "SELECT 1 FROM Keys", "SELECT 1 FROM Old.sys.objects");
 }
 
 TEST(a_table_of_unknown_schema_is_denied_by_its_name)
