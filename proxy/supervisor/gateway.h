@@ -47,13 +47,10 @@ struct arrival {
     char client[PEER_NAME_SIZE];
 };
 
-TAILQ_HEAD(guests, guest);
-
 struct lobby {
-    struct endpoints endpoints; /* the console's is the first */
-    struct door *doors;         /* one for each endpoint */
-    struct guests silent;       /* have not sent a whole packet; oldest first */
-    struct guests ready;        /* wait for a process; oldest first */
+    struct endpoints endpoints;       /* the console's is the first */
+    struct door *doors;               /* one for each endpoint */
+    TAILQ_HEAD(guests, guest) guests; /* oldest first */
     size_t guest_count, ready_count, max_guests;
     int spare_fd; /* given up when no other is left, so that a client can be told */
     int64_t warned_ms;

@@ -41,35 +41,31 @@ struct door {
 };
 
 struct guest {
-    TAILQ_ENTRY(guest) in_queue;
-    struct guests *queue;
+    TAILQ_ENTRY(guest) in_lobby;
     struct gateway *gateway;
     struct arrival arrival;
     int64_t arrived_ms;
+    bool ready;            /* its packet is whole, and it waits for a process */
     uint32_t packet_bytes; /* 0 until known */
     ev_io watcher;         /* stopped while a part of the packet is in: the tick looks then */
 };
 
-/* `queue` may be NULL. */
-static void move_guest(struct guest *guest, struct guests *queue)
+static void set_ready(struct guest *guest, bool ready)
 {
-    struct lobby *lobby = &guest->gateway->lobby;
-
-    if (guest->queue)
-        TAILQ_REMOVE(guest->queue, guest, in_queue);
-    if (queue)
-        TAILQ_INSERT_TAIL(queue, guest, in_queue);
-    lobby->ready_count -= guest->queue == &lobby->ready;
-    lobby->ready_count += queue == &lobby->ready;
-    guest->queue = queue;
+    guest->gateway->lobby.ready_count -= guest->ready;
+    guest->gateway->lobby.ready_count += ready;
+    guest->ready = ready;
 }
 
 static void remove_guest(struct guest *guest)
 {
+    struct lobby *lobby = &guest->gateway->lobby;
+
     ev_io_stop(guest->gateway->loop, &guest->watcher);
     close(guest->arrival.fd);
-    move_guest(guest, NULL);
-    guest->gateway->lobby.guest_count--;
+    set_ready(guest, false);
+    TAILQ_REMOVE(&lobby->guests, guest, in_lobby);
+    lobby->guest_count--;
     free(guest);
 }
 
@@ -106,10 +102,9 @@ static void warn_of_refusals(struct lobby *lobby, const char *cause)
 /* Makes room, if some guest arrived before `before_ms`. */
 static bool evict_guest(struct lobby *lobby, int64_t before_ms)
 {
-    struct guest *silent = TAILQ_FIRST(&lobby->silent), *ready = TAILQ_FIRST(&lobby->ready);
-    struct guest *oldest =
-        !silent || (ready && ready->arrived_ms < silent->arrived_ms) ? ready : silent;
+    struct guest *oldest = TAILQ_FIRST(&lobby->guests);
 
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head. */
     if (!oldest || oldest->arrived_ms >= before_ms)
         return false;
     warn_of_refusals(lobby, "too many have not finished starting up");
@@ -138,7 +133,7 @@ static void refuse_guest(struct guest *guest, int error)
      * would decline that too, decline it, and try again with the packet that follows. */
     if (guest->packet_bytes == ENCRYPTION_REQUEST_BYTES && !gateway->options->security.tls_cert) {
         answer_guest(guest, "N", 1);
-        move_guest(guest, &gateway->lobby.silent);
+        set_ready(guest, false);
         ev_io_start(gateway->loop, &guest->watcher);
         return;
     }
@@ -165,13 +160,17 @@ static void admit_guest(struct guest *guest)
 void lobby_admit(struct gateway *gateway)
 {
     struct lobby *lobby = &gateway->lobby;
+    size_t strangers = lobby->ready_count ? sessions_count_strangers(gateway) : 0;
 
-    if (TAILQ_EMPTY(&lobby->ready))
-        return;
     /* Newest first: a real client that arrives behind a flood does not wait for all of it. */
-    for (size_t strangers = sessions_count_strangers(gateway);
-         strangers < MAX_STRANGERS && !TAILQ_EMPTY(&lobby->ready); strangers++)
-        admit_guest(TAILQ_LAST(&lobby->ready, guests));
+    for (struct guest *guest = TAILQ_LAST(&lobby->guests, guests), *older;
+         guest && lobby->ready_count && strangers < MAX_STRANGERS; guest = older) {
+        older = TAILQ_PREV(guest, guests, in_lobby);
+        if (guest->ready) {
+            admit_guest(guest);
+            strangers++;
+        }
+    }
 }
 
 /* True also for what can never become a packet, so that a session tells the client what is wrong.
@@ -207,7 +206,7 @@ static void look_at_guest(struct guest *guest)
     if (guest->arrival.is_operator)
         admit_guest(guest);
     else
-        move_guest(guest, &guest->gateway->lobby.ready);
+        set_ready(guest, true);
 }
 
 static void on_guest_readable(struct ev_loop *loop, ev_io *watcher, int events)
@@ -220,21 +219,21 @@ static void on_guest_readable(struct ev_loop *loop, ev_io *watcher, int events)
 static void add_guest(struct gateway *gateway, const struct endpoint *endpoint, int fd)
 {
     struct lobby *lobby = &gateway->lobby;
-
-    if (lobby->guest_count >= lobby->max_guests)
-        evict_guest(lobby, INT64_MAX);
     struct guest *guest = memory_alloc(sizeof *guest);
+
     guest->gateway = gateway;
     guest->arrived_ms = clock_ms();
     guest->arrival = (struct arrival){.fd = fd,
                                       .is_operator = endpoint == &lobby->endpoints.items[0],
                                       .is_local = endpoint->is_local};
     sockets_name_peer(fd, endpoint->is_unix, guest->arrival.client);
-    move_guest(guest, &lobby->silent);
+    TAILQ_INSERT_TAIL(&lobby->guests, guest, in_lobby);
     lobby->guest_count++;
     ev_io_init(&guest->watcher, on_guest_readable, fd, EV_READ);
     guest->watcher.data = guest;
     ev_io_start(gateway->loop, &guest->watcher);
+    if (lobby->guest_count > lobby->max_guests)
+        evict_guest(lobby, INT64_MAX);
 }
 
 int lobby_accept(struct gateway *gateway, int listener)
@@ -275,18 +274,17 @@ static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
     }
 }
 
-static void review_guests(struct guests *queue, int64_t now_ms)
+static void review_guests(struct lobby *lobby, int64_t now_ms)
 {
-    for (struct guest *guest = TAILQ_FIRST(queue), *next; guest; guest = next) {
-        bool silent = queue == &guest->gateway->lobby.silent;
+    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next; guest; guest = next) {
         bool late = now_ms - guest->arrived_ms > MAX_STARTUP_MS;
 
-        next = TAILQ_NEXT(guest, in_queue);
-        if (late && silent)
+        next = TAILQ_NEXT(guest, in_lobby);
+        if (late && !guest->ready)
             turn_away(guest, "54000", "the start-up packet did not arrive within the time limit");
         else if (late)
             turn_away(guest, "53300", "too many connections are starting up; try again shortly");
-        else if (silent && !ev_is_active(&guest->watcher))
+        else if (!guest->ready && !ev_is_active(&guest->watcher))
             look_at_guest(guest);
     }
 }
@@ -301,8 +299,7 @@ void lobby_tick(struct gateway *gateway, int64_t now_ms)
     keep_spare(lobby);
     for (size_t i = 0; i < lobby->endpoints.count; i++)
         ev_io_start(gateway->loop, &lobby->doors[i].watcher);
-    review_guests(&lobby->silent, now_ms);
-    review_guests(&lobby->ready, now_ms);
+    review_guests(lobby, now_ms);
     lobby_admit(gateway);
     sessions_evict_strangers(gateway, lobby->ready_count,
                              now_ms - (flooded ? FLOODED_PATIENCE_MS : STRANGER_PATIENCE_MS));
@@ -343,10 +340,10 @@ bool lobby_open(struct gateway *gateway, struct fault *fault)
     return true;
 }
 
-static void dismiss_guests(struct guests *queue)
+static void dismiss_guests(struct lobby *lobby)
 {
-    for (struct guest *guest = TAILQ_FIRST(queue), *next; guest; guest = next) {
-        next = TAILQ_NEXT(guest, in_queue);
+    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next; guest; guest = next) {
+        next = TAILQ_NEXT(guest, in_lobby);
         turn_away(guest, "57P03", "the gateway is shutting down");
     }
 }
@@ -359,8 +356,7 @@ void lobby_close(struct gateway *gateway)
         ev_io_stop(gateway->loop, &lobby->doors[i].watcher);
     lobby->doors = NULL;
     sockets_close(&lobby->endpoints);
-    dismiss_guests(&lobby->silent);
-    dismiss_guests(&lobby->ready);
+    dismiss_guests(lobby);
     if (lobby->spare_fd >= 0)
         close(lobby->spare_fd);
     lobby->spare_fd = -1;

@@ -57,8 +57,7 @@ static void publish(struct gateway *gateway, struct snapshot *snapshot)
     policies_hold(&policies->current, snapshot);
     policies->generation++;
     policies->drop_at_ms = 0;
-    /* Before the record, so that no statement after it in the trail ran under the old policy for
-     * want of notice. */
+    /* Before the record, so that what a session begins after that record is bound by it. */
     TAILQ_FOREACH (session, &gateway->sessions, in_gateway)
         session->page->policy_generation = policies->generation;
 }
@@ -157,10 +156,9 @@ static bool load(struct gateway *gateway, struct snapshot *snapshot, struct buf 
 static bool offer(struct gateway *gateway, struct wire_value text, struct buf *report)
 {
     struct policies *policies = &gateway->policies;
-    struct snapshot *snapshot = NULL;
+    struct snapshot *snapshot = memory_alloc(sizeof *snapshot);
     unsigned char digest[SHA256_DIGEST_LENGTH];
 
-    policies_hold(&snapshot, memory_alloc(sizeof *snapshot));
     snapshot->text.data = arena_copy(&snapshot->arena, text.data, text.length);
     snapshot->text.length = text.length;
     text_hex(snapshot->sha256, SHA256((const unsigned char *)text.data, text.length, digest),
@@ -172,7 +170,8 @@ static bool offer(struct gateway *gateway, struct wire_value text, struct buf *r
         policies->rejection.message[0] = '\0';
         gateway->revision++;
     }
-    policies_hold(&snapshot, NULL);
+    if (unchanged || !in_force)
+        free_snapshot(snapshot);
     return in_force;
 }
 
@@ -257,15 +256,14 @@ void policies_forget_operator(struct gateway *gateway, const struct operator_cli
 
 static void drop(struct gateway *gateway)
 {
-    struct snapshot *dropped = NULL;
+    char sha256[SHA256_HEX_SIZE];
 
-    policies_hold(&dropped, gateway->policies.current);
+    memcpy(sha256, gateway->policies.current->sha256, sizeof sha256);
     publish(gateway, NULL);
-    record(gateway, "dropped", dropped->sha256, "its source did not return in time");
+    record(gateway, "dropped", sha256, "its source did not return in time");
     log_line(LOG_LEVEL_ERROR, "the policy is dropped: everything is refused until %s is back",
              source_name(gateway));
     announce(gateway);
-    policies_hold(&dropped, NULL);
 }
 
 void policies_tick(struct gateway *gateway, int64_t now_ms)
@@ -274,7 +272,7 @@ void policies_tick(struct gateway *gateway, int64_t now_ms)
 
     if (policies->watch.path && policy_watch_changed(&policies->watch))
         read_file(gateway);
-    if (policies->drop_at_ms && now_ms >= policies->drop_at_ms)
+    if (policies->current && policies->drop_at_ms && now_ms >= policies->drop_at_ms)
         drop(gateway);
     if (policies->unrecorded && policies->current)
         record_current(gateway);
