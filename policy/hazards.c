@@ -115,6 +115,7 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "@@lock_timeout", "@@options", "@@dbts", "@@fetch_status"),
         .builtin_schemas = NONE,
         .fallback_schema = "dbo",
+        .constants_table = "master.*.spt_values",
     },
     /* Oracle, Snowflake, DuckDB and ClickHouse. */
     [DIALECT_GENERIC] = {

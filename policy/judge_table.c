@@ -51,6 +51,16 @@ static struct judgement by_long_pattern(const struct policy_rule *rule,
     return rule->is_operator ? allowed : refusal;
 }
 
+static bool reads_constants(const struct table_ref *table, enum dialect dialect)
+{
+    const char *pattern = hazards_by_dialect[dialect].constants_table;
+    const struct object_name *name = &table->name;
+    struct dotted_name parts = {{name->name, name->schema, name->database}};
+
+    return pattern && !table->written && !table->created &&
+           pattern_grants(pattern, &parts, name->parts);
+}
+
 static struct judgement by_catalog_use(enum catalog_use use, const struct statement *statement,
                                        const struct table_ref *table)
 {
@@ -141,7 +151,7 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     /* The snapshot is filtered already; only the table of a DESCRIBE is left to judge. */
     if (statement->kind == STATEMENT_SNAPSHOT && (use != CATALOG_UNRELATED || rule->is_operator))
         return allowed;
-    if (name->parts > 2) {
+    if (name->parts > 2 && !reads_constants(table, facts->dialect)) {
         struct judgement judgement = by_long_pattern(rule, name, fact ? schema : name->schema);
 
         if (judgement.refusal)

@@ -87,7 +87,7 @@ TEST(a_long_name_needs_a_pattern_of_as_many_parts)
     given(DIALECT_TSQL, "app",
           "'tables': {'allow': ['*', 'Old.*.*'], 'deny': ['Old.dbo.Cards', 'dbo.Keys']}");
     EXPECT(REASON_NONE, "SELECT 1 FROM Old.dbo.t", "SELECT 1 FROM old..t",
-           "SELECT 1 FROM app.Keys");
+           "SELECT 1 FROM master..spt_values", "SELECT 1 FROM app.Keys");
     EXPECT(REASON_TABLE_DENIED, "SELECT 1 FROM New.dbo.t", "SELECT 1 FROM Link.Old.dbo.t",
            "SELECT 1 FROM Old.dbo.Cards", "SELECT 1 FROM Old..Cards", "SELECT 1 FROM dbo.Cards",
            "SELECT 1 FROM Keys", "SELECT 1 FROM Old.sys.objects");
