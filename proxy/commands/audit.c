@@ -116,8 +116,8 @@ static const char *take_option(int option, const char *value, struct request *re
                                          "result",  "metadata",   "approval",
                                          "policy",  "trail",      NULL};
     static const char *const decisions[] = {
-        "allow",      "approve", "deny", "approved", "rejected", "expired", "withdrawn",
-        "unattended", "failed", "loaded",  "lost", "restored", "dropped",  NULL};
+        "allow",      "approve", "deny",   "approved", "rejected", "expired", "withdrawn",
+        "unattended", "failed",  "loaded", "lost",     "restored", "dropped", NULL};
     static const char bad_time[] = "a time is 2030-05-17, '2030-05-17 14:30', or an age such as 2h";
     struct audit_filter *filter = &request->filter;
 

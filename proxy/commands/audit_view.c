@@ -82,8 +82,7 @@ static bool names_table(const cJSON *record, const char *pattern)
 {
     const cJSON *table;
 
-    cJSON_ArrayForEach(table, field(record, "tables"))
-    {
+    cJSON_ArrayForEach (table, field(record, "tables")) {
         for (const char *name = cJSON_GetStringValue(table); name;) {
             if (!strcasecmp(pattern, name) || !fnmatch(pattern, name, FNM_CASEFOLD))
                 return true;

@@ -133,8 +133,7 @@ static cJSON *table_of_row(const cJSON *tables, const PGresult *rows, int row)
 {
     cJSON *table;
 
-    cJSON_ArrayForEach(table, tables)
-    {
+    cJSON_ArrayForEach (table, tables) {
         if (!strcmp(rpc_text(table, "name"), PQgetvalue(rows, row, TABLE)) &&
             !strcmp(rpc_text(table, "schema"), PQgetvalue(rows, row, SCHEMA)))
             return table;

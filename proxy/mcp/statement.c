@@ -46,8 +46,7 @@ static bool get_parameters(struct call *call, struct call_parameters *parameters
                          MAX_PARAMETERS);
     parameters->types = arena_array(&call->arena, count, sizeof *parameters->types);
     parameters->values = arena_array(&call->arena, count, sizeof *parameters->values);
-    cJSON_ArrayForEach(value, values)
-    {
+    cJSON_ArrayForEach (value, values) {
         parameters->types[parameters->count] = parameter_type(value);
         parameters->values[parameters->count++] = parameter_text(value, &call->arena);
     }

@@ -143,8 +143,7 @@ static bool check_arguments(const cJSON *schema, const cJSON *arguments, struct 
 {
     const cJSON *item;
 
-    cJSON_ArrayForEach(item, arguments)
-    {
+    cJSON_ArrayForEach (item, arguments) {
         const char *type =
             rpc_text(rpc_member(rpc_member(schema, "properties"), item->string), "type");
         if (!type)
@@ -154,8 +153,7 @@ static bool check_arguments(const cJSON *schema, const cJSON *arguments, struct 
             !(!strcmp(type, "array") ? cJSON_IsArray(item) : cJSON_IsString(item)))
             return fault_set(fault, "22023", "`%s` must be a JSON %s", item->string, type);
     }
-    cJSON_ArrayForEach(item, rpc_member(schema, "required"))
-    {
+    cJSON_ArrayForEach (item, rpc_member(schema, "required")) {
         if (!rpc_member(arguments, item->valuestring))
             return fault_set(fault, "22023", "the argument `%s` is required", item->valuestring);
     }

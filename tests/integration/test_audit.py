@@ -179,8 +179,9 @@ def test_follow_sees_every_record_across_rotations(hosts, serve, tmp_path):
     gateway = serve([hosts.create("sqlite").rule("db")], args=["--audit-rotate", "2K"])
     followed = tmp_path / "followed"
     with open(followed, "w") as out:
-        follower = subprocess.Popen([LEVEE, "audit", "--follow", "--json", "--state", gateway.state],
-                                    env=client_env(), stdout=out)
+        follower = subprocess.Popen(
+            [LEVEE, "audit", "--follow", "--json", "--state", gateway.state], env=client_env(),
+            stdout=out)
     try:
         with gateway.connect("db") as connection:
             wait_for(lambda: connection.execute("SELECT 1") and len(files_of(gateway.state)) > 4)

@@ -17,9 +17,9 @@ from harness import RELEASE_BUILD, levee, wait_for
 WRITES = {"allowedVerbs": ["SELECT", "INSERT"]}
 
 
-def records_of(gateway, **options):
+def records_of(gateway):
     return [json.loads(line) for line in
-            gateway.command("audit", "--json", check=True, **options).stdout.splitlines()]
+            gateway.command("audit", "--json", check=True).stdout.splitlines()]
 
 
 def limit_file_size(gateway, limit):
@@ -65,7 +65,8 @@ def test_a_deleted_trail_is_started_again_and_the_loss_shows(hosts, serve):
 
 def test_a_state_folder_takes_one_gateway(hosts, serve, tmp_path):
     gateway = serve([hosts.create("sqlite").rule("db")])
-    second = levee("serve", "--policy", gateway.policy, "--state", gateway.state, "--listen", tmp_path)
+    second = levee("serve", "--policy", gateway.policy, "--state", gateway.state,
+                   "--listen", tmp_path)
     assert second.returncode == 1 and "another gateway" in second.stderr
     assert gateway.command("status").returncode == 0
 

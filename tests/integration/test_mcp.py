@@ -40,6 +40,10 @@ class Mcp:
                                "params": params}))
         return request_id
 
+    def cancel(self, request_id):
+        self.write(json.dumps({"jsonrpc": "2.0", "method": "notifications/cancelled",
+                               "params": {"requestId": request_id}}))
+
     def receive(self):
         return json.loads(self.process.stdout.readline())
 
@@ -237,8 +241,7 @@ def test_a_write_is_withdrawn_when_its_client_gives_up(mcp, gateway, databases, 
     request_id = mcp.start("db_execute", **insert("withdrawn"))
     [card] = gateway.approvals()
     if leaving == "cancel":
-        mcp.write(json.dumps({"method": "notifications/cancelled",
-                              "params": {"requestId": request_id}}))
+        mcp.cancel(request_id)
     elif leaving == "kill":
         mcp.process.kill()
     else:
@@ -256,7 +259,7 @@ def test_cancelling_a_query_stops_it_in_the_database(mcp, databases):
                                         " AND datname = current_database()")
     request_id = mcp.start("db_query", alias="libpq", sql="SELECT pg_sleep(44)")
     wait_for(sleeping)
-    mcp.write(json.dumps({"method": "notifications/cancelled", "params": {"requestId": request_id}}))
+    mcp.cancel(request_id)
     wait_for(lambda: not sleeping())
 
 

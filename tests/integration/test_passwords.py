@@ -54,7 +54,8 @@ def gateway(databases, keychain, tmp_path_factory):
                 "command": {"command": ["cat", str(folder / "unix")]},
                 "fails": {"command": ["sh", "-c", 'echo "$DB_PASSWORD" >&2; exit 3']},
                 "keychain": {"keychain": "entry"}, "unknown": {"keychain": "other"}}
-    rules = [{"alias": f"{kind}-{name}", "hostDsn": database.dsn("awkward", None), "password": source}
+    rules = [{"alias": f"{kind}-{name}", "hostDsn": database.dsn("awkward", None),
+              "password": source}
              for kind, database in databases.items() for name, source in sources.items()]
     with Gateway(rules, env=keychain | {"DB_PASSWORD": AWKWARD}) as started:
         yield started
@@ -85,7 +86,8 @@ def policy(tmp_path):
 
 def add(policy, *arguments, env=None, **options):
     no_bus = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={policy}.no-bus"}
-    return levee("add", "--policy", policy, *arguments, env=client_env(**(env or no_bus)), **options)
+    return levee("add", "--policy", policy, *arguments, env=client_env(**(env or no_bus)),
+                 **options)
 
 
 def rules_of(policy):
@@ -105,7 +107,8 @@ def test_a_password_in_the_data_source_moves_to_the_keychain(databases, keychain
 
     assert rules_of(policy) == [
         {"alias": alias, "hostDsn": dsn, "access": "queries", "password": {"keychain": alias}}
-        for alias, dsn in [("userinfo", bare["libpq"]), ("query", bare["libpq"] + "?sslmode=disable"),
+        for alias, dsn in [("userinfo", bare["libpq"]),
+                           ("query", bare["libpq"] + "?sslmode=disable"),
                            ("braced", bare["mysql"]), ("piped", bare["postgres"])]]
     assert policy.stat().st_mode & 0o777 == 0o600
     gateway = serve(rules_of(policy), env=keychain)
@@ -115,7 +118,8 @@ def test_a_password_in_the_data_source_moves_to_the_keychain(databases, keychain
 
 def test_a_terminal_is_asked_for_the_password_without_echo(databases, keychain, policy):
     terminal, side = pty.openpty()
-    with subprocess.Popen([LEVEE, "add", "--policy", policy, "asked", databases["libpq"].dsn(password=None)],
+    source = databases["libpq"].dsn(password=None)
+    with subprocess.Popen([LEVEE, "add", "--policy", policy, "asked", source],
                           env=client_env(**keychain), stdin=side, stdout=side, stderr=side,
                           start_new_session=True) as process:
         shown = b""
@@ -161,8 +165,8 @@ def test_bad_arguments_are_refused_without_repeating_a_secret(policy, arguments,
 
 def test_options_become_keys_and_paths_become_absolute(hosts, policy):
     database = hosts.create("sqlite", "CREATE TABLE t (a)")
-    add(policy, "shop", database.path.name, "--access", "super", "--deny-table", "a", "--deny-table",
-        "b.*", "--max-rows", 7, cwd=database.path.parent, check=True)
+    add(policy, "shop", database.path.name, "--access", "super", "--deny-table", "a",
+        "--deny-table", "b.*", "--max-rows", 7, cwd=database.path.parent, check=True)
     add(policy, "other", "Other", "--no-test", "--read-only", "--password-file", "pw", cwd="/",
         check=True)
     assert rules_of(policy) == [

@@ -17,8 +17,9 @@ static bool run_shell(const char *script, const char *input, int64_t timeout_ms)
 {
     buf_free(&output);
     output.limit = 4096;
-    return program_run(&(struct program){(const char *[]){"sh", "-c", script, NULL}, input, timeout_ms},
-                       &output, &fault);
+    return program_run(
+        &(struct program){(const char *[]){"sh", "-c", script, NULL}, input, timeout_ms}, &output,
+        &fault);
 }
 
 TEST(input_goes_in_and_only_stdout_comes_back)
