@@ -71,7 +71,8 @@ static const char *const filtered_functions[] = {
 
 /* Of the functions that the next list's patterns match, those that look at no object. */
 static const char *const plain_functions[] = {
-    "pg_backend_pid", "pg_char_to_encoding", "pg_client_encoding", "pg_collation_for",
+    "pg_available_extensions", "pg_backend_pid", "pg_char_to_encoding", "pg_client_encoding",
+    "pg_collation_for",
     "pg_column_compression", "pg_column_size", "pg_encoding_max_length", "pg_encoding_to_char",
     "pg_get_keywords", "pg_indexam_has_property", "pg_is_in_recovery", "pg_is_other_temp_schema",
     "pg_jit_available", "pg_lsn", "pg_my_temp_schema", "pg_options_to_table",

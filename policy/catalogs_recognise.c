@@ -15,7 +15,8 @@ static const char probe_functions[] =
     "current_database current_schema current_schemas current_setting pg_backend_pid "
     "pg_client_encoding pg_get_viewdef pg_is_in_recovery to_regclass";
 static const char probes_without_parentheses[] =
-    "current_user session_user system_user current_role current_catalog current_schema user";
+    "current_user session_user system_user current_role current_catalog current_schema user "
+    "regclass";
 /* Any other call beside a probe is one for the host. */
 static const char probe_companions[] = "select cast coalesce database lower now schema upper";
 

@@ -195,7 +195,8 @@ uint32_t snapshot_function_type(const char *name)
             return functions[i].type;
     if (catalog_name_in(NAME_LIST("count", "sum", "row_number", "rank", "dense_rank"), name))
         return OID_INT8;
-    if (catalog_name_in(NAME_LIST("length", "char_length", "instr", "strpos"), name))
+    if (catalog_name_in(
+            NAME_LIST("generate_subscripts", "length", "char_length", "instr", "strpos"), name))
         return OID_INT4;
     if (catalog_name_in(NAME_LIST("exists", "bool_and", "bool_or"), name))
         return OID_BOOL;

@@ -41,6 +41,9 @@ const char snapshot_raw_tables[] =
 #define EACH_KEY_COLUMN                                                                            \
     " FROM raw_foreign_keys f JOIN raw_tables t ON t.oid = f.owner"                                \
     " JOIN raw_tables r ON r.oid = f.target"
+#define TARGET_INDEX                                                                               \
+    " FROM raw_indexes i WHERE i.owner = r.oid AND i.position = 1"                                 \
+    " AND i.column_name = target_column ORDER BY NOT is_primary, NOT is_unique"
 #define ON_MYSQL "(SELECT dialect = 'mysql' FROM raw_host)"
 #define ALIAS "(SELECT alias FROM raw_host)"
 
@@ -133,10 +136,8 @@ const struct snapshot_table snapshot_tables[] = {
      " unique_constraint_catalog text, unique_constraint_schema text, unique_constraint_name text,"
      " match_option text, update_rule text, delete_rule text, table_name text,"
      " referenced_table_name text",
-     "SELECT " ALIAS ", t.schema, f.name, " ALIAS ", r.schema, (SELECT i.name FROM raw_indexes i"
-     " WHERE i.owner = r.oid AND is_unique AND i.position = 1 AND i.column_name = target_column"
-     " ORDER BY NOT is_primary), 'NONE', on_update, on_delete, t.name, r.name" EACH_KEY_COLUMN
-     " WHERE position = 1"},
+     "SELECT " ALIAS ", t.schema, f.name, " ALIAS ", r.schema, (SELECT i.name" TARGET_INDEX
+     "), 'NONE', on_update, on_delete, t.name, r.name" EACH_KEY_COLUMN " WHERE position = 1"},
 
     {"pg_catalog", "pg_database", SOURCE_VIEWER,
      "oid oid, datname name, datdba oid, encoding int4, datlocprovider text, datistemplate bool,"
@@ -201,12 +202,14 @@ const struct snapshot_table snapshot_tables[] = {
     {"pg_catalog", "pg_constraint", SOURCE_DETAILS,
      "oid oid, conname name, connamespace oid, contype text, condeferrable bool, condeferred bool,"
      " convalidated bool, conrelid oid, contypid oid, conindid oid, conparentid oid, confrelid oid,"
-     " confupdtype text, confdeltype text, conkey text, confkey text",
+     " confupdtype text, confdeltype text, conkey text, confkey text, conislocal bool,"
+     " coninhcount int4, connoinherit bool",
      "SELECT oid, own_name, schema_oid, 'p', 0, 0, 1, owner, 0, oid, 0, 0, ' ', ' ',"
-     " '{' || levee_index_key(oid, ',') || '}', NULL FROM raw_keys WHERE is_primary UNION ALL"
-     " SELECT f.oid, f.name, t.schema_oid, 'f', 0, 0, 1, f.owner, 0, 0, 0, target,"
-     " levee_action(on_update), levee_action(on_delete), levee_foreign_key(f.oid, 0),"
-     " levee_foreign_key(f.oid, 1)" EACH_KEY_COLUMN " WHERE position = 1"},
+     " '{' || levee_index_key(oid, ',') || '}', NULL, 1, 0, 1 FROM raw_keys WHERE is_primary"
+     " UNION ALL SELECT f.oid, f.name, t.schema_oid, 'f', 0, 0, 1, f.owner, 0,"
+     " (SELECT i.oid" TARGET_INDEX "), 0, target, levee_action(on_update), levee_action(on_delete),"
+     " levee_foreign_key(f.oid, 0), levee_foreign_key(f.oid, 1), 1, 0, 1" EACH_KEY_COLUMN
+     " WHERE position = 1"},
     {"pg_catalog", "pg_description", SOURCE_DETAILS,
      "objoid oid, classoid oid, objsubid int4, description text",
      "SELECT oid, 1259, 0, comment FROM raw_tables WHERE comment NOT NULL UNION ALL"

@@ -128,6 +128,46 @@ static void translate_row_function(struct syntax *syntax, size_t at, const char 
                    arena_printf(syntax->arena, "))) AS %s", table));
 }
 
+/* Joins the query whose select list has the call at `at` with the elements of its array. */
+static void join_elements(struct syntax *syntax, size_t at, const char *array)
+{
+    const struct tokens *tokens = syntax->tokens;
+    struct range item;
+    size_t from;
+
+    while (syntax->nodes[at].clause == NO_TOKEN && syntax->nodes[at].parent != NO_TOKEN)
+        at = syntax->nodes[at].parent;
+    for (item = syntax_item(syntax, at); token_is(tokens, item.last + 1, ",");)
+        item = syntax_item(syntax, item.last + 2);
+    from = item.last + 1;
+    if (!token_is(tokens, from, "from") || syntax->nodes[from].replacement)
+        return;
+    for (item = syntax_item(syntax, from + 1); token_is(tokens, item.last + 1, ",");)
+        item = syntax_item(syntax, item.last + 2);
+    replace(syntax, from, "FROM");
+    syntax_wrap(syntax, (struct range){from, item.last}, "",
+                arena_printf(syntax->arena, ", json_each(levee_elements(%s)) levee_each", array));
+}
+
+/* unnest(column) and its kin in a select list. Several in one list are of one array, in step. */
+static void translate_expansion(struct syntax *syntax, size_t at)
+{
+    const struct tokens *tokens = syntax->tokens;
+    struct range call = {syntax->nodes[at].start, syntax->nodes[at + 1].partner};
+    size_t last = syntax_name_end(syntax, at + 2);
+    const char *array = arena_copy(syntax->arena, tokens->text + tokens->items[at + 2].start,
+                                   tokens->items[last + 1].start - tokens->items[at + 2].start);
+    bool is_subscript =
+        token_is(tokens, at, "generate_subscripts") ||
+        (token_is(tokens, call.last + 2, ".") && token_is(tokens, call.last + 3, "n"));
+
+    if (!token_in(tokens, last + 1, ", )") || !token_in(tokens, last, "conkey confkey indkey"))
+        return;
+    join_elements(syntax, at, array);
+    syntax_replace(syntax, call,
+                   is_subscript ? "(levee_each.key + 1)" : "CAST(levee_each.value AS integer)");
+}
+
 /* `= ANY (` or `<> ALL (`, with the operator at `at`. */
 static void translate_membership(struct syntax *syntax, size_t at)
 {
@@ -163,6 +203,9 @@ static void translate_call(struct snapshot_query *query, size_t at)
                     " SELECT coalesce(array_agg(value), '{}') FROM levee_rows)");
     } else if (rows && syntax_starts_source(syntax, start)) {
         translate_row_function(syntax, at, rows);
+    } else if (token_in(tokens, at, "unnest generate_subscripts _pg_expandarray") &&
+               at + 2 < close) {
+        translate_expansion(syntax, at);
     } else {
         replace(syntax, at, respell(calls, tokens, at));
     }
@@ -202,6 +245,10 @@ static void translate_symbol(struct snapshot_query *query, size_t at)
 
         translate_cast(query, (struct range){operand.first, end}, operand, at + 1);
         syntax_replace(syntax, (struct range){at, end}, "");
+    } else if (token_is(tokens, at - 1, ")") && token_is(tokens, at, ".") &&
+               token_in(tokens, at + 1, "x n")) {
+        /* A field of _pg_expandarray, which translate_expansion has picked already. */
+        syntax_replace(syntax, (struct range){at, at + 1}, "");
     } else if (token_is(tokens, at, "[")) {
         bool is_array = token_is(tokens, at - 1, "array");
 

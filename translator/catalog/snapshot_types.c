@@ -56,6 +56,8 @@ static uint32_t token_type(const struct snapshot_query *query, size_t at)
         return value[strspn(value, "0123456789")] ? OID_NUMERIC
                : strlen(value) < 10               ? OID_INT4
                                                   : OID_INT8;
+    if (token_is(tokens, at - 2, ")") && token_is(tokens, at - 1, "."))
+        return OID_INT4; /* a field of _pg_expandarray */
     if (token_in(tokens, at, "true false"))
         return OID_BOOL;
     if (token_in(tokens, at, "current_user current_schema current_catalog session_user user"))
