@@ -40,31 +40,44 @@ static bool starts_with(const char *at, const char *end, const char *word)
     return true;
 }
 
-/* One pass over the bytes, which spares nearly every statement a second lexing. */
+/* Whether the underscore at `at` is in one of the first `count` names of catalogs and probes. */
+static bool is_in_trigger(const char *sql, const char *at, const char *end, size_t count)
+{
+    static const struct {
+        const char *word;
+        ptrdiff_t underscore;
+    } triggers[] = {
+        {"levee_catalog", 5}, {"pg_", 2},         {"information_schema", 11}, {"current_user", 7},
+        {"current_role", 7},  {"current_cat", 7}, {"current_datab", 7},       {"current_s", 7},
+        {"session_user", 7},  {"system_user", 6}, {"to_regclass", 2},
+    };
+
+    for (size_t i = 0; i < count && i < COUNT_OF(triggers); i++)
+        if (at - sql >= triggers[i].underscore &&
+            starts_with(at - triggers[i].underscore, end, triggers[i].word))
+            return true;
+    return false;
+}
+
+/* A glance at the bytes, which spares nearly every statement a second lexing. */
 static bool may_be_for_snapshot(enum dialect dialect, const char *sql, size_t length)
 {
     const char *end = sql + length;
-    bool in_word = false;
 
-    if (dialect == DIALECT_POSTGRES) {
-        for (const char *at = sql; (at = memchr(at, '_', (size_t)(end - at))); at++)
-            if (at - sql >= 5 && starts_with(at - 5, end, "levee_catalog"))
-                return true;
+    for (const char *at = sql; (at = memchr(at, '_', (size_t)(end - at))); at++)
+        if (is_in_trigger(sql, at, end, dialect == DIALECT_POSTGRES ? 1 : SIZE_MAX))
+            return true;
+    if (dialect == DIALECT_POSTGRES)
         return false;
-    }
+    /* The probes user and version, but not the everyday users and user_id. */
     for (const char *at = sql; at < end; at++) {
-        char letter = (char)(*at | 0x20);
-        bool starts_word = !in_word;
+        size_t matched = 0;
 
-        in_word = (letter >= 'a' && letter <= 'z') || *at == '_';
-        if (!in_word || !starts_word)
-            continue;
-        if (starts_with(at, end, "pg_") || starts_with(at, end, "information_schema") ||
-            starts_with(at, end, "levee_catalog") || starts_with(at, end, "current_") ||
-            starts_with(at, end, "version") || starts_with(at, end, "session_user") ||
-            starts_with(at, end, "system_user") || starts_with(at, end, "to_regclass") ||
-            (starts_with(at, end, "user") && !starts_with(at, end, "users") &&
-             !starts_with(at, end, "user_")))
+        if ((*at | 0x20) == 'u' && starts_with(at, end, "user"))
+            matched = strlen("user");
+        else if ((*at | 0x20) == 'v' && starts_with(at, end, "version"))
+            matched = strlen("version");
+        if (matched && (at + matched == end || (at[matched] != '_' && (at[matched] | 0x20) != 's')))
             return true;
     }
     return false;
