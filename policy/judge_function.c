@@ -84,16 +84,19 @@ static enum standing by_catalog(const struct statement *statement, const struct 
     return statement->explain ? STANDING_UNEXPLAINABLE : STANDING_FILTERED;
 }
 
-/* Whether what looks like a call can only be a column. */
+/* Whether what looks like a call can be taken for a column. */
 static bool is_column(const struct function_ref *call, const struct function_fact *fact,
                       enum dialect dialect)
 {
     const char *name = call->name.name;
 
+    /* The built-ins that accept a row, such as to_json, are all harmless. */
+    if (call->on_row && (!fact || fact->origin <= FUNCTION_BUILT_IN))
+        return true;
     if (fact && fact->origin != FUNCTION_NOT_LISTED)
         return false;
     if (call->form == CALL_FIELD)
-        return call->on_row || (fact && catalog_type_use(name) == CATALOG_UNRELATED);
+        return fact && catalog_type_use(name) == CATALOG_UNRELATED;
     /* A keyword, and listed as a function, only since PostgreSQL 16. */
     return fact && dialect == DIALECT_POSTGRES && strcmp(name, "system_user") == 0;
 }

@@ -1,18 +1,14 @@
 /* Reads one rule: a table of its keys, each with the function that checks and stores its value. */
 #include "policy/file/rule.h"
 
+#include "policy/file/reading.h"
 #include "policy/name_counts.h"
-#include "policy/pattern.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum {
     MAX_ROWS_WITH_ACCESS = 1000,
-    /* Engines take a timeout as 32 bits of milliseconds. */
-    MAX_SECONDS = 2000000,
     MAX_CONNECTIONS = 1000000,
 };
 /* The whole numbers that JSON's doubles hold exactly. */
@@ -31,171 +27,9 @@ const struct policy_rule rule_defaults = {
     .idle_transaction_ms = 60000,
 };
 
-struct reading {
-    struct document *document;
-    const cJSON *object;
-    struct policy_rule *rule;
-    const char *label, *consequence;
-    unsigned allowed_verbs, permissions;
-    bool malformed;
-};
-
-PRINTF_LIKE(4, 5)
-static void note(struct reading *reading, enum policy_note_kind kind, const cJSON *item,
-                 const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *cause = arena_vprintf(reading->document->arena, format, arguments);
-    va_end(arguments);
-    reading->malformed |= kind == POLICY_MALFORMED;
-    document_note(reading->document, kind, item, "%s: %s%s", reading->label, cause,
-                  kind == POLICY_MALFORMED ? reading->consequence : "");
-}
-
 static const cJSON *member(const struct reading *reading, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(reading->object, key);
-}
-
-/* Values of each type. A bad one is noted, and yields the default. */
-
-static const char *read_text(struct reading *reading, const cJSON *item, const char *key)
-{
-    if (cJSON_IsString(item) && item->valuestring[strspn(item->valuestring, " \t")])
-        return arena_strdup(reading->document->arena, item->valuestring);
-    note(reading, POLICY_MALFORMED, item, "%s takes text in quotes that is not empty", key);
-    return NULL;
-}
-
-static bool read_flag(struct reading *reading, const cJSON *item)
-{
-    if (!cJSON_IsBool(item))
-        note(reading, POLICY_MALFORMED, item, "%s takes true or false, without quotes",
-             item->string);
-    return cJSON_IsTrue(item);
-}
-
-/* The index of the value among the NULL-terminated `words`. */
-static unsigned read_choice(struct reading *reading, const cJSON *item, const char *key,
-                            const char *const *words)
-{
-    const char *choices = words[0];
-
-    for (unsigned i = 0; words[i]; i++)
-        if (cJSON_IsString(item) && strcasecmp(item->valuestring, words[i]) == 0)
-            return i;
-    for (unsigned i = 1; words[i]; i++)
-        choices = arena_printf(reading->document->arena, "%s%s %s", choices,
-                               words[i + 1] ? "," : " or", words[i]);
-    note(reading, POLICY_MALFORMED, item, "%s takes %s%s", key, choices,
-         cJSON_IsString(item) ? document_suggest(reading->document, item->valuestring, words) : "");
-    return 0;
-}
-
-/* The first element. */
-static const cJSON *read_list(struct reading *reading, const cJSON *item, const char *key)
-{
-    if (cJSON_IsArray(item))
-        return item->child;
-    note(reading, POLICY_MALFORMED, item, "%s takes a list, as in [\"a\", \"b\"]", key);
-    return NULL;
-}
-
-/* A number, or plain digits in quotes; else 0. "1.000" is a thousand to some and one to others. */
-static double number_of(const cJSON *item)
-{
-    if (cJSON_IsNumber(item))
-        return item->valuedouble;
-    if (cJSON_IsString(item) && !item->valuestring[strspn(item->valuestring, "0123456789")])
-        return strtod(item->valuestring, NULL);
-    return 0;
-}
-
-static uint64_t read_count(struct reading *reading, const cJSON *item, uint64_t fallback,
-                           double most)
-{
-    double value = number_of(item);
-
-    if (value >= 1 && value <= most && value == floor(value))
-        return (uint64_t)value;
-    note(reading, POLICY_WARNING, item, "%s takes a whole number from 1 to %.0f; using %ju",
-         item->string, most, (uintmax_t)fallback);
-    return fallback;
-}
-
-static int64_t read_seconds(struct reading *reading, const cJSON *item, int64_t fallback_ms)
-{
-    double value = number_of(item);
-
-    if (value >= 0.001 && value <= MAX_SECONDS)
-        return llround(value * 1000);
-    note(reading, POLICY_WARNING, item, "%s takes a number of seconds above 0, up to %d; using %jd",
-         item->string, MAX_SECONDS, (intmax_t)fallback_ms / 1000);
-    return fallback_ms;
-}
-
-static unsigned read_verbs(struct reading *reading, const cJSON *item)
-{
-    const char *names[VERB_COUNT + 1] = {0};
-    unsigned verbs = 0;
-
-    verb_names(VERBS_ALL, names);
-    for (const cJSON *word = read_list(reading, item, item->string); word; word = word->next) {
-        unsigned verb = cJSON_IsString(word) ? verb_from_name(word->valuestring) : 0;
-
-        verbs |= verb ? verb : 1U << read_choice(reading, word, item->string, names);
-    }
-    return verbs;
-}
-
-static struct string_list read_patterns(struct reading *reading, const cJSON *item, const char *key)
-{
-    struct string_list patterns = {0};
-    struct piece parts[NAME_MAX_PARTS];
-
-    for (const cJSON *entry = read_list(reading, item, key); entry; entry = entry->next) {
-        const char *pattern = read_text(reading, entry, key);
-
-        if (!pattern)
-            continue;
-        if (!pattern_split(pattern, parts))
-            note(reading, POLICY_MALFORMED, entry,
-                 "%s takes patterns such as orders, sales.* or [dbo].[Order Details]", key);
-        else if (strpbrk(pattern, "%?,\t\n") && !strstr(key, "functions"))
-            note(reading, POLICY_WARNING, entry,
-                 "\"%.64s\" in %s matches only a table of that very name: the one wildcard is *, "
-                 "and each pattern takes its own quotes",
-                 pattern, key);
-        *ARENA_PUSH(reading->document->arena, patterns.items, patterns.count) = pattern;
-    }
-    return patterns;
-}
-
-/* Whether `item` is an object whose keys are among `keys`, each at most once. */
-static bool has_only_keys(struct reading *reading, const cJSON *item, const char *const *keys,
-                          const char *example)
-{
-    if (!cJSON_IsObject(item)) {
-        note(reading, POLICY_MALFORMED, item, "%s takes an object such as %s", item->string,
-             example);
-        return false;
-    }
-    for (const cJSON *inner = item->child; inner; inner = inner->next) {
-        const char *known = pattern_find(keys, inner->string);
-
-        if (!known || strcmp(known, inner->string) != 0)
-            note(reading, POLICY_MALFORMED, inner, "%s has no key \"%.64s\"%s", item->string,
-                 inner->string, document_suggest(reading->document, inner->string, keys));
-        else if (document_repeats_key(item, inner))
-            note(reading, POLICY_MALFORMED, inner, "duplicate key %s.%s: keep one", item->string,
-                 known);
-        else
-            continue;
-        return false;
-    }
-    return true;
 }
 
 /* The keys. */
@@ -203,24 +37,25 @@ static bool has_only_keys(struct reading *reading, const cJSON *item, const char
 static void key_alias(struct reading *reading, const cJSON *item)
 {
     if (!cJSON_IsString(item) || !policy_valid_alias(item->valuestring))
-        note(reading, POLICY_MALFORMED, item, "alias takes 1 to 64 letters, digits, _ and -");
+        reading_note(reading, POLICY_MALFORMED, item,
+                     "alias takes 1 to 64 letters, digits, _ and -");
     else if (strcasecmp(item->valuestring, RESERVED_ALIAS) == 0)
-        note(reading, POLICY_MALFORMED, item, "this alias is reserved: choose another");
+        reading_note(reading, POLICY_MALFORMED, item, "this alias is reserved: choose another");
 }
 
 static void key_host_dsn(struct reading *reading, const cJSON *item)
 {
-    reading->rule->host_dsn = read_text(reading, item, item->string);
+    reading->rule->host_dsn = reading_text(reading, item, item->string);
 }
 
 static void key_allowed_verbs(struct reading *reading, const cJSON *item)
 {
-    reading->allowed_verbs = read_verbs(reading, item);
+    reading->allowed_verbs = reading_verbs(reading, item);
 }
 
 static void key_denied_verbs(struct reading *reading, const cJSON *item)
 {
-    reading->rule->denied_verbs = read_verbs(reading, item);
+    reading->rule->denied_verbs = reading_verbs(reading, item);
 }
 
 static void key_access(struct reading *reading, const cJSON *item)
@@ -228,7 +63,7 @@ static void key_access(struct reading *reading, const cJSON *item)
     static const char *const words[] = {"none", "queries", "super", NULL};
     static const enum access_level levels[] = {ACCESS_NONE, ACCESS_QUERIES, ACCESS_SUPER};
 
-    reading->rule->access = levels[read_choice(reading, item, item->string, words)];
+    reading->rule->access = levels[reading_choice(reading, item, item->string, words)];
 }
 
 static void key_permissions(struct reading *reading, const cJSON *item)
@@ -236,26 +71,27 @@ static void key_permissions(struct reading *reading, const cJSON *item)
     static const char *const words[] = {"data", "structure", "code", NULL};
     static const unsigned verbs[] = {VERBS_DATA, VERBS_STRUCTURE, VERBS_CODE};
 
-    for (const cJSON *word = read_list(reading, item, item->string); word; word = word->next)
-        reading->permissions |= verbs[read_choice(reading, word, item->string, words)];
+    for (const cJSON *word = reading_list(reading, item, item->string); word; word = word->next)
+        reading->permissions |= verbs[reading_choice(reading, word, item->string, words)];
 }
 
 static void key_read_only(struct reading *reading, const cJSON *item)
 {
-    reading->rule->read_only = read_flag(reading, item);
+    reading->rule->read_only = reading_flag(reading, item);
 }
 
 static void key_tables(struct reading *reading, const cJSON *item)
 {
     static const char *const keys[] = {"allow", "deny", NULL};
 
-    if (!has_only_keys(reading, item, keys, "{\"allow\": [\"sales.*\"], \"deny\": [\"cards\"]}"))
+    if (!reading_has_only_keys(reading, item, keys,
+                               "{\"allow\": [\"sales.*\"], \"deny\": [\"cards\"]}"))
         return;
     for (const cJSON *list = item->child; list; list = list->next) {
         if (strcmp(list->string, "allow") == 0)
-            reading->rule->tables_allow = read_patterns(reading, list, "tables.allow");
+            reading->rule->tables_allow = reading_patterns(reading, list, "tables.allow");
         else
-            reading->rule->tables_deny = read_patterns(reading, list, "tables.deny");
+            reading->rule->tables_deny = reading_patterns(reading, list, "tables.deny");
     }
 }
 
@@ -263,26 +99,26 @@ static void key_functions(struct reading *reading, const cJSON *item)
 {
     static const char *const keys[] = {"allow", NULL};
 
-    if (has_only_keys(reading, item, keys, "{\"allow\": [\"report_*\"]}") && item->child)
-        reading->rule->functions_allow = read_patterns(reading, item->child, "functions.allow");
+    if (reading_has_only_keys(reading, item, keys, "{\"allow\": [\"report_*\"]}") && item->child)
+        reading->rule->functions_allow = reading_patterns(reading, item->child, "functions.allow");
 }
 
 static void key_explain(struct reading *reading, const cJSON *item)
 {
-    reading->rule->explain = read_flag(reading, item);
+    reading->rule->explain = reading_flag(reading, item);
 }
 
 static void key_max_rows(struct reading *reading, const cJSON *item)
 {
     struct policy_rule *rule = reading->rule;
 
-    rule->max_rows = read_count(reading, item, rule->max_rows, MAX_COUNT);
+    rule->max_rows = reading_count(reading, item, rule->max_rows, MAX_COUNT);
     if (rule->max_rows > MAX_ROWS_WITH_ACCESS && member(reading, "access")) {
         rule->max_rows = MAX_ROWS_WITH_ACCESS;
-        note(reading, POLICY_WARNING, item,
-             "maxRowsPerQuery is clamped to %d on a rule with an access key; for more, use "
-             "allowedVerbs instead",
-             MAX_ROWS_WITH_ACCESS);
+        reading_note(reading, POLICY_WARNING, item,
+                     "maxRowsPerQuery is clamped to %d on a rule with an access key; for more, use "
+                     "allowedVerbs instead",
+                     MAX_ROWS_WITH_ACCESS);
     }
 }
 
@@ -290,49 +126,51 @@ static void key_on_row_limit(struct reading *reading, const cJSON *item)
 {
     static const char *const words[] = {"truncate", "error", NULL};
 
-    reading->rule->error_on_row_limit = read_choice(reading, item, item->string, words);
+    reading->rule->error_on_row_limit = reading_choice(reading, item, item->string, words);
 }
 
 static void key_query_timeout(struct reading *reading, const cJSON *item)
 {
-    reading->rule->query_timeout_ms = read_seconds(reading, item, rule_defaults.query_timeout_ms);
+    reading->rule->query_timeout_ms =
+        reading_seconds(reading, item, rule_defaults.query_timeout_ms);
 }
 
 static void key_max_result_bytes(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_result_bytes =
-        read_count(reading, item, rule_defaults.max_result_bytes, MAX_COUNT);
+        reading_count(reading, item, rule_defaults.max_result_bytes, MAX_COUNT);
 }
 
 static void key_max_connections(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_connections =
-        (unsigned)read_count(reading, item, rule_defaults.max_connections, MAX_CONNECTIONS);
+        (unsigned)reading_count(reading, item, rule_defaults.max_connections, MAX_CONNECTIONS);
 }
 
 static void key_max_scan_rows(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_scan_rows =
-        cJSON_IsFalse(item) ? 0 : read_count(reading, item, rule_defaults.max_scan_rows, MAX_COUNT);
+        cJSON_IsFalse(item) ? 0
+                            : reading_count(reading, item, rule_defaults.max_scan_rows, MAX_COUNT);
 }
 
 static void key_approval_timeout(struct reading *reading, const cJSON *item)
 {
     reading->rule->approval_timeout_ms =
-        read_seconds(reading, item, rule_defaults.approval_timeout_ms);
+        reading_seconds(reading, item, rule_defaults.approval_timeout_ms);
 }
 
 static void key_idle_transaction(struct reading *reading, const cJSON *item)
 {
     reading->rule->idle_transaction_ms =
-        read_seconds(reading, item, rule_defaults.idle_transaction_ms);
+        reading_seconds(reading, item, rule_defaults.idle_transaction_ms);
 }
 
 static void key_host_errors(struct reading *reading, const cJSON *item)
 {
     static const char *const words[] = {"masked", "verbatim", NULL};
 
-    reading->rule->verbatim_errors = read_choice(reading, item, item->string, words);
+    reading->rule->verbatim_errors = reading_choice(reading, item, item->string, words);
 }
 
 static void key_password(struct reading *reading, const cJSON *item)
@@ -343,24 +181,27 @@ static void key_password(struct reading *reading, const cJSON *item)
     struct arena *arena = reading->document->arena;
     const cJSON *source = item->child;
 
-    if (!has_only_keys(reading, item, keys, "{\"env\": \"DB_PASSWORD\"}"))
+    if (!reading_has_only_keys(reading, item, keys, "{\"env\": \"DB_PASSWORD\"}"))
         return;
     if (!source || source->next) {
-        note(reading, POLICY_MALFORMED, item, "password takes one of file, env, keychain, command");
+        reading_note(reading, POLICY_MALFORMED, item,
+                     "password takes one of file, env, keychain, command");
         return;
     }
     password->source = PASSWORD_FILE;
     while (strcmp(keys[password->source - PASSWORD_FILE], source->string) != 0)
         password->source++;
     if (password->source != PASSWORD_COMMAND) {
-        *ARENA_PUSH(arena, words->items, words->count) = read_text(reading, source, source->string);
+        *ARENA_PUSH(arena, words->items, words->count) =
+            reading_text(reading, source, source->string);
         return;
     }
     for (const cJSON *word = source->child; cJSON_IsString(word); word = word->next)
         *ARENA_PUSH(arena, words->items, words->count) = arena_strdup(arena, word->valuestring);
     if (!cJSON_IsArray(source) || !words->count || (int)words->count != cJSON_GetArraySize(source))
-        note(reading, POLICY_MALFORMED, source,
-             "password.command takes a program and its arguments, as in [\"pass\", \"db\"]");
+        reading_note(
+            reading, POLICY_MALFORMED, source,
+            "password.command takes a program and its arguments, as in [\"pass\", \"db\"]");
 }
 
 static void key_dialect(struct reading *reading, const cJSON *item)
@@ -369,7 +210,7 @@ static void key_dialect(struct reading *reading, const cJSON *item)
 
     for (int i = 0; i < DIALECT_COUNT; i++)
         words[i] = dialect_name((enum dialect)i);
-    reading->rule->dialect = (enum dialect)read_choice(reading, item, item->string, words);
+    reading->rule->dialect = (enum dialect)reading_choice(reading, item, item->string, words);
     reading->rule->has_dialect = true;
 }
 
@@ -411,8 +252,8 @@ static void read_key(struct reading *reading, const cJSON *item)
             return;
         }
     }
-    note(reading, POLICY_WARNING, item, "the unknown key \"%.64s\" does nothing%s", item->string,
-         document_suggest(reading->document, item->string, names));
+    reading_note(reading, POLICY_WARNING, item, "the unknown key \"%.64s\" does nothing%s",
+                 item->string, document_suggest(reading->document, item->string, names));
 }
 
 /* The rule as a whole. */
@@ -439,15 +280,15 @@ static void settle_verbs(struct reading *reading)
         rule->verbs &= VERB_SELECT;
 
     if (rule->access == ACCESS_BY_VERBS && !allowed)
-        note(reading, POLICY_WARNING, denied,
-             "deniedVerbs alone allows every other verb; allowedVerbs is safer");
+        reading_note(reading, POLICY_WARNING, denied,
+                     "deniedVerbs alone allows every other verb; allowedVerbs is safer");
     if (reading->permissions && rule->access != ACCESS_SUPER)
-        note(reading, POLICY_WARNING, member(reading, "permissions"),
-             "permissions does nothing without \"access\": \"super\"");
+        reading_note(reading, POLICY_WARNING, member(reading, "permissions"),
+                     "permissions does nothing without \"access\": \"super\"");
     if (allowed && ceiling && (reading->allowed_verbs & ~ceiling))
-        note(reading, POLICY_WARNING, allowed,
-             "allowedVerbs only narrows the access level, which does not include %s",
-             policy_verb_list(reading->allowed_verbs & ~ceiling, reading->document->arena));
+        reading_note(reading, POLICY_WARNING, allowed,
+                     "allowedVerbs only narrows the access level, which does not include %s",
+                     policy_verb_list(reading->allowed_verbs & ~ceiling, reading->document->arena));
 }
 
 static void note_risks(struct reading *reading)
@@ -456,23 +297,25 @@ static void note_risks(struct reading *reading)
     unsigned writes = rule->verbs & VERBS_WRITING;
 
     if (writes && rule->access != ACCESS_SUPER)
-        note(reading, POLICY_RISK, reading->object,
-             "writes run without approval (%s); \"access\": \"super\" has a person approve each",
-             policy_verb_list(writes, reading->document->arena));
+        reading_note(
+            reading, POLICY_RISK, reading->object,
+            "writes run without approval (%s); \"access\": \"super\" has a person approve each",
+            policy_verb_list(writes, reading->document->arena));
     if (!policy_has_table_rules(rule))
         return;
     if (rule->verbs & VERB_EXEC)
-        note(reading, POLICY_RISK, member(reading, "tables"),
-             "EXEC is allowed beside table rules, and a procedure or block can reach any table");
+        reading_note(
+            reading, POLICY_RISK, member(reading, "tables"),
+            "EXEC is allowed beside table rules, and a procedure or block can reach any table");
     if (rule->functions_allow.count)
-        note(reading, POLICY_RISK, member(reading, "functions"),
-             "table rules do not see what the functions in functions.allow read");
+        reading_note(reading, POLICY_RISK, member(reading, "functions"),
+                     "table rules do not see what the functions in functions.allow read");
     if (rule->explain)
-        note(reading, POLICY_RISK, member(reading, "explain"),
-             "a plan can name the denied tables behind a view");
+        reading_note(reading, POLICY_RISK, member(reading, "explain"),
+                     "a plan can name the denied tables behind a view");
     if (rule->verbatim_errors)
-        note(reading, POLICY_RISK, member(reading, "hostErrors"),
-             "verbatim host errors can name denied tables");
+        reading_note(reading, POLICY_RISK, member(reading, "hostErrors"),
+                     "verbatim host errors can name denied tables");
 }
 
 /* NULL unless the rule has exactly one alias, and a valid one. */
@@ -499,7 +342,8 @@ bool rule_read(struct document *document, const cJSON *object, const char *conse
 
     *rule = rule_defaults;
     if (!cJSON_IsObject(object)) {
-        note(&reading, POLICY_MALFORMED, object, "expected {\"alias\": ..., \"hostDsn\": ...}");
+        reading_note(&reading, POLICY_MALFORMED, object,
+                     "expected {\"alias\": ..., \"hostDsn\": ...}");
         return false;
     }
     rule->alias = told_alias(object, document->arena);
@@ -507,14 +351,15 @@ bool rule_read(struct document *document, const cJSON *object, const char *conse
         reading.label = arena_printf(document->arena, "rule \"%s\"", rule->alias);
     for (const cJSON *item = object->child; item; item = item->next) {
         if ((*name_counter(&seen, item->string, document->arena))++)
-            note(&reading, POLICY_MALFORMED, item, "duplicate key \"%.64s\": keep one",
-                 item->string);
+            reading_note(&reading, POLICY_MALFORMED, item, "duplicate key \"%.64s\": keep one",
+                         item->string);
         else
             read_key(&reading, item);
     }
     for (size_t i = 0; i < COUNT_OF(required); i++)
         if (!member(&reading, required[i]))
-            note(&reading, POLICY_MALFORMED, object, "the required key %s is missing", required[i]);
+            reading_note(&reading, POLICY_MALFORMED, object, "the required key %s is missing",
+                         required[i]);
     if (reading.malformed)
         return false;
     settle_verbs(&reading);

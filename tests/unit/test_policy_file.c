@@ -241,6 +241,16 @@ TEST(a_note_points_at_its_key_and_cannot_drive_a_terminal)
     assert_int_equal(note->column, 34);
 }
 
+TEST(a_table_pattern_that_would_deny_nothing_gets_a_warning)
+{
+    static const char *const patterns[] = {"card%", "cards, keys", "cards\\u200b", "cards\\u00a0"};
+
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        rule_with(arena_printf(&arena, "'tables': {'deny': ['%s']}", patterns[i]));
+        assert_note(POLICY_WARNING, "of that very name");
+    }
+}
+
 TEST(risky_rules_are_noted)
 {
     rule_with("'allowedVerbs': ['DELETE', 'EXEC'], 'tables': {'deny': ['t']}");
@@ -273,6 +283,7 @@ int main(void)
         cmocka_unit_test(what_could_leave_access_open_rejects_the_update),
         cmocka_unit_test(a_syntax_error_has_its_line_column_and_cause),
         cmocka_unit_test(a_note_points_at_its_key_and_cannot_drive_a_terminal),
+        cmocka_unit_test(a_table_pattern_that_would_deny_nothing_gets_a_warning),
         cmocka_unit_test(risky_rules_are_noted),
         cmocka_unit_test(the_console_is_bound_by_read_only_alone),
     };
