@@ -98,13 +98,13 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
     struct plan plan = {0};
     struct mysql_job job = {
         .request = request,
-        .select_limit = request->rule->max_rows + 1,
+        .select_limit = max_rows + 1,
         .work = explain,
         .context = &plan,
     };
 
     (void)arena;
-    if (!odbc_may_scan(request, max_rows) || request->statement->lead == VERB_CREATE)
+    if (!odbc_may_scan(request) || request->statement->lead == VERB_CREATE)
         return true;
     arena_reset(&mysql->odbc.scratch);
     if (!mysql_statement_sql(mysql, request, "EXPLAIN ", job.select_limit, &job.sql, error) ||
@@ -113,8 +113,8 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
     read_words(&request->statement->tokens, &plan);
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++)
         /* <derived2> and its kin are results, whose own scans have steps of their own. */
-        if (step->rows > max_rows && step->rows > estimate->rows && *step->table != '<' &&
-            is_costly(&plan, step))
+        if (step->rows > request->rule->max_scan_rows && step->rows > estimate->rows &&
+            *step->table != '<' && is_costly(&plan, step))
             *estimate = (struct scan_estimate){step->rows, odbc_scan_name(request, step->table)};
     return true;
 }

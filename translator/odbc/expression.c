@@ -36,12 +36,13 @@ static const struct {
     {OID_FLOAT8, "avg total round julianday percent_rank cume_dist sqrt pow power exp ln log log10 "
                  "log2 sin cos tan asin acos atan atan2 pi degrees radians rand"},
     {OID_TEXT, "lower upper trim ltrim rtrim replace printf format hex quote char typeof concat "
-               "group_concat strftime date time datetime date_format json json_array json_object"},
+               "substr substring group_concat strftime date time datetime date_format json "
+               "json_array json_object"},
     {OID_BYTEA, "randomblob zeroblob unhex"},
     {OID_TIMESTAMP, "now"},
     {OF_ARGUMENTS, "min max coalesce ifnull greatest least"},
     {OF_FIRST, "abs nullif ceil ceiling floor trunc lag lead first_value last_value nth_value "
-               "substr substring likely unlikely"},
+               "likely unlikely"},
     {OF_BRANCHES, "iif if"},
     {OF_SUM, "sum"},
 };

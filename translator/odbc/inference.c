@@ -284,7 +284,10 @@ void odbc_infer_columns(struct host *host, const struct statement *statement,
     uint32_t *types = arena_array(arena, count, sizeof *types);
     struct odbc_scope scope;
 
-    if (statement->explain)
+    bool wanted = which == INFER_PARAMETERISED;
+    for (size_t i = 0; i < count; i++)
+        wanted = wanted || !columns[i].type;
+    if (!wanted || statement->explain)
         return;
     odbc_scope_init(&scope, host, statement, arena);
     scope.parameter_types = parameter_types;

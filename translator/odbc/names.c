@@ -125,7 +125,7 @@ const struct odbc_relation *odbc_find_columns(struct host *host, const struct ta
     return relation;
 }
 
-bool odbc_may_scan(const struct host_request *request, uint64_t max_rows)
+bool odbc_may_scan(const struct host_request *request)
 {
     const struct statement *statement = request->statement;
     const struct relation_fact *relations = request->facts->relations;
@@ -134,7 +134,8 @@ bool odbc_may_scan(const struct host_request *request, uint64_t max_rows)
         !(statement->lead & (VERB_SELECT | VERBS_DATA | VERB_CREATE)))
         return false;
     for (size_t i = 0; i < statement->table_count; i++) {
-        bool large = relations[i].rows < 0 || (uint64_t)relations[i].rows > max_rows;
+        bool large =
+            relations[i].rows < 0 || (uint64_t)relations[i].rows > request->rule->max_scan_rows;
 
         if (relations[i].kind == RELATION_VIEW ||
             (relations[i].kind == RELATION_TABLE && large && statement->may_be_costly))

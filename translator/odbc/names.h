@@ -39,9 +39,8 @@ void odbc_invalidate(struct host *host);
 /* The table or view with its columns, valid until the next resolve; NULL if there is none. */
 const struct odbc_relation *odbc_find_columns(struct host *host, const struct table_ref *table);
 
-/* Whether the statement could scan more than `max_rows` under a sort, aggregate, join or DISTINCT.
- */
-bool odbc_may_scan(const struct host_request *request, uint64_t max_rows);
+/* Whether the statement could scan too many rows under a sort, aggregate, join or DISTINCT. */
+bool odbc_may_scan(const struct host_request *request);
 /* What a refusal calls the scanned table: its name if the statement itself has a table of this
  * name or alias, else the view that hides it. */
 const char *odbc_scan_name(const struct host_request *request, const char *label);

@@ -58,7 +58,8 @@ static void disconnect(void *link)
 static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
                               struct arena *arena, struct host_error *error)
 {
-    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
+    if (!offer->sqlite && !offer->mysql &&
+        (!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
         struct odbc_link *link = memory_alloc(sizeof *link);
 
         *link = offer->link;

@@ -216,12 +216,13 @@ static int64_t costly_rows(struct program *program, int at)
     return loop.stores || program->distinct ? INT64_MAX : 0;
 }
 
-/* Raises `estimate` to the size of the table that `open` opens, if that is above `max_rows`. */
+/* Sets `estimate` to the size of the table that `open` opens, if that is too large. */
 static bool weigh(struct host *host, const struct host_request *request,
-                  const struct instruction *open, uint64_t max_rows, struct arena *arena,
+                  const struct instruction *open, struct arena *arena,
                   struct scan_estimate *estimate, struct host_error *error)
 {
     const char *schema = open->p3 == 1 ? "temp" : "main";
+    uint64_t most = request->rule->max_scan_rows;
     struct host_rows table, beyond;
 
     if (!sqlite_query(host,
@@ -233,22 +234,22 @@ static bool weigh(struct host *host, const struct host_request *request,
     if (table.count == 0)
         return true;
     int64_t rows = sqlite_table_rows(host, schema, table.cells[0], arena);
-    if (rows >= 0 && ((uint64_t)rows <= max_rows || (uint64_t)rows <= estimate->rows))
+    if (rows >= 0 && (uint64_t)rows <= most)
         return true;
     /* Rowids can be sparse, and some tables have none. Skipping rows reads none of their values. */
     if (!sqlite_query(host,
                       arena_printf(arena, "SELECT 1 FROM %s.%s LIMIT 1 OFFSET %" PRIu64, schema,
-                                   odbc_quote(arena, table.cells[0], '"'), max_rows),
+                                   odbc_quote(arena, table.cells[0], '"'), most),
                       NULL, arena, &beyond, error))
         return false;
     if (beyond.count > 0)
-        *estimate = (struct scan_estimate){rows < 0 ? max_rows + 1 : (uint64_t)rows,
+        *estimate = (struct scan_estimate){rows < 0 ? most + 1 : (uint64_t)rows,
                                            odbc_scan_name(request, table.cells[0])};
     return true;
 }
 
 static bool weigh_scans(struct host *host, const struct host_request *request,
-                        struct program *program, uint64_t max_rows, struct arena *arena,
+                        struct program *program, struct arena *arena,
                         struct scan_estimate *estimate, struct host_error *error)
 {
     for (int at = 0; at < program->count && !estimate->rows; at++) {
@@ -257,8 +258,8 @@ static bool weigh_scans(struct host *host, const struct host_request *request,
         if (instruction->operation != OP_FIRST && instruction->operation != OP_COUNT)
             continue;
         int open = find(program, at, -1, OP_OPEN_TABLE, instruction->p1);
-        if (open >= 0 && (uint64_t)costly_rows(program, at) > max_rows &&
-            !weigh(host, request, &program->code[open], max_rows, arena, estimate, error))
+        if (open >= 0 && (uint64_t)costly_rows(program, at) > request->rule->max_scan_rows &&
+            !weigh(host, request, &program->code[open], arena, estimate, error))
             return false;
     }
     return true;
@@ -271,7 +272,8 @@ bool sqlite_estimate(struct host *host, const struct host_request *request, uint
     const struct tokens *tokens = &request->statement->tokens;
     struct program program = {.work_left = MOST_WORK};
 
-    if (!odbc_may_scan(request, max_rows))
+    (void)max_rows;
+    if (!odbc_may_scan(request))
         return true;
     for (size_t at = 0; at < tokens->count; at++) {
         program.ordered |= token_is(tokens, at, "ORDER");
@@ -282,7 +284,7 @@ bool sqlite_estimate(struct host *host, const struct host_request *request, uint
     bool done = explained && sqlite_bind(sqlite, request, explained, error) &&
                 read_program(sqlite, explained, &program, error);
     sqlite3_finalize(explained);
-    done = done && weigh_scans(host, request, &program, max_rows, arena, estimate, error);
+    done = done && weigh_scans(host, request, &program, arena, estimate, error);
     sqlite_leave(sqlite);
     return done;
 }
