@@ -40,6 +40,8 @@ struct host *postgres_open(const struct policy_rule *rule, const char *password,
 struct host *odbc_open(const struct policy_rule *rule, const char *password,
                        struct host_error *error);
 
+/* Comes right before an ODBC driver connects, to see whether it does so through libpq. */
+void postgres_watch_driver(void);
 /* Whether the connection that an ODBC driver has just made is one of libpq's. */
 bool postgres_driver_connected(void);
 /* Takes that connection over. On close, and on failure, it calls `disconnect(driver)`. */

@@ -1,0 +1,116 @@
+/* Encodes the messages of a batch for the server, and sends them in one write. */
+#include "translator/postgres/postgres.h"
+
+#include <string.h>
+
+void postgres_put_sql(struct postgres *pg, const char *sql)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, 'P');
+
+    wire_put_string(out, "");
+    wire_put_string(out, sql);
+    wire_put_u16(out, 0);
+    wire_end(out, begun);
+}
+
+void postgres_put_call(struct postgres *pg, const char *const *arguments)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, 'B');
+    uint16_t count = 0;
+
+    while (arguments && arguments[count])
+        count++;
+    wire_put_string(out, "");
+    wire_put_string(out, "");
+    wire_put_u16(out, 0);
+    wire_put_u16(out, count);
+    for (size_t i = 0; i < count; i++)
+        wire_put_value(out, (struct wire_value){arguments[i], strlen(arguments[i])});
+    wire_put_u16(out, 0);
+    wire_end(out, begun);
+    postgres_put_execute(pg, 0);
+}
+
+void postgres_put_command(struct postgres *pg, const char *sql)
+{
+    postgres_put_sql(pg, sql);
+    postgres_put_call(pg, NULL);
+}
+
+void postgres_put_parse(struct postgres *pg, const char *name, const struct postgres_text *text,
+                        const struct host_request *request, const uint32_t *types)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, 'P');
+
+    wire_put_string(out, name);
+    for (size_t i = 0; i < text->count; i++)
+        buf_put(out, text->pieces[i].bytes, text->pieces[i].length);
+    buf_putc(out, '\0');
+    wire_put_u16(out, (uint16_t)request->parameter_count);
+    for (size_t i = 0; i < request->parameter_count; i++) {
+        uint32_t type = request->parameters[i].type;
+        wire_put_u32(out, type == OID_UNSPECIFIED && types ? types[i] : type);
+    }
+    wire_end(out, begun);
+}
+
+void postgres_put_bind(struct postgres *pg, const char *name, const struct host_request *request,
+                       const struct result *result)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, 'B');
+    size_t format_count = result ? result->format_count : 0;
+
+    wire_put_string(out, "");
+    wire_put_string(out, name);
+    wire_put_u16(out, (uint16_t)request->parameter_count);
+    for (size_t i = 0; i < request->parameter_count; i++)
+        wire_put_u16(out, (uint16_t)request->parameters[i].format);
+    wire_put_u16(out, (uint16_t)request->parameter_count);
+    for (size_t i = 0; i < request->parameter_count; i++)
+        wire_put_value(out, request->parameters[i].value);
+    wire_put_u16(out, (uint16_t)format_count);
+    for (size_t i = 0; i < format_count; i++)
+        wire_put_u16(out, result->formats[i]);
+    wire_end(out, begun);
+}
+
+void postgres_put_target(struct postgres *pg, char type, char kind, const char *name)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, type);
+
+    buf_putc(out, kind);
+    wire_put_string(out, name);
+    wire_end(out, begun);
+}
+
+void postgres_put_execute(struct postgres *pg, uint32_t max_rows)
+{
+    struct buf *out = &pg->channel.out;
+    size_t begun = wire_begin(out, 'E');
+
+    wire_put_string(out, "");
+    wire_put_u32(out, max_rows);
+    wire_end(out, begun);
+    pg->steps++;
+}
+
+void postgres_put_sync(struct postgres *pg)
+{
+    wire_put_empty(&pg->channel.out, 'S');
+    pg->steps = 0;
+    pthread_mutex_lock(&pg->cancel_lock);
+    pg->awaited++;
+    pthread_mutex_unlock(&pg->cancel_lock);
+}
+
+void postgres_send(struct postgres *pg)
+{
+    postgres_put_sync(pg);
+    if (pg->channel.out.failed || !channel_flush(&pg->channel))
+        channel_break(&pg->channel);
+}

@@ -1,0 +1,31 @@
+/* Whole messages on the socket of a connection that libpq has made, with or without TLS. */
+#pragma once
+
+#include "wire/codec.h"
+
+#include <openssl/types.h>
+
+struct channel {
+    int socket;
+    SSL *tls; /* libpq's, or NULL */
+    struct buf in, out;
+    size_t start; /* of the unread part of `in` */
+    size_t skip;  /* the current message: dropped when the next one is asked for */
+    bool broken;  /* for good: every call fails */
+};
+
+void channel_open(struct channel *channel, int socket, SSL *tls);
+/* Leaves the socket open, and as libpq expects it. */
+void channel_close(struct channel *channel);
+/* Ends the conversation, so that the server rolls back. Returns false. */
+bool channel_break(struct channel *channel);
+
+/* Sends and empties `out`. */
+MUST_CHECK bool channel_flush(struct channel *channel);
+/* The type and size of the next message. A body that is never loaded is never held in memory. */
+MUST_CHECK bool channel_next(struct channel *channel, struct wire_message *message);
+/* Fills in the current message's body, cut to a message of `most` bytes. Valid until the next call.
+ */
+MUST_CHECK bool channel_load(struct channel *channel, struct wire_message *message, size_t most);
+/* Gives back the memory that a large message took. */
+void channel_trim(struct channel *channel);

@@ -1,0 +1,66 @@
+/*
+ * Looking up one name in the host's catalogs. A new backend pays for each catalog that it first
+ * touches, so a plain query comes first, and a thorough one follows only for unusual objects.
+ */
+#pragma once
+
+#include "translator/postgres/postgres.h"
+
+enum lookup_kind {
+    LOOKUP_RELATION,
+    LOOKUP_TYPE,
+    LOOKUP_FUNCTION,
+    LOOKUP_FIELD,
+    LOOKUP_OPERATOR,
+    LOOKUP_KIND_COUNT,
+};
+
+enum lookup_stage { LOOKUP_PLAIN, LOOKUP_THOROUGH, LOOKUP_DONE };
+
+/* A function that a call could resolve to. */
+struct lookup_candidate {
+    struct function_fact fact;
+    /* If there are any, it counts only for a statement that names one of them. */
+    struct lookup_use {
+        const char *table_or_type;
+        const char *column; /* "" for the type itself */
+    } * uses;
+    size_t use_count;
+};
+
+struct postgres_lookup {
+    enum lookup_kind kind;
+    const char *schema; /* "" for a bare name */
+    const char *name;
+
+    enum lookup_stage stage;
+    bool missing; /* so it is looked up again next time */
+    struct relation_fact relation;
+    struct lookup_candidate *candidates;
+    size_t candidate_count;
+    /* What the candidates came to for a statement, which can repeat a call many times. */
+    struct function_fact function;
+    uint64_t function_of;
+};
+
+/* The query of one stage for one kind. $1 is the whole name, quoted; $2 its schema, quoted; $3 the
+ * name alone; $4 whether it was written bare; $5 whether the snapshot is old. `take` sets the next
+ * stage. */
+struct lookup_query {
+    const char *sql;
+    bool (*take)(struct postgres *pg, struct postgres_lookup *lookup, const struct host_rows *rows,
+                 struct host_error *error);
+};
+
+extern const struct lookup_query lookup_relation[LOOKUP_DONE], lookup_type[LOOKUP_DONE],
+    lookup_function[LOOKUP_DONE], lookup_field[LOOKUP_DONE], lookup_operator[LOOKUP_DONE];
+
+/* The least trusted of the candidates that count for `statement`. */
+struct function_fact lookup_function_fact(const struct postgres_lookup *lookup,
+                                          const struct statement *statement, struct arena *arena);
+
+/* Five columns about the pg_class row `c`, from which lookup_rows estimates its rows. */
+#define LOOKUP_SIZE_COLUMNS                                                                        \
+    "pg_catalog.pg_relation_size(c.oid, 'main'), c.reltuples, c.relpages, c.relnatts,"             \
+    " pg_catalog.pg_stat_get_live_tuples(c.oid)"
+double lookup_rows(const struct host_rows *rows, size_t row, size_t first_column);

@@ -1,0 +1,210 @@
+/*
+ * The inside of the PostgreSQL adapter. Work goes to the server in batches of extended-protocol
+ * messages: a series of puts, one send, then the replies up to ReadyForQuery. Each Execute of a
+ * batch is a step. After an error the server skips the remaining steps, so a statement never runs
+ * without the guards that were put before it.
+ */
+#pragma once
+
+#include "translator/adapter.h"
+#include "translator/postgres/channel.h"
+
+#include <libpq-fe.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct postgres_setting {
+    char *name, *value;
+};
+
+/* What host_resolve has looked up. It is dropped as a whole. */
+struct postgres_cache {
+    struct arena arena;
+    void *tree; /* of struct postgres_lookup, for tsearch */
+    int64_t born_ms;
+    uint64_t statements; /* resolved so far */
+};
+
+struct postgres {
+    struct host host;
+    struct arena arena; /* lives as long as the connection */
+    struct channel channel;
+    size_t steps; /* put since the last Sync */
+
+    PGconn *connection;
+    void (*disconnect)(void *); /* with `driver`, if an ODBC driver owns the connection */
+    void *driver;
+
+    PGcancel *cancel;
+    pthread_mutex_t cancel_lock; /* held during a cancel, so that it cannot hit a later batch */
+    atomic_uint awaited;         /* the ReadyForQuery messages that are due */
+
+    struct postgres_setting *reported; /* by ParameterStatus; the values are on the heap */
+    size_t reported_count;
+    unsigned unpinned;        /* a bit for each pinned setting that has another value */
+    int64_t timeout_ms;       /* statement_timeout on the server; 0 if not known */
+    int64_t login_timeout_ms; /* the login's own, which is never raised; 0 for none */
+    bool login_read_only;     /* likewise */
+    bool recodes;             /* the database is not in UTF-8 */
+
+    char status; /* the server's: 'I', 'T' or 'E' */
+    struct {
+        bool open;  /* for the caller */
+        bool begun; /* on the server too: BEGIN waits for the first statement */
+        bool read_only;
+        bool set_timeout; /* so a rollback may undo that */
+        enum isolation isolation;
+    } transaction;
+
+    struct postgres_cache cache;
+    uint64_t plans_made, plan_generation;
+};
+
+static inline struct postgres *postgres_of(struct host *host)
+{
+    return (struct postgres *)host;
+}
+
+/* batch.c */
+
+/* A statement's text in pieces, each of which the client wrote or Levee added. */
+struct postgres_text {
+    struct postgres_piece {
+        const char *bytes;
+        size_t length;
+        size_t offset; /* where it stands in statement.text */
+        bool added;
+    } pieces[6];
+    size_t count;
+    char added[64];
+};
+
+/* Parses Levee's own `sql` as the unnamed statement. */
+void postgres_put_sql(struct postgres *pg, const char *sql);
+/* A step that runs the unnamed statement. `arguments` end with NULL, or are NULL. */
+void postgres_put_call(struct postgres *pg, const char *const *arguments);
+/* Both of the above, without arguments. */
+void postgres_put_command(struct postgres *pg, const char *sql);
+/* Parses `text`. `types` may be NULL, or stand in for those that the parameters leave open. */
+void postgres_put_parse(struct postgres *pg, const char *name, const struct postgres_text *text,
+                        const struct host_request *request, const uint32_t *types);
+/* Binds the unnamed portal. `result` has the column formats; NULL for text. */
+void postgres_put_bind(struct postgres *pg, const char *name, const struct host_request *request,
+                       const struct result *result);
+/* Describe ('D') or Close ('C') of a statement ('S') or portal ('P'). */
+void postgres_put_target(struct postgres *pg, char type, char kind, const char *name);
+/* A step. `max_rows` is 0 for all. */
+void postgres_put_execute(struct postgres *pg, uint32_t max_rows);
+/* Ends a batch. More may follow it in the same send. */
+void postgres_put_sync(struct postgres *pg);
+/* Ends the last batch and sends them all. A failure shows in the replies. */
+void postgres_send(struct postgres *pg);
+
+/* replies.c */
+
+struct postgres_replies {
+    struct host_error *error; /* its position counts characters of what was sent */
+    struct result *result;    /* for warnings, or NULL */
+    bool failed;
+    size_t step; /* that `message` belongs to; in the end, the one that failed */
+    struct wire_message message;
+};
+
+/* Yields ParseComplete, descriptions, rows and the ends of steps; false once the batch is over. A
+ * row's body is left for channel_load. */
+MUST_CHECK bool postgres_next(struct postgres *pg, struct postgres_replies *replies);
+/* Reads the batch to its end, and keeps the rows of step i in answers[i] for i below `count`. */
+MUST_CHECK bool postgres_collect(struct postgres *pg, struct postgres_replies *replies,
+                                 struct arena *arena, struct host_rows *answers, size_t count);
+/* Sends the batch and collects it. An error has no position. */
+MUST_CHECK bool postgres_fetch(struct postgres *pg, struct arena *arena, struct host_rows *answers,
+                               size_t count, struct host_error *error);
+/* Reads a batch whose rows and error do not matter. False if it failed. */
+bool postgres_skip(struct postgres *pg);
+bool postgres_query(struct host *host, const char *sql, const char *const *arguments,
+                    struct arena *arena, struct host_rows *rows, struct host_error *error);
+
+/* A cell as text ("" for NULL), as a boolean, and as a number (0 for NULL). */
+const char *postgres_cell(const struct host_rows *rows, size_t row, size_t column);
+bool postgres_cell_flag(const struct host_rows *rows, size_t row, size_t column);
+double postgres_cell_number(const struct host_rows *rows, size_t row, size_t column);
+
+/* settings.c */
+
+/* Learns the login's settings, and pins Levee's. */
+MUST_CHECK bool postgres_start_session(struct postgres *pg, const struct policy_rule *rule,
+                                       struct host_error *error);
+void postgres_note_setting(struct postgres *pg, const char *name, const char *value);
+/* Comes before every batch with a client's text. It costs nothing unless something has changed. */
+MUST_CHECK bool postgres_pin(struct postgres *pg, int64_t timeout_ms, struct host_error *error);
+/* Batches of their own, around a write outside a transaction. The second has to be read by
+ * postgres_end_writable. */
+void postgres_put_writable(struct postgres *pg);
+void postgres_put_read_only(struct postgres *pg);
+void postgres_end_writable(struct postgres *pg);
+/* Around code that may change any setting. If they cannot be restored, the connection ends. */
+MUST_CHECK bool postgres_save_settings(struct postgres *pg, struct arena *arena,
+                                       struct host_rows *saved, struct host_error *error);
+void postgres_restore_settings(struct postgres *pg, struct arena *arena,
+                               const struct host_rows *saved);
+bool postgres_setting(struct host *host, const char *name, const char *value, struct arena *arena,
+                      const char **current, struct host_error *error);
+
+/* transaction.c */
+
+/* Puts the BEGIN that is still due, if one is. */
+void postgres_put_begin(struct postgres *pg);
+/* The steps of the second wall, before and after a statement that must not write. */
+void postgres_put_wall(struct postgres *pg, const struct host_request *request);
+void postgres_put_wall_end(struct postgres *pg, const struct host_request *request);
+/* Rolls back what a failed batch has left open on the server alone. */
+void postgres_settle(struct postgres *pg);
+/* Whether queries see the catalogs as they were when the transaction began. */
+bool postgres_snapshot_is_old(const struct postgres *pg);
+bool postgres_begin(struct host *host, enum isolation isolation, bool read_only,
+                    struct host_error *error);
+bool postgres_step(struct host *host, enum transaction_step step, unsigned savepoint,
+                   struct host_error *error);
+
+/* text.c */
+
+/* Whether postgres_capped_text can push the row cap into this statement. */
+bool postgres_takes_limit(const struct host_request *request);
+/* `prefix`, then the statement from byte `from`, limited to one row more than `max_rows`. */
+void postgres_capped_text(struct postgres_text *text, const struct host_request *request,
+                          uint64_t max_rows, const char *prefix, size_t from);
+/* Turns the position of an error in `text` into one in statement.text. */
+void postgres_map_position(const struct postgres_text *text, struct host_error *error);
+
+/* run.c */
+
+bool postgres_describe(struct host *host, const struct host_request *request, struct arena *arena,
+                       struct description *description, struct host_error *error);
+bool postgres_run(struct host *host, const struct host_request *request, struct result *result,
+                  struct host_error *error);
+void postgres_forget(struct host *host, struct host_plan *plan);
+
+/* resolve.c */
+
+bool postgres_resolve(struct host *host, const struct statement *statement, struct arena *arena,
+                      struct host_facts *facts, struct host_error *error);
+void postgres_drop_cache(struct postgres *pg);
+bool postgres_names_view(const struct host_request *request);
+
+/* cost.c */
+
+bool postgres_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
+                       struct arena *arena, struct scan_estimate *estimate,
+                       struct host_error *error);
+
+/* listing.c */
+
+bool postgres_list_tables(struct host *host, struct arena *arena, struct schema *schema,
+                          struct host_error *error);
+bool postgres_list_details(struct host *host, struct schema_table *const *tables, size_t count,
+                           struct arena *arena, struct host_error *error);
+
+/* connect.c */
+
+/* Asks the server to stop what it is running. */
+void postgres_cancel(struct host *host);

@@ -1,0 +1,198 @@
+/* Reads the server's replies to a batch: errors, notices, settings, and the rows of own queries. */
+#include "translator/postgres/postgres.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* An error can quote a value of a gigabyte. Its code and first words come early. */
+    MAX_REPORT_BYTES = 64 * 1024,
+    /* A description of 65,535 parameters or 1,664 columns is well below this. */
+    MAX_REPLY_BYTES = 1024 * 1024,
+};
+
+/* An ErrorResponse or NoticeResponse. */
+struct report {
+    char sqlstate[6], severity[8], position[12];
+    char text[sizeof((struct fault *)0)->message];
+};
+
+/* Appends `label` and the field to the text in `out`. A field that was cut short has no NUL. */
+static void copy_field(struct wire_reader body, char code, const char *label, char *out,
+                       size_t size)
+{
+    size_t used = strlen(out);
+
+    for (uint8_t found; (found = wire_get_u8(&body)); wire_get_string(&body))
+        if (found == code)
+            snprintf(out + used, size - used, "%s%.*s", label, (int)body.left, body.at);
+}
+
+static void read_report(struct wire_reader body, struct report *report)
+{
+    *report = (struct report){0};
+    copy_field(body, 'C', "", report->sqlstate, sizeof report->sqlstate);
+    copy_field(body, 'V', "", report->severity, sizeof report->severity);
+    copy_field(body, 'P', "", report->position, sizeof report->position);
+    copy_field(body, 'M', "", report->text, sizeof report->text);
+    copy_field(body, 'D', "\nDETAIL:  ", report->text, sizeof report->text);
+    copy_field(body, 'H', "\nHINT:  ", report->text, sizeof report->text);
+}
+
+static void take_report(struct postgres *pg, struct postgres_replies *replies)
+{
+    struct report report;
+
+    read_report(replies->message.body, &report);
+    if (replies->message.type == 'N') {
+        if (replies->result)
+            result_add_warning(replies->result, report.sqlstate, report.text);
+        return;
+    }
+    host_fail(replies->error, report.sqlstate, report.text);
+    replies->error->fault.position = (uint32_t)strtoul(report.position, NULL, 10);
+    replies->failed = true;
+    if (strcmp(report.severity, "FATAL") == 0 || strcmp(report.severity, "PANIC") == 0) {
+        fault_set(&replies->error->fault, "08006", "%s", report.text);
+        replies->error->lost = true;
+        channel_break(&pg->channel);
+    }
+}
+
+static void take_setting(struct postgres *pg, struct wire_reader body)
+{
+    const char *name = wire_get_string(&body);
+    const char *value = wire_get_string(&body);
+
+    if (wire_at_end(&body))
+        postgres_note_setting(pg, name, value);
+    else
+        channel_break(&pg->channel);
+}
+
+static void take_ready(struct postgres *pg, struct wire_reader body)
+{
+    pg->status = (char)wire_get_u8(&body);
+    pg->awaited--;
+    channel_trim(&pg->channel);
+}
+
+static bool ends_step(char type)
+{
+    return type == 'C' || type == 's' || type == 'I';
+}
+
+bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
+{
+    struct wire_message *message = &replies->message;
+
+    replies->step += ends_step(message->type);
+    while (channel_next(&pg->channel, message)) {
+        char type = message->type;
+        if (type == 'D')
+            return true;
+        if (type == '2' || type == '3' || type == 'n' || type == 'A')
+            continue;
+        bool is_report = type == 'E' || type == 'N';
+        if (!channel_load(&pg->channel, message, is_report ? MAX_REPORT_BYTES : MAX_REPLY_BYTES))
+            break;
+        if (type == '1' || type == 't' || type == 'T' || ends_step(type))
+            return true;
+        if (type == 'Z') {
+            take_ready(pg, message->body);
+            return false;
+        }
+        if (is_report)
+            take_report(pg, replies);
+        else if (type == 'S')
+            take_setting(pg, message->body);
+        else
+            channel_break(&pg->channel);
+    }
+    if (!replies->failed || !replies->error->lost)
+        host_fail(replies->error, "08006", "the connection to PostgreSQL was lost");
+    replies->error->lost = replies->failed = true;
+    pg->awaited = 0;
+    return false;
+}
+
+static void keep_row(struct postgres *pg, struct wire_message *message, struct arena *arena,
+                     struct host_rows *rows)
+{
+    if (!channel_load(&pg->channel, message, SIZE_MAX))
+        return;
+    size_t columns = wire_get_u16(&message->body), cells = rows->count * columns;
+    if (rows->count && columns != rows->columns) {
+        channel_break(&pg->channel);
+        return;
+    }
+    for (size_t i = 0; i < columns; i++) {
+        struct wire_value value = wire_get_value(&message->body);
+        const char **cell = ARENA_PUSH(arena, rows->cells, cells);
+        *cell = value.data ? arena_copy(arena, value.data, value.length) : NULL;
+    }
+    rows->columns = columns;
+    rows->count++;
+    if (!wire_at_end(&message->body))
+        channel_break(&pg->channel);
+}
+
+bool postgres_collect(struct postgres *pg, struct postgres_replies *replies, struct arena *arena,
+                      struct host_rows *answers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        answers[i] = (struct host_rows){0};
+    while (postgres_next(pg, replies))
+        if (replies->message.type == 'D' && replies->step < count)
+            keep_row(pg, &replies->message, arena, &answers[replies->step]);
+    return !replies->failed;
+}
+
+bool postgres_fetch(struct postgres *pg, struct arena *arena, struct host_rows *answers,
+                    size_t count, struct host_error *error)
+{
+    struct postgres_replies replies = {.error = error};
+
+    postgres_send(pg);
+    if (postgres_collect(pg, &replies, arena, answers, count))
+        return true;
+    error->fault.position = 0;
+    return false;
+}
+
+bool postgres_skip(struct postgres *pg)
+{
+    struct host_error ignored;
+    struct postgres_replies replies = {.error = &ignored};
+
+    return postgres_collect(pg, &replies, NULL, NULL, 0);
+}
+
+bool postgres_query(struct host *host, const char *sql, const char *const *arguments,
+                    struct arena *arena, struct host_rows *rows, struct host_error *error)
+{
+    struct postgres *pg = postgres_of(host);
+
+    postgres_put_sql(pg, sql);
+    postgres_put_call(pg, arguments);
+    return postgres_fetch(pg, arena, rows, 1, error);
+}
+
+const char *postgres_cell(const struct host_rows *rows, size_t row, size_t column)
+{
+    bool exists = row < rows->count && column < rows->columns;
+    const char *cell = exists ? rows->cells[row * rows->columns + column] : NULL;
+
+    return cell ? cell : "";
+}
+
+bool postgres_cell_flag(const struct host_rows *rows, size_t row, size_t column)
+{
+    return *postgres_cell(rows, row, column) == 't';
+}
+
+double postgres_cell_number(const struct host_rows *rows, size_t row, size_t column)
+{
+    return strtod(postgres_cell(rows, row, column), NULL);
+}

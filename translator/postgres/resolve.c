@@ -1,0 +1,243 @@
+/* Finds the facts for a statement's names: from the cache, or by looking the rest up in a batch. */
+#include "translator/postgres/lookup.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <search.h>
+#include <string.h>
+
+/* The server cuts names to 63 bytes of its encoding; a character of UTF-8 has up to 4. */
+enum { SAFE_NAME_BYTES = 63 - 4 };
+
+static const struct lookup_query *const queries[LOOKUP_KIND_COUNT] = {
+    [LOOKUP_RELATION] = lookup_relation, [LOOKUP_TYPE] = lookup_type,
+    [LOOKUP_FUNCTION] = lookup_function, [LOOKUP_FIELD] = lookup_field,
+    [LOOKUP_OPERATOR] = lookup_operator,
+};
+
+static const enum lookup_kind call_kinds[] = {
+    [CALL_FUNCTION] = LOOKUP_FUNCTION,
+    [CALL_FIELD] = LOOKUP_FIELD,
+    [CALL_OPERATOR] = LOOKUP_OPERATOR,
+};
+
+struct lookups {
+    struct postgres_lookup **items;
+    size_t count;
+};
+
+static int compare_lookups(const void *left, const void *right)
+{
+    const struct postgres_lookup *a = left, *b = right;
+    int order = a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
+
+    return order ? order : strcmp(a->schema, b->schema);
+}
+
+static void leave_in_arena(void *lookup)
+{
+    (void)lookup;
+}
+
+void postgres_drop_cache(struct postgres *pg)
+{
+    tdestroy(pg->cache.tree, leave_in_arena);
+    pg->cache.tree = NULL;
+    arena_reset(&pg->cache.arena);
+}
+
+/* Adds it to `due` unless the cache has its answer. */
+static struct postgres_lookup *find_lookup(struct postgres *pg, enum lookup_kind kind,
+                                           const struct object_name *name, struct arena *arena,
+                                           struct lookups *due)
+{
+    struct postgres_cache *cache = &pg->cache;
+    struct postgres_lookup key = {kind, name->schema ? name->schema : "", name->name}, *lookup;
+    struct postgres_lookup **found = tfind(&key, &cache->tree, compare_lookups);
+
+    if (found && !(*found)->missing)
+        return *found;
+    if (found) {
+        lookup = *found;
+        *lookup = (struct postgres_lookup){kind, lookup->schema, lookup->name};
+    } else {
+        lookup = arena_alloc(&cache->arena, sizeof *lookup);
+        *lookup = (struct postgres_lookup){kind, arena_strdup(&cache->arena, key.schema),
+                                           arena_strdup(&cache->arena, key.name)};
+        if (!tsearch(lookup, &cache->tree, compare_lookups))
+            memory_exhausted();
+    }
+    if (postgres_snapshot_is_old(pg))
+        lookup->stage = LOOKUP_THOROUGH;
+    *ARENA_PUSH(arena, due->items, due->count) = lookup;
+    return lookup;
+}
+
+/* The grammar has cut the name as a UTF-8 server would, so another server may read on. */
+static bool is_cut_differently(const char *name)
+{
+    size_t length = strlen(name);
+
+    return length > SAFE_NAME_BYTES && text_count_characters(name, length) != length;
+}
+
+static void put_lookup(struct postgres *pg, const struct postgres_lookup *lookup)
+{
+    struct buf schema = {0}, whole = {0};
+
+    /* A bare name gets a schema that every login may use. */
+    buf_put_quoted(&schema, *lookup->schema ? lookup->schema : "pg_catalog", '"');
+    if (*lookup->schema)
+        buf_printf(&whole, "%s.", buf_text(&schema));
+    buf_put_quoted(&whole, lookup->name, '"');
+    if (schema.failed || whole.failed)
+        memory_exhausted();
+    const char *arguments[] = {buf_text(&whole),
+                               buf_text(&schema),
+                               lookup->name,
+                               *lookup->schema ? "f" : "t",
+                               postgres_snapshot_is_old(pg) ? "t" : "f",
+                               NULL};
+    postgres_put_call(pg, arguments);
+    buf_free(&schema);
+    buf_free(&whole);
+}
+
+static void put_query(struct postgres *pg, const char *sql)
+{
+    static const struct parameter parameters[] = {
+        {OID_TEXT}, {OID_TEXT}, {OID_NAME}, {OID_BOOL}, {OID_BOOL}};
+    const struct host_request types = {.parameters = parameters,
+                                       .parameter_count = COUNT_OF(parameters)};
+    const struct postgres_text text = {.pieces = {{sql, strlen(sql)}}, .count = 1};
+
+    postgres_put_parse(pg, "", &text, &types, NULL);
+}
+
+/* One round trip for all that are at `stage`, with each query parsed once. */
+static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct lookups *due,
+                      struct arena *arena, struct host_error *error)
+{
+    struct lookups asked = {0};
+
+    for (unsigned kind = 0; kind < LOOKUP_KIND_COUNT; kind++) {
+        size_t first = asked.count;
+        for (size_t i = 0; i < due->count; i++) {
+            if (due->items[i]->kind != kind || due->items[i]->stage != stage)
+                continue;
+            if (asked.count == first)
+                put_query(pg, queries[kind][stage].sql);
+            put_lookup(pg, due->items[i]);
+            *ARENA_PUSH(arena, asked.items, asked.count) = due->items[i];
+        }
+    }
+    if (asked.count == 0)
+        return true;
+    struct host_rows *answers = arena_array(arena, asked.count, sizeof *answers);
+    if (!postgres_fetch(pg, &pg->cache.arena, answers, asked.count, error))
+        return false;
+    for (size_t i = 0; i < asked.count; i++) {
+        struct postgres_lookup *lookup = asked.items[i];
+        if (!queries[lookup->kind][stage].take(pg, lookup, &answers[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool look_up(struct postgres *pg, const struct lookups *due, struct arena *arena,
+                    struct host_error *error)
+{
+    for (size_t i = 0; pg->recodes && i < due->count; i++)
+        if (is_cut_differently(due->items[i]->name) || is_cut_differently(due->items[i]->schema))
+            return host_refuse(error, "42622",
+                               "a name of over %d bytes that is not ASCII cannot be checked on a "
+                               "database that is not in UTF-8; use a shorter name",
+                               SAFE_NAME_BYTES);
+    return (!pg->unpinned || postgres_pin(pg, pg->timeout_ms, error)) &&
+           run_stage(pg, LOOKUP_PLAIN, due, arena, error) &&
+           run_stage(pg, LOOKUP_THOROUGH, due, arena, error);
+}
+
+/* A schema that is created or dropped can change which one is first on the path. */
+static bool refresh_default_schema(struct postgres *pg, struct arena *arena,
+                                   struct host_error *error)
+{
+    const char **schema = &pg->host.info.facts.default_schema;
+    struct host_rows rows;
+
+    if (!postgres_query(&pg->host, "SELECT pg_catalog.current_schema()", NULL, arena, &rows, error))
+        return false;
+    if (strcmp(*schema, postgres_cell(&rows, 0, 0)) != 0)
+        *schema = arena_strdup(&pg->arena, postgres_cell(&rows, 0, 0));
+    return true;
+}
+
+static struct relation_fact relation_fact(const struct postgres_lookup *lookup,
+                                          const struct table_ref *table, const char *default_schema)
+{
+    struct relation_fact fact = lookup->relation;
+    const char *home = *lookup->schema ? lookup->schema : default_schema;
+
+    /* A new table does not go where the path finds an old one of the same name. */
+    if (!fact.schema || (table->created && !*lookup->schema && strcmp(fact.schema, home) != 0))
+        return (struct relation_fact){.kind = RELATION_MISSING, .schema = home, .rows = -1};
+    return fact;
+}
+
+bool postgres_resolve(struct host *host, const struct statement *statement, struct arena *arena,
+                      struct host_facts *facts, struct host_error *error)
+{
+    struct postgres *pg = postgres_of(host);
+    size_t tables = statement->table_count, calls = statement->function_count;
+    struct postgres_lookup **found = arena_array(arena, tables + calls, sizeof *found);
+    struct relation_fact *relations = arena_array(arena, tables, sizeof *relations);
+    struct function_fact *functions = arena_array(arena, calls, sizeof *functions);
+    struct lookups due = {0};
+    int64_t now = clock_ms();
+
+    if (!pg->cache.tree || now - pg->cache.born_ms >= HOST_FACTS_MAX_AGE_MS) {
+        postgres_drop_cache(pg);
+        pg->cache.born_ms = now;
+    }
+    for (size_t i = 0; i < tables; i++) {
+        const struct table_ref *table = &statement->tables[i];
+        found[i] = find_lookup(pg, table->role == TABLE_TYPE ? LOOKUP_TYPE : LOOKUP_RELATION,
+                               &table->name, arena, &due);
+    }
+    for (size_t i = 0; i < calls; i++) {
+        const struct function_ref *call = &statement->functions[i];
+        found[tables + i] = find_lookup(pg, call_kinds[call->form], &call->name, arena, &due);
+    }
+    if ((due.count && !look_up(pg, &due, arena, error)) ||
+        ((statement->verbs & VERB_CREATE) && !refresh_default_schema(pg, arena, error))) {
+        postgres_drop_cache(pg);
+        return false;
+    }
+    *facts = host->info.facts;
+    for (size_t i = 0; i < tables; i++)
+        relations[i] = relation_fact(found[i], &statement->tables[i], facts->default_schema);
+    pg->cache.statements++;
+    for (size_t i = 0; i < calls; i++) {
+        struct postgres_lookup *lookup = found[tables + i];
+        if (lookup->function_of != pg->cache.statements)
+            lookup->function = lookup_function_fact(lookup, statement, arena);
+        lookup->function_of = pg->cache.statements;
+        functions[i] = lookup->function;
+    }
+    facts->relations = relations;
+    facts->functions = functions;
+    return true;
+}
+
+bool postgres_names_view(const struct host_request *request)
+{
+    const struct relation_fact *relations = request->facts ? request->facts->relations : NULL;
+
+    for (size_t i = 0; relations && i < request->statement->table_count; i++)
+        if (relations[i].kind == RELATION_VIEW && request->statement->tables[i].role != TABLE_TYPE)
+            return true;
+    return false;
+}

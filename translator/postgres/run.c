@@ -1,0 +1,335 @@
+/* Describes and runs a client's statement. Rows pass through as the server framed them. */
+#include "translator/postgres/postgres.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Dropping this much costs more than a cancel does. */
+enum { MAX_DROPPED_BYTES = 8 * 1024 * 1024 };
+
+/* A named statement on the server, and what it was prepared for. */
+struct host_plan {
+    char name[32];
+    bool prepared;
+    uint64_t max_rows, generation, schemas;
+    size_t type_count;
+    uint32_t types[];
+};
+
+struct run {
+    struct postgres *pg;
+    const struct host_request *request;
+    struct result *result;
+    struct host_plan *plan; /* or NULL */
+    struct postgres_text text;
+    size_t step; /* of the statement in its batch */
+    uint64_t dropped_bytes;
+    bool changed;   /* the columns are not those that were described */
+    bool abandoned; /* Levee cancelled it, having all the rows that it can use */
+};
+
+/* The server keeps a prepared statement on its tables when new ones come to hide them. */
+static uint64_t hash_schemas(const struct host_request *request)
+{
+    const struct relation_fact *relations = request->facts ? request->facts->relations : NULL;
+    uint64_t hash = 0;
+
+    for (size_t i = 0; relations && i < request->statement->table_count; i++)
+        for (const char *at = relations[i].schema; at && *at; at++)
+            hash = hash * 131 + (unsigned char)*at + i;
+    return hash;
+}
+
+static struct host_plan *find_plan(struct postgres *pg, const struct host_request *request)
+{
+    if (!request->plan)
+        return NULL;
+    if (*request->plan && (*request->plan)->type_count == request->parameter_count)
+        return *request->plan;
+    host_forget(&pg->host, *request->plan);
+    struct host_plan *plan =
+        memory_alloc(sizeof *plan + request->parameter_count * sizeof(uint32_t));
+    snprintf(plan->name, sizeof plan->name, "levee_%llu", (unsigned long long)++pg->plans_made);
+    plan->type_count = request->parameter_count;
+    return *request->plan = plan;
+}
+
+static bool plan_is_current(const struct postgres *pg, const struct host_plan *plan,
+                            const struct host_request *request, uint64_t max_rows)
+{
+    if (!plan || !plan->prepared || plan->max_rows != max_rows ||
+        plan->generation != pg->plan_generation || plan->schemas != hash_schemas(request))
+        return false;
+    for (size_t i = 0; i < plan->type_count; i++) {
+        uint32_t type = request->parameters[i].type;
+        if (type != OID_UNSPECIFIED && type != plan->types[i])
+            return false;
+    }
+    return true;
+}
+
+/* Parses the statement unless its plan is current, and returns its name on the server. */
+static const char *put_prepare(struct run *run, uint64_t max_rows)
+{
+    const struct host_request *request = run->request;
+    struct host_plan *plan = run->plan;
+
+    run->step = run->pg->steps;
+    if (plan_is_current(run->pg, plan, request, max_rows))
+        return plan->name;
+    postgres_capped_text(&run->text, request, max_rows, "", 0);
+    if (!plan) {
+        postgres_put_parse(run->pg, "", &run->text, request, NULL);
+        return "";
+    }
+    postgres_put_target(run->pg, 'C', 'S', plan->name);
+    postgres_put_parse(run->pg, plan->name, &run->text, request, plan->types);
+    plan->prepared = false;
+    plan->max_rows = max_rows;
+    plan->generation = run->pg->plan_generation;
+    plan->schemas = hash_schemas(request);
+    for (size_t i = 0; i < plan->type_count; i++)
+        if (request->parameters[i].type != OID_UNSPECIFIED)
+            plan->types[i] = request->parameters[i].type;
+    return plan->name;
+}
+
+void postgres_forget(struct host *host, struct host_plan *plan)
+{
+    /* It goes out with the next batch. */
+    postgres_put_target(postgres_of(host), 'C', 'S', plan->name);
+    free(plan);
+}
+
+static struct columns read_columns(struct postgres *pg, struct wire_reader body,
+                                   struct arena *arena)
+{
+    size_t count = wire_get_u16(&body);
+    struct wire_column *columns = arena_array(arena, count, sizeof *columns);
+
+    for (size_t i = 0; i < count; i++) {
+        columns[i].name = arena_strdup(arena, wire_get_string(&body));
+        wire_get_bytes(&body, sizeof(uint32_t) + sizeof(uint16_t)); /* table and column number */
+        columns[i].type = wire_get_u32(&body);
+        columns[i].size = (int16_t)wire_get_u16(&body);
+        columns[i].modifier = (int32_t)wire_get_u32(&body);
+        wire_get_u16(&body); /* format */
+    }
+    if (!wire_at_end(&body))
+        channel_break(&pg->channel);
+    return (struct columns){columns, count};
+}
+
+static bool differs(const struct columns *described, const struct columns *columns)
+{
+    if (!described)
+        return false;
+    for (size_t i = 0; i < described->count && i < columns->count; i++)
+        if (described->items[i].type != columns->items[i].type)
+            return true;
+    return described->count != columns->count;
+}
+
+static bool refuse_changed(struct host_error *error)
+{
+    return host_refuse(error, "0A000",
+                       "cached plan must not change result type; prepare the statement again");
+}
+
+/* Returns false. */
+static bool locate_error(struct run *run, const struct postgres_replies *replies, uint64_t max_rows)
+{
+    if (replies->step != run->step)
+        replies->error->fault.position = 0;
+    /* Code that Levee cannot see has deallocated its statements. */
+    if (strcmp(replies->error->fault.sqlstate, "26000") == 0)
+        run->pg->plan_generation++;
+    postgres_capped_text(&run->text, run->request, max_rows, "", 0);
+    postgres_map_position(&run->text, replies->error);
+    return false;
+}
+
+static void read_parameter_types(struct run *run, struct wire_reader body, uint32_t *types)
+{
+    wire_get_u16(&body);
+    for (size_t i = 0; i < run->request->parameter_count; i++) {
+        types[i] = wire_get_u32(&body);
+        if (run->plan)
+            run->plan->types[i] = types[i];
+    }
+    if (body.failed)
+        channel_break(&run->pg->channel);
+}
+
+static bool describe(struct run *run, uint64_t max_rows, struct arena *arena,
+                     struct description *description, struct host_error *error)
+{
+    struct postgres *pg = run->pg;
+    struct postgres_replies replies = {.error = error};
+
+    description->parameter_types =
+        arena_array(arena, run->request->parameter_count, sizeof(uint32_t));
+    postgres_put_target(pg, 'D', 'S', put_prepare(run, max_rows));
+    postgres_send(pg);
+    while (postgres_next(pg, &replies)) {
+        if (replies.message.type == 't')
+            read_parameter_types(run, replies.message.body, description->parameter_types);
+        else if (replies.message.type == 'T')
+            description->columns = read_columns(pg, replies.message.body, arena);
+    }
+    if (run->plan)
+        run->plan->prepared = !replies.failed;
+    return !replies.failed || locate_error(run, &replies, max_rows);
+}
+
+bool postgres_describe(struct host *host, const struct host_request *request, struct arena *arena,
+                       struct description *description, struct host_error *error)
+{
+    struct postgres *pg = postgres_of(host);
+    struct run run = {.pg = pg, .request = request, .plan = find_plan(pg, request)};
+
+    return postgres_pin(pg, request->timeout_ms, error) &&
+           describe(&run, request->rule->max_rows, arena, description, error);
+}
+
+static void take_row(struct run *run, struct wire_message *message)
+{
+    struct postgres *pg = run->pg;
+
+    if (!run->changed && result_has_room(run->result, message->size)) {
+        if (channel_load(&pg->channel, message, SIZE_MAX))
+            result_add_message(run->result, message->body.at - WIRE_HEADER_BYTES, message->size);
+        return;
+    }
+    /* A cancel would fail an open transaction, and a write has to run to its end. */
+    run->dropped_bytes += message->size;
+    if (run->dropped_bytes > MAX_DROPPED_BYTES && !run->abandoned && run->request->read_only &&
+        !pg->transaction.open) {
+        run->abandoned = true;
+        postgres_cancel(&pg->host);
+    }
+}
+
+static void take_tag(struct run *run, struct wire_reader body)
+{
+    const char *tag = wire_get_string(&body), *count = strrchr(tag, ' ');
+
+    run->result->tag = arena_strdup(run->result->arena, tag);
+    run->result->affected = count ? strtoull(count, NULL, 10) : 0;
+}
+
+static bool read_result(struct run *run, struct host_error *error)
+{
+    struct result *result = run->result;
+    struct postgres_replies replies = {.error = error, .result = result};
+
+    while (postgres_next(run->pg, &replies)) {
+        if (replies.step != run->step)
+            continue;
+        if (replies.message.type == 'D') {
+            take_row(run, &replies.message);
+        } else if (replies.message.type == 'T') {
+            result->columns = read_columns(run->pg, replies.message.body, result->arena);
+            run->changed = differs(run->request->described, &result->columns);
+        } else if (replies.message.type == '1' && run->plan) {
+            run->plan->prepared = true;
+        } else if (replies.message.type == 'C' && !run->request->read_only) {
+            take_tag(run, replies.message.body);
+        }
+    }
+    if (replies.failed && !(run->abandoned && strcmp(error->fault.sqlstate, "57014") == 0))
+        return locate_error(run, &replies, result->max_rows);
+    return !run->changed || refuse_changed(error);
+}
+
+static void put_statement(struct run *run)
+{
+    const struct host_request *request = run->request;
+    uint64_t max_rows = run->result->max_rows;
+    bool stop_fetching =
+        request->read_only && !postgres_takes_limit(request) && max_rows < INT32_MAX;
+
+    postgres_put_bind(run->pg, put_prepare(run, max_rows), request, run->result);
+    postgres_put_target(run->pg, 'D', 'P', "");
+    postgres_put_execute(run->pg, stop_fetching ? (uint32_t)max_rows + 1 : 0);
+    if (stop_fetching)
+        postgres_put_target(run->pg, 'C', 'P', "");
+}
+
+static bool run_read(struct run *run, struct host_error *error)
+{
+    postgres_put_begin(run->pg);
+    postgres_put_wall(run->pg, run->request);
+    put_statement(run);
+    postgres_put_wall_end(run->pg, run->request);
+    postgres_send(run->pg);
+    bool done = read_result(run, error);
+    postgres_settle(run->pg);
+    return done;
+}
+
+/* Outside a transaction it is alone in its batch, as CREATE INDEX CONCURRENTLY and a procedure that
+ * commits have to be. */
+static bool send_write(struct run *run, struct host_error *error)
+{
+    struct postgres *pg = run->pg;
+
+    if (pg->transaction.open) {
+        postgres_put_begin(pg);
+        put_statement(run);
+        postgres_send(pg);
+        return read_result(run, error);
+    }
+    postgres_put_writable(pg);
+    put_statement(run);
+    postgres_put_read_only(pg);
+    postgres_send(pg);
+    postgres_skip(pg); /* if this failed, the write is refused as read-only */
+    bool done = read_result(run, error);
+    postgres_end_writable(pg);
+    postgres_settle(pg);
+    return done;
+}
+
+/* Found out from its rows, a write with other columns than the client expects has already run. */
+static bool check_columns_first(struct run *run, struct host_error *error)
+{
+    const struct columns *described = run->request->described;
+    struct description now = {0};
+
+    if (!described || described->count == 0 ||
+        plan_is_current(run->pg, run->plan, run->request, run->result->max_rows))
+        return true;
+    return describe(run, run->result->max_rows, run->result->arena, &now, error) &&
+           (!differs(described, &now.columns) || refuse_changed(error));
+}
+
+static bool run_write(struct run *run, struct host_error *error)
+{
+    struct arena *arena = run->result->arena;
+    struct host_rows settings;
+
+    if (!check_columns_first(run, error))
+        return false;
+    if (!(run->request->statement->verbs & VERB_EXEC) && !run->request->calls_trusted)
+        return send_write(run, error);
+    if (!postgres_save_settings(run->pg, arena, &settings, error))
+        return false;
+    bool done = send_write(run, error);
+    postgres_restore_settings(run->pg, arena, &settings);
+    return done;
+}
+
+bool postgres_run(struct host *host, const struct host_request *request, struct result *result,
+                  struct host_error *error)
+{
+    struct postgres *pg = postgres_of(host);
+    struct run run = {
+        .pg = pg, .request = request, .result = result, .plan = find_plan(pg, request)};
+
+    return postgres_pin(pg, request->timeout_ms, error) &&
+           (request->read_only ? run_read : run_write)(&run, error);
+}
