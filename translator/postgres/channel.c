@@ -20,9 +20,9 @@ static void set_blocking(int socket, bool blocking)
     fcntl(socket, F_SETFL, blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
 }
 
-void channel_open(struct channel *channel, int socket, SSL *tls)
+void pg_channel_open(struct pg_channel *channel, int socket, SSL *tls)
 {
-    *channel = (struct channel){.socket = socket, .tls = tls};
+    *channel = (struct pg_channel){.socket = socket, .tls = tls};
     /* OpenSSL has no way to write without waiting on a blocking socket, and channel_flush must. */
     if (tls)
         SSL_set_read_ahead(tls, 1);
@@ -30,14 +30,14 @@ void channel_open(struct channel *channel, int socket, SSL *tls)
         set_blocking(socket, true);
 }
 
-void channel_close(struct channel *channel)
+void pg_channel_close(struct pg_channel *channel)
 {
     set_blocking(channel->socket, false);
     buf_free(&channel->in);
     buf_free(&channel->out);
 }
 
-bool channel_break(struct channel *channel)
+bool pg_channel_break(struct pg_channel *channel)
 {
     shutdown(channel->socket, SHUT_RDWR);
     channel->broken = true;
@@ -45,7 +45,7 @@ bool channel_break(struct channel *channel)
 }
 
 /* The events that happened; 0 if a signal came first. */
-static int await(const struct channel *channel, short events)
+static int await(const struct pg_channel *channel, short events)
 {
     struct pollfd watched = {.fd = channel->socket, .events = events};
 
@@ -60,7 +60,7 @@ static ssize_t socket_outcome(ssize_t count)
     return count < 0 && (errno == EINTR || errno == EAGAIN) ? 0 : -1;
 }
 
-static ssize_t tls_outcome(const struct channel *channel, int status, size_t count)
+static ssize_t tls_outcome(const struct pg_channel *channel, int status, size_t count)
 {
     int why = SSL_get_error(channel->tls, status);
 
@@ -69,7 +69,7 @@ static ssize_t tls_outcome(const struct channel *channel, int status, size_t cou
     return why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE ? 0 : -1;
 }
 
-static ssize_t send_some(struct channel *channel, const char *bytes, size_t length)
+static ssize_t send_some(struct pg_channel *channel, const char *bytes, size_t length)
 {
     size_t count = 0;
 
@@ -80,7 +80,7 @@ static ssize_t send_some(struct channel *channel, const char *bytes, size_t leng
     return tls_outcome(channel, status, count);
 }
 
-static ssize_t receive_some(struct channel *channel)
+static ssize_t receive_some(struct pg_channel *channel)
 {
     struct buf *in = &channel->in;
     size_t count = 0;
@@ -103,7 +103,7 @@ static ssize_t receive_some(struct channel *channel)
     return outcome;
 }
 
-bool channel_flush(struct channel *channel)
+bool pg_channel_flush(struct pg_channel *channel)
 {
     struct buf *out = &channel->out;
 
@@ -113,7 +113,7 @@ bool channel_flush(struct channel *channel)
         if (count == 0 && (await(channel, POLLIN | POLLOUT) & POLLIN) && receive_some(channel) < 0)
             count = -1;
         if (count < 0)
-            channel_break(channel);
+            pg_channel_break(channel);
         else
             sent += (size_t)count;
     }
@@ -121,24 +121,24 @@ bool channel_flush(struct channel *channel)
     return !channel->broken;
 }
 
-static size_t unread(const struct channel *channel)
+static size_t unread(const struct pg_channel *channel)
 {
     return channel->in.length - channel->start;
 }
 
-static bool fill(struct channel *channel, size_t length)
+static bool fill(struct pg_channel *channel, size_t length)
 {
     while (!channel->broken && unread(channel) < length) {
         ssize_t count = receive_some(channel);
         if (count < 0)
-            channel_break(channel);
+            pg_channel_break(channel);
         else if (count == 0)
             await(channel, POLLIN);
     }
     return !channel->broken;
 }
 
-bool channel_next(struct channel *channel, struct wire_message *message)
+bool pg_channel_next(struct pg_channel *channel, struct wire_message *message)
 {
     while (channel->skip > unread(channel)) {
         channel->skip -= unread(channel);
@@ -152,12 +152,12 @@ bool channel_next(struct channel *channel, struct wire_message *message)
         return false;
     if (wire_peek_message(channel->in.data + channel->start, unread(channel), message) ==
         WIRE_BAD_LENGTH)
-        return channel_break(channel);
+        return pg_channel_break(channel);
     channel->skip = message->size;
     return true;
 }
 
-bool channel_load(struct channel *channel, struct wire_message *message, size_t most)
+bool pg_channel_load(struct pg_channel *channel, struct wire_message *message, size_t most)
 {
     size_t size = message->size < most ? message->size : most;
 
@@ -168,7 +168,7 @@ bool channel_load(struct channel *channel, struct wire_message *message, size_t 
     return true;
 }
 
-void channel_trim(struct channel *channel)
+void pg_channel_trim(struct pg_channel *channel)
 {
     if (channel->skip == unread(channel)) {
         buf_clear(&channel->in);

@@ -5,7 +5,7 @@
 
 #include <openssl/types.h>
 
-struct channel {
+struct pg_channel {
     int socket;
     SSL *tls; /* libpq's, or NULL */
     struct buf in, out;
@@ -14,18 +14,19 @@ struct channel {
     bool broken;  /* for good: every call fails */
 };
 
-void channel_open(struct channel *channel, int socket, SSL *tls);
+void pg_channel_open(struct pg_channel *channel, int socket, SSL *tls);
 /* Leaves the socket open, and as libpq expects it. */
-void channel_close(struct channel *channel);
+void pg_channel_close(struct pg_channel *channel);
 /* Ends the conversation, so that the server rolls back. Returns false. */
-bool channel_break(struct channel *channel);
+bool pg_channel_break(struct pg_channel *channel);
 
 /* Sends and empties `out`. */
-MUST_CHECK bool channel_flush(struct channel *channel);
+MUST_CHECK bool pg_channel_flush(struct pg_channel *channel);
 /* The type and size of the next message. A body that is never loaded is never held in memory. */
-MUST_CHECK bool channel_next(struct channel *channel, struct wire_message *message);
+MUST_CHECK bool pg_channel_next(struct pg_channel *channel, struct wire_message *message);
 /* Fills in the current message's body, cut to a message of `most` bytes. Valid until the next call.
  */
-MUST_CHECK bool channel_load(struct channel *channel, struct wire_message *message, size_t most);
+MUST_CHECK bool pg_channel_load(struct pg_channel *channel, struct wire_message *message,
+                                size_t most);
 /* Gives back the memory that a large message took. */
-void channel_trim(struct channel *channel);
+void pg_channel_trim(struct pg_channel *channel);

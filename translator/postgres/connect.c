@@ -162,7 +162,7 @@ static void close_host(struct host *host)
 {
     struct postgres *pg = postgres_of(host);
 
-    channel_close(&pg->channel);
+    pg_channel_close(&pg->channel);
     PQfreeCancel(pg->cancel);
     if (pg->disconnect)
         pg->disconnect(pg->driver);
@@ -217,7 +217,7 @@ static struct host *take_over(PGconn *connection, const struct policy_rule *rule
     pg->driver = driver;
     pg->cancel = PQgetCancel(connection);
     pthread_mutex_init(&pg->cancel_lock, NULL);
-    channel_open(&pg->channel, PQsocket(connection), PQsslStruct(connection, "OpenSSL"));
+    pg_channel_open(&pg->channel, PQsocket(connection), PQsslStruct(connection, "OpenSSL"));
     if (postgres_start_session(pg, rule, error))
         return &pg->host;
     memcpy(error->fault.sqlstate, "08006", sizeof error->fault.sqlstate);

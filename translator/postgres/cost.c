@@ -78,8 +78,7 @@ static const cJSON *outer_child(const cJSON *node)
 {
     const cJSON *child;
 
-    cJSON_ArrayForEach(child, children_of(node))
-    {
+    cJSON_ArrayForEach (child, children_of(node)) {
         if (has(child, "Parent Relationship", "Outer"))
             return child;
     }
@@ -181,8 +180,7 @@ static void walk_node(struct walk *walk, const cJSON *node, struct context conte
         *ARENA_PUSH(walk->arena, walk->cte_uses, walk->cte_use_count) =
             (struct cte_use){text_of(node, "CTE Name"), context};
     context = context_below(walk, node, context);
-    cJSON_ArrayForEach(child, children_of(node))
-    {
+    cJSON_ArrayForEach (child, children_of(node)) {
         if (has(child, "Parent Relationship", "InitPlan"))
             *ARENA_PUSH(walk->arena, init_plans, init_plan_count) = child;
         else
@@ -389,8 +387,7 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
                            "plan_too_expensive: the plan is nested too deeply to be checked; "
                            "simplify the statement");
     /* Rules can turn one statement into several. */
-    cJSON_ArrayForEach(plan, plans)
-    {
+    cJSON_ArrayForEach (plan, plans) {
         walk_node(&walk, cJSON_GetObjectItemCaseSensitive(plan, "Plan"),
                   (struct context){.share = 1, .workers = 1});
     }

@@ -28,7 +28,7 @@ struct postgres_cache {
 struct postgres {
     struct host host;
     struct arena arena; /* lives as long as the connection */
-    struct channel channel;
+    struct pg_channel channel;
     size_t steps; /* put since the last Sync */
 
     PGconn *connection;

@@ -62,7 +62,7 @@ static const char thorough_type[] = "WITH RECURSIVE made_of (oid) AS (SELECT " R
                   "  JOIN pg_catalog.pg_type t ON t.oid = made_of.oid WHERE t.typtype = 'c'),"
                   "  CASE WHEN $5 THEN " RESOLVED_BY(
                       "to_regclass") " END))," FAMILY_OF_START " UNION ALL SELECT 'type', '', "
-                                                               "n.nspname, '', false, 0, 0, 0, 0, 0"
+                                     "n.nspname, '', false, 0, 0, 0, 0, 0"
                                      " FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON "
                                      "n.oid = t.typnamespace"
                                      " WHERE t.oid = " RESOLVED_BY("to_regtype");

@@ -56,7 +56,7 @@ static void take_report(struct postgres *pg, struct postgres_replies *replies)
     if (strcmp(report.severity, "FATAL") == 0 || strcmp(report.severity, "PANIC") == 0) {
         fault_set(&replies->error->fault, "08006", "%s", report.text);
         replies->error->lost = true;
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
     }
 }
 
@@ -68,14 +68,14 @@ static void take_setting(struct postgres *pg, struct wire_reader body)
     if (wire_at_end(&body))
         postgres_note_setting(pg, name, value);
     else
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
 }
 
 static void take_ready(struct postgres *pg, struct wire_reader body)
 {
     pg->status = (char)wire_get_u8(&body);
     pg->awaited--;
-    channel_trim(&pg->channel);
+    pg_channel_trim(&pg->channel);
 }
 
 static bool ends_step(char type)
@@ -88,14 +88,14 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
     struct wire_message *message = &replies->message;
 
     replies->step += ends_step(message->type);
-    while (channel_next(&pg->channel, message)) {
+    while (pg_channel_next(&pg->channel, message)) {
         char type = message->type;
         if (type == 'D')
             return true;
         if (type == '2' || type == '3' || type == 'n' || type == 'A')
             continue;
         bool is_report = type == 'E' || type == 'N';
-        if (!channel_load(&pg->channel, message, is_report ? MAX_REPORT_BYTES : MAX_REPLY_BYTES))
+        if (!pg_channel_load(&pg->channel, message, is_report ? MAX_REPORT_BYTES : MAX_REPLY_BYTES))
             break;
         if (type == '1' || type == 't' || type == 'T' || ends_step(type))
             return true;
@@ -108,7 +108,7 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
         else if (type == 'S')
             take_setting(pg, message->body);
         else
-            channel_break(&pg->channel);
+            pg_channel_break(&pg->channel);
     }
     if (!replies->failed || !replies->error->lost)
         host_fail(replies->error, "08006", "the connection to PostgreSQL was lost");
@@ -120,11 +120,11 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
 static void keep_row(struct postgres *pg, struct wire_message *message, struct arena *arena,
                      struct host_rows *rows)
 {
-    if (!channel_load(&pg->channel, message, SIZE_MAX))
+    if (!pg_channel_load(&pg->channel, message, SIZE_MAX))
         return;
     size_t columns = wire_get_u16(&message->body), cells = rows->count * columns;
     if (rows->count && columns != rows->columns) {
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
         return;
     }
     for (size_t i = 0; i < columns; i++) {
@@ -135,7 +135,7 @@ static void keep_row(struct postgres *pg, struct wire_message *message, struct a
     rows->columns = columns;
     rows->count++;
     if (!wire_at_end(&message->body))
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
 }
 
 bool postgres_collect(struct postgres *pg, struct postgres_replies *replies, struct arena *arena,

@@ -119,7 +119,7 @@ static struct columns read_columns(struct postgres *pg, struct wire_reader body,
         wire_get_u16(&body); /* format */
     }
     if (!wire_at_end(&body))
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
     return (struct columns){columns, count};
 }
 
@@ -161,7 +161,7 @@ static void read_parameter_types(struct run *run, struct wire_reader body, uint3
             run->plan->types[i] = types[i];
     }
     if (body.failed)
-        channel_break(&run->pg->channel);
+        pg_channel_break(&run->pg->channel);
 }
 
 static bool describe(struct run *run, uint64_t max_rows, struct arena *arena,
@@ -200,7 +200,7 @@ static void take_row(struct run *run, struct wire_message *message)
     struct postgres *pg = run->pg;
 
     if (!run->changed && result_has_room(run->result, message->size)) {
-        if (channel_load(&pg->channel, message, SIZE_MAX))
+        if (pg_channel_load(&pg->channel, message, SIZE_MAX))
             result_add_message(run->result, message->body.at - WIRE_HEADER_BYTES, message->size);
         return;
     }

@@ -261,7 +261,7 @@ void postgres_restore_settings(struct postgres *pg, struct arena *arena,
         postgres_put_call(pg, arguments);
     }
     if (!postgres_fetch(pg, arena, NULL, 0, &ignored))
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
 }
 
 bool postgres_setting(struct host *host, const char *name, const char *value, struct arena *arena,

@@ -90,7 +90,7 @@ void postgres_settle(struct postgres *pg)
     postgres_put_command(pg, "ROLLBACK");
     postgres_send(pg);
     if (!postgres_skip(pg))
-        channel_break(&pg->channel);
+        pg_channel_break(&pg->channel);
 }
 
 static bool end_transaction(struct postgres *pg, bool commit, struct host_error *error)
