@@ -210,7 +210,7 @@ static bool is_builtin(const struct node *list, const char *name)
 
     if (part && part->next && tree_string(part) && strcmp(tree_string(part), "pg_catalog") == 0)
         part = part->next;
-    return tree_string(part) && !part->next && strcmp(tree_string(part), name) == 0;
+    return part && !part->next && tree_string(part) && strcmp(tree_string(part), name) == 0;
 }
 
 /* Records the sequence of nextval('s') or nextval('s'::regclass), which is then judged as a table.

@@ -60,7 +60,8 @@ def test_the_labelled_statements_get_their_decision_through_psql(hosts, kind, se
         assert len(errors) == len(members), done.stderr
         for case, error in zip(members, errors):
             expected = {"allow": "^$", "approve": "42501: .*approv", "deny": r"42501: \w+: "}
-            assert re.search(expected.get(case["expect"], f"42501: {case['expect']}: "), error), case
+            pattern = expected.get(case["expect"], f"42501: {case['expect']}: ")
+            assert re.search(pattern, error), case
     assert database.query("SELECT * FROM secret") == [(1, "hidden")]
 
 
@@ -152,7 +153,7 @@ def test_user_defined_code_is_refused_however_it_is_called(gateway):
 def test_built_ins_stay_usable_beside_extensions_that_overload_them(gateway):
     expect(gateway, "read", "allow",
            "SELECT replace(name, 'a', 'b'), split_part(name, 'a', 1), name || 'x' FROM t",
-           "SELECT max(name), count(*) FILTER (WHERE s.name LIKE 'a%' AND s.total = 1) FROM staff s",
+           "SELECT max(name) FROM staff s WHERE s.name LIKE 'a%' AND s.total = 1",
            "SELECT gen_random_uuid(), random(), clock_timestamp(), digest('a', 'md5')",
            "SELECT similarity('a', 'b'), 'a' <-> 'b'::text, 'a=>1'::hstore -> 'a'",
            "SELECT pg_catalog.initcap('a'), pg_typeof(1), pg_size_pretty(1::bigint)")

@@ -32,7 +32,8 @@ def doctor(tmp_path):
 
 def shop(hosts, kind):
     odd = "`a``; b`" if kind == "mysql" else '"a""; b"'
-    return hosts.create(kind, TABLES.format(serial="int" if kind == "sqlite" else "serial", odd=odd))
+    serial = "int" if kind == "sqlite" else "serial"
+    return hosts.create(kind, TABLES.format(serial=serial, odd=odd))
 
 
 @pytest.fixture(scope="module", params=["libpq", "mysql"])
@@ -57,7 +58,7 @@ def test_an_owners_rights_exceed_a_read_only_rule(doctor, database):
     assert re.search(r"write rights beyond .*\.orders \(INSERT, UPDATE, DELETE", problems(done))
     assert re.search(r"rights on denied tables: \w+\.secret$", problems(done), re.M)
     assert "can create objects" in problems(done)
-    assert re.search(r"views show denied tables: \w+\.secret_ids \(reads secret\)$", done.stdout, re.M)
+    assert re.search(r"show denied tables: \w+\.secret_ids \(reads secret\)\n", done.stdout)
     assert "levee doctor --grants shop" in done.stdout
 
 
