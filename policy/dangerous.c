@@ -97,51 +97,65 @@ static bool matches_here(const char *pattern, struct piece atom, struct cursor c
     return false;
 }
 
-/* Every word of every statement comes here, and nearly all differ within two letters. */
-static const char *find_builtin(const char *const *patterns, struct piece atom,
-                                const struct cursor *cursor)
+/* A bit for a word's first two letters in any case. Every word of every statement is tested, and
+ * this lets nearly all of them pass without a look at any pattern. */
+static uint64_t initials(const char *word)
 {
-    enum { LOWER_CASE = 0x20 };
-
-    for (; *patterns; patterns++) {
-        const char *start = **patterns == '^' ? *patterns + 2 : *patterns;
-
-        if ((start[0] | LOWER_CASE) == (atom.bytes[0] | LOWER_CASE) &&
-            (start[1] | LOWER_CASE) == (atom.bytes[1] | LOWER_CASE) &&
-            matches_here(*patterns, atom, *cursor))
-            return *patterns;
-    }
-    return NULL;
+    return UINT64_C(1) << (((unsigned)(word[0] & 0x1F) * 9 + (unsigned)(word[1] & 0x1F)) % 64);
 }
 
-static struct danger find_at(struct piece atom, const struct cursor *cursor, enum dialect dialect,
-                             const struct string_list *own)
-{
-    struct danger danger = {.offset = cursor->tokens->items[cursor->next_token - 1].start};
+/* The lists of built-in patterns that bind one dialect. */
+struct builtins {
+    const char *const *lists[DIALECT_COUNT + 1];
+    size_t count;
+    uint64_t initials;
+};
 
-    if (atom.length > 1 && isalpha((unsigned char)*atom.bytes)) {
-        danger.pattern = find_builtin(hazards_everywhere, atom, cursor);
-        for (int engine = 0; engine < DIALECT_COUNT && !danger.pattern; engine++)
-            if (hazards_apply(engine, dialect))
-                danger.pattern = find_builtin(hazards_by_dialect[engine].patterns, atom, cursor);
-    }
-    for (size_t i = 0; i < own->count && !danger.pattern; i++) {
-        danger.from_policy = matches_here(own->items[i], atom, *cursor);
-        danger.pattern = danger.from_policy ? own->items[i] : NULL;
-    }
-    return danger;
+static uint64_t pattern_initials(const char *pattern)
+{
+    return initials(*pattern == '^' ? pattern + strlen("^ ") : pattern);
+}
+
+static struct builtins builtins_of(enum dialect dialect)
+{
+    struct builtins builtins = {{hazards_everywhere}, 1};
+
+    for (int engine = 0; engine < DIALECT_COUNT; engine++)
+        if (hazards_apply(engine, dialect))
+            builtins.lists[builtins.count++] = hazards_by_dialect[engine].patterns;
+    for (size_t i = 0; i < builtins.count; i++)
+        for (const char *const *pattern = builtins.lists[i]; *pattern; pattern++)
+            builtins.initials |= pattern_initials(*pattern);
+    return builtins;
+}
+
+static const char *find_builtin(const struct builtins *builtins, struct piece atom,
+                                const struct cursor *cursor)
+{
+    uint64_t wanted = atom.length > 1 ? initials(atom.bytes) & builtins->initials : 0;
+
+    for (size_t i = 0; wanted && i < builtins->count; i++)
+        for (const char *const *pattern = builtins->lists[i]; *pattern; pattern++)
+            if (pattern_initials(*pattern) == wanted && matches_here(*pattern, atom, *cursor))
+                return *pattern;
+    return NULL;
 }
 
 struct danger dangerous_find(const struct tokens *tokens, enum dialect dialect,
                              const struct string_list *own, struct arena *arena)
 {
+    struct builtins builtins = builtins_of(dialect);
     struct cursor cursor = {tokens, arena, .rest = {"", 0}};
 
     for (struct piece atom = next_atom(&cursor); atom.length; atom = next_atom(&cursor)) {
-        struct danger danger = find_at(atom, &cursor, dialect, own);
+        uint32_t offset = tokens->items[cursor.next_token - 1].start;
+        const char *builtin = find_builtin(&builtins, atom, &cursor);
 
-        if (danger.pattern)
-            return danger;
+        if (builtin)
+            return (struct danger){builtin, false, offset};
+        for (size_t i = 0; i < own->count; i++)
+            if (matches_here(own->items[i], atom, cursor))
+                return (struct danger){own->items[i], true, offset};
     }
     return (struct danger){0};
 }
