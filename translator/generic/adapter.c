@@ -40,6 +40,7 @@ static const struct generic_engine engines[DIALECT_COUNT] = {
             .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
             .read_write_sql = "SET SESSION TRANSACTION READ WRITE",
             .limits_by_clause = true,
+            .must_prepare = true,
             .loses_returning = true,
             .lacks_schemas = true,
         },

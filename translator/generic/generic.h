@@ -20,8 +20,9 @@ struct generic_engine {
     bool limits_by_clause;                       /* SQL_ATTR_MAX_ROWS would not reach the engine */
     bool cancels_while_fetching;                 /* safely */
     bool loses_returning;                        /* the driver gives no rows for RETURNING */
-    bool lacks_release;                          /* of a savepoint */
-    bool lacks_schemas;                          /* in the catalog functions */
+    bool must_prepare;  /* SQLExecDirect takes an error text for a printf format */
+    bool lacks_release; /* of a savepoint */
+    bool lacks_schemas; /* in the catalog functions */
 };
 
 struct generic_host {

@@ -86,6 +86,14 @@ bool generic_describe(struct host *host, const struct host_request *request, str
     return columns != NULL;
 }
 
+static SQLRETURN execute(const struct generic_host *generic, SQLHSTMT statement, const char *sql)
+{
+    if (!generic->engine->must_prepare)
+        return SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS);
+    SQLRETURN prepared = SQLPrepare(statement, (SQLCHAR *)sql, SQL_NTS);
+    return SQL_SUCCEEDED(prepared) ? SQLExecute(statement) : prepared;
+}
+
 struct execution {
     struct generic_host *generic;
     const struct host_request *request;
@@ -185,7 +193,7 @@ static bool submit(struct execution *execution, const struct odbc_sql *sql,
     if (!generic_bind(generic, statement, sql, error))
         return false;
     generic_watch(generic, statement, false);
-    SQLRETURN outcome = SQLExecDirect(statement, (SQLCHAR *)sql->text, SQL_NTS);
+    SQLRETURN outcome = execute(generic, statement, sql->text);
     if (outcome == SQL_SUCCESS_WITH_INFO)
         odbc_add_warnings(statement, execution->result);
     return generic_check(generic, statement, outcome, error) && check_in_time(execution, error);
@@ -223,9 +231,8 @@ bool generic_query(struct host *host, const char *sql, const char *const *argume
         return false;
     SQLHSTMT statement = generic_new_statement(generic, error);
     if (statement && generic_bind(generic, statement, &own, error))
-        return generic_collect(generic, statement,
-                               SQLExecDirect(statement, (SQLCHAR *)own.text, SQL_NTS), arena, rows,
-                               error);
+        return generic_collect(generic, statement, execute(generic, statement, own.text), arena,
+                               rows, error);
     generic_free_statement(statement);
     return false;
 }

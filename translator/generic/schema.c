@@ -7,6 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* The shortest of the engines' limits. */
+enum { LONGEST_NAME = 63 };
+
 /* Positions in the catalog functions' results, which all begin with the same three. */
 enum { CATALOG, SCHEMA, TABLE };
 enum { TABLE_KIND = 3, TABLE_REMARKS, TABLE_FIELDS };
@@ -245,6 +248,16 @@ static bool assume_table(struct host *host, const struct table_ref *table, struc
     return true;
 }
 
+/* Drivers paste these names, which a client chose, into queries of their own. */
+static bool is_plain(const char *name)
+{
+    size_t length = 0;
+
+    while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == ' ')
+        length++;
+    return !name[length] && length <= LONGEST_NAME;
+}
+
 /* Engines fold an unquoted name to upper case, to lower case, or not at all. */
 static void find_columns(struct host *host, struct odbc_relation *relation, struct arena *arena)
 {
@@ -252,6 +265,8 @@ static void find_columns(struct host *host, struct odbc_relation *relation, stru
     struct schema_table table = {0};
     struct host_error ignored;
 
+    if (!is_plain(relation->name) || !is_plain(relation->fact.schema))
+        return;
     for (size_t i = 0; i < COUNT_OF(folds) && table.column_count == 0; i++) {
         char *name = arena_strdup(arena, relation->name);
 

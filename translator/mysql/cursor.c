@@ -82,8 +82,8 @@ struct wire_column *mysql_cursor_columns(const struct mysql_cursor *cursor, stru
     return columns;
 }
 
-static bool open_cursor(struct mysql_host *mysql, struct mysql_cursor *cursor,
-                        struct host_error *error)
+static bool prepare(struct mysql_host *mysql, const struct odbc_sql *sql,
+                    struct mysql_cursor *cursor, struct host_error *error)
 {
     *cursor = (struct mysql_cursor){.mysql = mysql};
     if (mysql->odbc.link.lost)
@@ -91,7 +91,8 @@ static bool open_cursor(struct mysql_host *mysql, struct mysql_cursor *cursor,
     cursor->statement = mysql->client.mysql_stmt_init(mysql->client.connection);
     if (!cursor->statement)
         memory_exhausted();
-    return true;
+    return mysql->client.mysql_stmt_prepare(cursor->statement, sql->text, sql->length) == 0 ||
+           mysql_fail(mysql, cursor->statement, error);
 }
 
 static void read_fields(struct mysql_cursor *cursor)
@@ -110,10 +111,8 @@ static void read_fields(struct mysql_cursor *cursor)
 bool mysql_cursor_prepare(struct mysql_host *mysql, const struct odbc_sql *sql,
                           struct mysql_cursor *cursor, struct host_error *error)
 {
-    if (!open_cursor(mysql, cursor, error))
+    if (!prepare(mysql, sql, cursor, error))
         return false;
-    if (mysql->client.mysql_stmt_prepare(cursor->statement, sql->text, sql->length))
-        return mysql_fail(mysql, cursor->statement, error);
     read_fields(cursor);
     return true;
 }
@@ -148,13 +147,10 @@ static bool bind_arguments(struct mysql_cursor *cursor, const struct odbc_sql *s
 {
     const struct mysql_client *client = &cursor->mysql->client;
     MYSQL_BIND *binds = arena_array(arena, sql->count, sizeof *binds);
-    unsigned count = (unsigned)sql->count;
 
     for (size_t i = 0; i < sql->count; i++)
         binds[i] = bind_argument(&sql->arguments[i]);
-    return count == 0 ||
-           (!client->mysql_stmt_attr_set(cursor->statement, STMT_ATTR_PREBIND_PARAMS, &count) &&
-            !client->mysql_stmt_bind_param(cursor->statement, binds));
+    return sql->count == 0 || !client->mysql_stmt_bind_param(cursor->statement, binds);
 }
 
 static bool bind_cells(struct mysql_cursor *cursor, struct arena *arena)
@@ -182,11 +178,13 @@ static bool bind_cells(struct mysql_cursor *cursor, struct arena *arena)
 bool mysql_cursor_execute(struct mysql_host *mysql, const struct odbc_sql *sql, struct arena *arena,
                           struct mysql_cursor *cursor, struct host_error *error)
 {
-    if (!open_cursor(mysql, cursor, error))
+    /* mariadb_stmt_execute_direct would save a round trip, but it passes the server's error, which
+     * quotes the client's text, to printf as a format. */
+    if (!prepare(mysql, sql, cursor, error))
         return false;
-    /* Preparing and executing share one round trip. */
-    if (!bind_arguments(cursor, sql, arena) ||
-        mysql->client.mariadb_stmt_execute_direct(cursor->statement, sql->text, sql->length))
+    if (mysql->client.mysql_stmt_param_count(cursor->statement) != sql->count)
+        return host_refuse(error, "42601", "the host finds other parameters here than $1, $2, ...");
+    if (!bind_arguments(cursor, sql, arena) || mysql->client.mysql_stmt_execute(cursor->statement))
         return mysql_fail(mysql, cursor->statement, error);
     read_fields(cursor);
     return bind_cells(cursor, arena) || mysql_fail(mysql, cursor->statement, error);

@@ -85,6 +85,7 @@ bool mysql_fail(struct mysql_host *mysql, MYSQL_STMT *statement, struct host_err
                                                     : client->mysql_sqlstate(connection));
     host_fail(error, sqlstate,
               statement ? client->mysql_stmt_error(statement) : client->mysql_error(connection));
+    odbc_hide_accounts(error->fault.message);
     error->lost = mysql->odbc.link.lost |= strcmp(sqlstate, "08006") == 0;
     return false;
 }

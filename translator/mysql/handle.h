@@ -6,7 +6,6 @@
 
 #define MYSQL_CLIENT_FUNCTIONS(X)                                                                  \
     X(mariadb_get_infov)                                                                           \
-    X(mariadb_stmt_execute_direct)                                                                 \
     X(mysql_affected_rows)                                                                         \
     X(mysql_errno)                                                                                 \
     X(mysql_error)                                                                                 \
@@ -18,17 +17,18 @@
     X(mysql_set_server_option)                                                                     \
     X(mysql_sqlstate)                                                                              \
     X(mysql_stmt_affected_rows)                                                                    \
-    X(mysql_stmt_attr_set)                                                                         \
     X(mysql_stmt_bind_param)                                                                       \
     X(mysql_stmt_bind_result)                                                                      \
     X(mysql_stmt_close)                                                                            \
     X(mysql_stmt_errno)                                                                            \
     X(mysql_stmt_error)                                                                            \
+    X(mysql_stmt_execute)                                                                          \
     X(mysql_stmt_fetch)                                                                            \
     X(mysql_stmt_fetch_column)                                                                     \
     X(mysql_stmt_field_count)                                                                      \
     X(mysql_stmt_init)                                                                             \
     X(mysql_stmt_next_result)                                                                      \
+    X(mysql_stmt_param_count)                                                                      \
     X(mysql_stmt_prepare)                                                                          \
     X(mysql_stmt_result_metadata)                                                                  \
     X(mysql_stmt_sqlstate)                                                                         \

@@ -147,9 +147,10 @@ static bool add_warnings(struct mysql_host *mysql, struct result *result, struct
                        &warnings, NULL, error))
         return !error->lost;
     for (size_t i = 0; i < warnings.count; i++) {
-        const char *const *row = odbc_row(&warnings, i);
+        char *message = arena_strdup(&mysql->odbc.scratch, odbc_row(&warnings, i)[2]);
 
-        result_add_warning(result, "01000", row[2]);
+        odbc_hide_accounts(message);
+        result_add_warning(result, "01000", message);
     }
     return true;
 }

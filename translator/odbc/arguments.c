@@ -91,6 +91,10 @@ static void drop_offset(struct odbc_argument *argument, struct arena *arena)
     char *local = arena_copy(arena, text, argument->type == OID_DATE ? date : length);
     if (argument->type == OID_TIMESTAMP && local[date] == 'T')
         local[date] = ' ';
+    /* SQLite compares text, which is stored without a fraction of zeros. */
+    char *point = strchr(local, '.');
+    if (point && !point[1 + strspn(point + 1, "0")])
+        *point = '\0';
     if (odbc_fits_temporal(argument->type, (struct wire_value){local, strlen(local)}))
         argument->bytes = (struct wire_value){local, strlen(local)};
 }

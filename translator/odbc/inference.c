@@ -126,6 +126,22 @@ static uint32_t enclosing_type(struct odbc_scope *scope, const struct insertion 
     return type ? type : context_type(scope, insertion, whole);
 }
 
+/* For the row at `opener` in (a, b) > ($1, $2) or (a, b) IN (($1, $2), ...). */
+static uint32_t row_field_type(struct odbc_scope *scope, size_t opener, size_t position)
+{
+    size_t comparison =
+        is(scope, opener - 1, "( ,") ? scope->places[opener].opener - 1 : opener - 1;
+    size_t close = comparison - 1 - is(scope, comparison - 1, "NOT"), count;
+
+    if (!is(scope, comparison, comparison == opener - 1 ? comparisons : "IN") ||
+        !is(scope, close, ")") || scope->places[close - 1].position == 0 ||
+        !is(scope, scope->places[close].partner - 1, "WHERE AND OR NOT ON HAVING SET ("))
+        return OID_UNSPECIFIED;
+    const struct token_range *fields =
+        odbc_list_items(scope, scope->places[close].partner + 1, &count);
+    return position < count ? odbc_expression_type(scope, fields[position]) : OID_UNSPECIFIED;
+}
+
 /* For an operand that is a whole item between the parentheses around it. */
 static uint32_t listed_type(struct odbc_scope *scope, const struct insertion *insertion, size_t at)
 {
@@ -134,6 +150,9 @@ static uint32_t listed_type(struct odbc_scope *scope, const struct insertion *in
 
     if (!is(scope, opener, "("))
         return OID_UNSPECIFIED;
+    uint32_t type = row_field_type(scope, opener, position);
+    if (type)
+        return type;
     if (is(scope, name, "IN"))
         return subject_type(scope, name);
     if (is(scope, name, "coalesce ifnull nullif min max greatest least abs") ||

@@ -51,6 +51,19 @@ static void get_error(SQLSMALLINT type, SQLHANDLE handle, struct diagnostic *out
     (void)get_diagnostic(type, handle, 1, out);
 }
 
+void odbc_hide_accounts(char *message)
+{
+    for (char *middle = message; (middle = strstr(middle, "'@'")); middle++) {
+        char *start = memrchr(message, '\'', (size_t)(middle - message));
+        char *end = strchrnul(middle + strlen("'@'"), '\'');
+
+        start = start ? start + 1 : message;
+        memmove(start + 1, end, strlen(end) + 1);
+        *start = '*';
+        middle = start;
+    }
+}
+
 bool odbc_fail(struct odbc_link *link, SQLHSTMT statement, struct host_error *error)
 {
     struct diagnostic found;
@@ -63,6 +76,7 @@ bool odbc_fail(struct odbc_link *link, SQLHSTMT statement, struct host_error *er
     /* 57P01 and its kin are PostgreSQL's last words. */
     if (strncmp(sqlstate, "57P", 3) == 0)
         sqlstate = "08006";
+    odbc_hide_accounts(found.message);
     host_fail(error, sqlstate, found.message);
     link->lost |= strcmp(sqlstate, "08006") == 0;
     error->lost = link->lost;

@@ -29,6 +29,8 @@ bool odbc_fail(struct odbc_link *link, SQLHSTMT statement, struct host_error *er
 bool odbc_abandon(struct odbc_link *link, const char *why, struct host_error *error);
 /* Passes on the warnings of a call that returned SQL_SUCCESS_WITH_INFO. */
 void odbc_add_warnings(SQLHSTMT statement, struct result *result);
+/* Blots out each 'user'@'address', which even verbatim errors must not show. */
+void odbc_hide_accounts(char *message);
 /* PostgreSQL's SQLSTATE for one of ODBC's. */
 const char *odbc_postgres_sqlstate(const char *sqlstate);
 
