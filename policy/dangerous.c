@@ -97,11 +97,15 @@ static bool matches_here(const char *pattern, struct piece atom, struct cursor c
     return false;
 }
 
-/* A bit for a word's first two letters in any case. Every word of every statement is tested, and
- * this lets nearly all of them pass without a look at any pattern. */
-static uint64_t initials(const char *word)
+/* A bit for the first three bytes of a word of at least two, in any case. Every word of every
+ * statement is tested, and this lets nearly all of them pass without a look at any pattern. */
+static uint64_t initials(const char *word, bool has_third)
 {
-    return UINT64_C(1) << (((unsigned)(word[0] & 0x1F) * 9 + (unsigned)(word[1] & 0x1F)) % 64);
+    enum { LETTER = 0x1F }; /* the bits that a letter has in both cases; a space has none */
+    int hash =
+        (word[0] & LETTER) * 25 + (word[1] & LETTER) * 5 + (has_third ? word[2] & LETTER : 0);
+
+    return UINT64_C(1) << (hash % 64);
 }
 
 /* The lists of built-in patterns that bind one dialect. */
@@ -113,7 +117,7 @@ struct builtins {
 
 static uint64_t pattern_initials(const char *pattern)
 {
-    return initials(*pattern == '^' ? pattern + strlen("^ ") : pattern);
+    return initials(*pattern == '^' ? pattern + strlen("^ ") : pattern, true);
 }
 
 static struct builtins builtins_of(enum dialect dialect)
@@ -132,7 +136,8 @@ static struct builtins builtins_of(enum dialect dialect)
 static const char *find_builtin(const struct builtins *builtins, struct piece atom,
                                 const struct cursor *cursor)
 {
-    uint64_t wanted = atom.length > 1 ? initials(atom.bytes) & builtins->initials : 0;
+    uint64_t wanted =
+        atom.length > 1 ? initials(atom.bytes, atom.length > 2) & builtins->initials : 0;
 
     for (size_t i = 0; wanted && i < builtins->count; i++)
         for (const char *const *pattern = builtins->lists[i]; *pattern; pattern++)
