@@ -16,8 +16,6 @@ const char *const hazards_everywhere[] = {
     "xp_cmdshell", "OPENROWSET", "OPENDATASOURCE", "xp_regread", "sp_oacreate", "BULK INSERT", NULL,
 };
 
-const char *const hazards_wrapping_extensions[] = {"citext", NULL};
-
 const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
     [DIALECT_POSTGRES] = {
         .patterns = LIST(

@@ -23,8 +23,6 @@ struct hazards {
 
 /* Refused on every engine. */
 extern const char *const hazards_everywhere[];
-/* Extensions whose SQL functions only wrap built-ins of the same name for their own type. */
-extern const char *const hazards_wrapping_extensions[];
 
 extern const struct hazards hazards_by_dialect[DIALECT_COUNT];
 

@@ -59,13 +59,7 @@ static bool may_be_user_defined(const struct function_ref *call, const struct fu
     /* PostgreSQL lists all that it has, so a name that it does not list gets its own error. */
     if (!fact || (fact->origin == FUNCTION_NOT_LISTED && dialect != DIALECT_POSTGRES))
         return !may_be_builtin(&call->name, dialect);
-    if (fact->origin != FUNCTION_USER_DEFINED)
-        return false;
-    /* Types are not resolved here, so an extension that overloads = or replace() in SQL would
-     * otherwise have every use of the built-in refused. */
-    return !fact->extension || fact->is_volatile ||
-           (call->form != CALL_OPERATOR &&
-            !pattern_find(hazards_wrapping_extensions, fact->extension));
+    return fact->origin == FUNCTION_USER_DEFINED;
 }
 
 /* What PostgreSQL's catalog adds. STANDING_HARMLESS here means that it has no say. */

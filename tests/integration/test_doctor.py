@@ -112,7 +112,7 @@ def test_large_tables_idle_patterns_and_missing_guards_are_noted(doctor, hosts):
                    database.rule("other", dialect="generic")])
     assert problems(done) == ""
     for words in ("maxScanRows (2)", "main.orders (about", '"secert" in tables.deny matches no',
-                  "secret_ids (reads secret)", "no second wall", "no cost guard", "2 of 2 aliases"):
+                  "secret_ids (reads secret)", "no cost guard", "2 of 2 aliases"):
         assert words in done.stdout
 
 

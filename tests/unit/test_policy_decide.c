@@ -154,7 +154,6 @@ TEST(a_function_is_judged_by_its_origin)
         {"SELECT digest()", {FUNCTION_EXTENSION_C, "public", "pgcrypto"}, true},
         {"SELECT gen_salt()", {FUNCTION_EXTENSION_C, "public", "pgcrypto", true}, false},
         {"SELECT crosstab2()", {FUNCTION_EXTENSION_C, "public", "tablefunc"}, false},
-        {"SELECT replace()", {FUNCTION_USER_DEFINED, "public", "citext"}, true},
         {"SELECT lower()", {FUNCTION_USER_DEFINED, "public"}, false},
         {"SELECT 1 # 2", {FUNCTION_USER_DEFINED, "public"}, false},
         {"SELECT st_x()", {FUNCTION_USER_DEFINED, "gis", "postgis"}, true, true},
