@@ -15,9 +15,10 @@ struct walk {
     struct digest digest;
     const struct audit_head *earlier;
     bool earlier_found;
-    bool after_break;    /* the last line was bad, so the next has nothing to link to */
-    uint64_t torn_lines; /* since the last record; `digest` is summing them */
-    uint64_t kept_from;  /* the trail may start here or earlier, by its notes of pruning */
+    const char *wrong_key; /* how a record's key differed from ours, or NULL */
+    bool after_break;      /* the last line was bad, so the next has nothing to link to */
+    uint64_t torn_lines;   /* since the last record; `digest` is summing them */
+    uint64_t kept_from;    /* the trail may start here or earlier, by its notes of pruning */
 };
 
 PRINTF_LIKE(3, 4) static void report(struct walk *walk, uint64_t seq, const char *format, ...)
@@ -51,9 +52,10 @@ static const char *check_seal(struct walk *walk, const char *text, size_t length
     if (frame->version != LINE_VERSION)
         return "is in a format that this Levee does not know";
     if (strcmp(frame->key_id, walk->digest.key_id) != 0)
-        return !frame->key_id[0]    ? "was written without the key"
-               : walk->digest.keyed ? "was written under another key"
-                                    : "was written under a key: name it with --audit-key-file";
+        return walk->wrong_key = !frame->key_id[0] ? "was written without a key"
+                                 : walk->digest.keyed
+                                     ? "was written under another key"
+                                     : "was written under a key: name it with --audit-key-file";
     if (!digest_chain(&walk->digest, text, line_hashed_length(length), hash) ||
         strcmp(hash, frame->hash) != 0)
         return "was edited: it does not match its hash";
@@ -189,6 +191,8 @@ static bool walk_trail(struct walk *walk, struct fault *fault)
             return fault_set(fault, "53200", "out of memory");
     if (audit_reader_failed(walk->reader, fault))
         return false;
+    if (walk->wrong_key && !walk->verdict->records)
+        return fault_set(fault, "58030", "cannot verify: the trail %s", walk->wrong_key);
     walk->verdict->torn_end = walk->torn_lines || audit_reader_unfinished(walk->reader);
     check_start(walk);
     check_earlier(walk);

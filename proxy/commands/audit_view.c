@@ -141,7 +141,7 @@ static const struct {
     {"decidedBy", "by ", "", NULL},
     {"policySha256", "sha256 ", "", NULL},
     {"keptFrom", "kept from record ", "", NULL},
-    {"refused", "", " records refused", NULL},
+    {"refused", "records refused: ", "", NULL},
     {"detail", "", "", NULL},
     {"sql", "", "", NULL},
     {"sqlBytes", "... (", " bytes)", NULL},

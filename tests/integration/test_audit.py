@@ -85,7 +85,7 @@ def reseal(line, **changes):
     (lambda a, b: [a[:50] + b"\n", b], "is damaged"),
     (lambda a, b: [a[:50] + TORN, b], "was removed or moved"),
     (lambda a, b: [b"{" + TORN, a, b], "follows a line that is marked as torn"),
-    (lambda a, b: [reseal(a, alias="other"), b], "was written without the key"),
+    (lambda a, b: [reseal(a, alias="other"), b], "was written without a key"),
 ], ids=["edited", "renumbered", "removed", "swapped", "cut", "passed off as torn",
         "torn line added", "resealed"])
 def test_verify_names_the_first_bad_record(state, change, named):
@@ -129,8 +129,9 @@ def test_the_key_must_be_the_trails_own_however_its_file_ends(state, tmp_path, s
         key.write_bytes((V1 / "audit.key").read_bytes().rstrip() + ending)
         assert verify(state, "--audit-key-file", key).returncode == 0
     key.write_text("another key")
-    assert "under another key" in verify(state, "--audit-key-file", key).stdout
-    assert "--audit-key-file" in verify(state).stdout
+    assert "under another key" in verify(state, "--audit-key-file", key).stderr
+    unkeyed = verify(state)
+    assert unkeyed.returncode == 1 and "--audit-key-file" in unkeyed.stderr
     gateway = serve(start=False)
     refused = levee("serve", "--policy", gateway.policy, "--state", state, "--listen", tmp_path)
     assert refused.returncode == 1 and "--audit-key-file" in refused.stderr
