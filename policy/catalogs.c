@@ -51,6 +51,7 @@ static const char *const filtered_functions[] = {
     "has_any_column_privilege", "has_column_privilege", "has_database_privilege",
     "has_function_privilege", "has_schema_privilege", "has_sequence_privilege",
     "has_table_privilege", "has_type_privilege", "obj_description", "oidvectortypes",
+    "pg_available_extensions",
     "pg_collation_is_visible", "pg_column_is_updatable", "pg_conversion_is_visible",
     "pg_database_size", "pg_function_is_visible", "pg_get_constraintdef", "pg_get_expr",
     "pg_get_function_arg_default", "pg_get_function_arguments",
@@ -64,14 +65,14 @@ static const char *const filtered_functions[] = {
     "pg_partition_ancestors", "pg_partition_root", "pg_relation_is_publishable",
     "pg_relation_is_updatable", "pg_relation_size", "pg_sequence_last_value",
     "pg_statistics_obj_is_visible", "pg_table_is_visible", "pg_table_size",
-    "pg_total_relation_size", "pg_ts_config_is_visible", "pg_ts_dict_is_visible",
+    "pg_tablespace_location", "pg_total_relation_size", "pg_ts_config_is_visible", "pg_ts_dict_is_visible",
     "pg_type_is_visible", "pg_typeof", "row_security_active", "session_user",
     "shobj_description", "system_user", "to_regclass", "to_regnamespace", "to_regtype", "user",
     NULL};
 
 /* Of the functions that the next list's patterns match, those that look at no object. */
 static const char *const plain_functions[] = {
-    "pg_available_extensions", "pg_backend_pid", "pg_char_to_encoding", "pg_client_encoding",
+    "pg_backend_pid", "pg_char_to_encoding", "pg_client_encoding",
     "pg_collation_for",
     "pg_column_compression", "pg_column_size", "pg_encoding_max_length", "pg_encoding_to_char",
     "pg_get_keywords", "pg_indexam_has_property", "pg_is_in_recovery", "pg_is_other_temp_schema",
@@ -94,7 +95,7 @@ static const char *const filtered_types[] = {
     "regclass", "regnamespace", "regoperator", "regprocedure", "regrole", "regtype", NULL};
 
 static const char *const refused_types[] = {
-    "_aclitem", "_pg_*", "_regclass", "_regnamespace", "_regoperator", "_regprocedure",
+    "_aclitem", "_regclass", "_regnamespace", "_regoperator", "_regprocedure",
     "_regrole", "_regtype", "aclitem", "regdatabase", "_regdatabase", NULL};
 
 /* Oracle's dictionary is ALL_, USER_, DBA_ or CDB_ before one of these. The prefixes alone would
@@ -209,7 +210,7 @@ enum catalog_use catalog_function_use(const char *name)
 {
     if (catalog_name_in(filtered_functions, name))
         return CATALOG_FILTERED;
-    if (catalog_name_in(refused_types, name) && strncmp(name, "_pg_", 4) != 0)
+    if (catalog_name_in(refused_types, name))
         return CATALOG_REFUSED;
     if (catalog_name_in(refused_functions, name) && !catalog_name_in(plain_functions, name))
         return CATALOG_REFUSED;
@@ -222,7 +223,8 @@ enum catalog_use catalog_type_use(const char *name)
         return CATALOG_FILTERED;
     /* A catalog's row type can have a field of a reg* type, which would print any name. */
     if (catalog_name_in(refused_types, name) ||
-        postgres_relation_use(NULL, name) != CATALOG_UNRELATED)
-        return CATALOG_REFUSED;
+        (postgres_relation_use(NULL, name + (name[0] == '_')) != CATALOG_UNRELATED &&
+!catalog_name_in(filtered_functions, name)))
+return CATALOG_REFUSED;
     return CATALOG_UNRELATED;
 }

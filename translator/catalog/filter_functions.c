@@ -18,6 +18,7 @@ static const struct {
     {"has_database_privilege pg_has_role", "true", "bool", true},
     {"acldefault", "NULL", "text[]", true},
     {"pg_database_size", "NULL", "int8"},
+    {"pg_tablespace_location", "''", "text"},
     {"shobj_description", "NULL", "text"},
 };
 
@@ -205,6 +206,25 @@ static void guard_type_list(struct filtered_text *sql, const struct call *call)
              ")::pg_catalog.oidvector) o), ', ', '-') AS oidvectortypes)");
 }
 
+/* Its rows become plain OIDs. In FROM, their column keeps the name relid. */
+static void confine_ancestors(struct syntax *syntax, const struct call *call)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t alias = call->whole.last + 1;
+
+    if (syntax_starts_source(syntax, call->whole.first)) {
+        alias += token_is(tokens, alias, "with") ? 2 : 0;
+        alias += token_is(tokens, alias, "as");
+        if (!syntax_is_source_alias(syntax, alias))
+            syntax_wrap(syntax, (struct range){call->whole.first, alias - 1}, "",
+                        " AS pg_partition_ancestors(relid)");
+        else if (!token_is(tokens, alias + 1, "("))
+            syntax_wrap(syntax, (struct range){alias, alias}, "", "(relid)");
+    }
+    syntax_wrap(syntax, call->whole, "pg_catalog.unnest(ARRAY(SELECT r::pg_catalog.oid FROM ",
+                " r))");
+}
+
 void filter_guard_call(struct filtered_text *sql, struct range name)
 {
     const struct call call = read_call(&sql->syntax, name);
@@ -221,8 +241,7 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
                      : !filter_hides(sql->job) && !is_called(&call, "current_setting"))
         return;
     if (is_called(&call, "pg_partition_ancestors"))
-        syntax_wrap(&sql->syntax, call.whole,
-                    "pg_catalog.unnest(ARRAY(SELECT r::pg_catalog.oid FROM ", " r))");
+        confine_ancestors(&sql->syntax, &call);
     else if (is_called(&call, "pg_partition_root pg_typeof"))
         filter_confine(sql, call.whole);
     if (guard)
@@ -231,6 +250,6 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
         guard_result(sql, &call);
     else if (is_called(&call, "oidvectortypes") && call.count == 1)
         guard_type_list(sql, &call);
-    else if (!is_called(&call, "pg_typeof"))
+    else if (!is_called(&call, "pg_available_extensions pg_typeof"))
         filter_refuse(sql->job, call.name, "check its arguments");
 }

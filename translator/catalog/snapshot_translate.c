@@ -108,8 +108,7 @@ static void translate_row_function(struct syntax *syntax, size_t at, const char 
         alias += 2;
     }
     alias += token_is(tokens, alias, "as");
-    if (catalog_token_is_name(tokens, alias) && syntax->nodes[alias].clause != alias &&
-        !token_in(tokens, alias, "on join left inner cross")) {
+    if (syntax_is_source_alias(syntax, alias)) {
         table = quoted(syntax, alias, '"');
         last = alias;
     }

@@ -250,6 +250,12 @@ bool syntax_starts_source(const struct syntax *syntax, size_t at)
             token_is(tokens, syntax->nodes[at - 1].clause, "from"));
 }
 
+bool syntax_is_source_alias(const struct syntax *syntax, size_t at)
+{
+    return catalog_token_is_name(syntax->tokens, at) && syntax->nodes[at].clause != at &&
+           !token_in(syntax->tokens, at, "on using join natural left right full inner cross");
+}
+
 const char *syntax_column_name(const struct syntax *syntax, struct range expression)
 {
     const struct tokens *tokens = syntax->tokens;

@@ -63,6 +63,8 @@ bool syntax_mentions(const struct syntax *syntax, const char *words);
 bool syntax_is_query(const struct syntax *syntax, size_t open);
 /* Whether token `at` starts an item of FROM. */
 bool syntax_starts_source(const struct syntax *syntax, size_t at);
+/* Whether token `at`, which follows an item of FROM, is its alias. */
+bool syntax_is_source_alias(const struct syntax *syntax, size_t at);
 /* The name that PostgreSQL takes from a column or function in `expression`, or NULL. */
 const char *syntax_column_name(const struct syntax *syntax, struct range expression);
 
