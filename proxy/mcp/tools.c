@@ -165,10 +165,16 @@ static bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
-static const char *advice_for(const struct tool *tool, const struct fault *fault)
+static bool lost_connection(const struct call *call)
 {
-    if (!tool->read_only &&
-        (!strcmp(fault->sqlstate, "08003") || !strcmp(fault->sqlstate, "08007")))
+    return call->dialect && starts_with(call->fault.sqlstate, "080");
+}
+
+static const char *advice_for(const struct tool *tool, const struct call *call)
+{
+    const struct fault *fault = &call->fault;
+
+    if (!tool->read_only && lost_connection(call))
         return "The write may or may not have happened. Check with db_query before you repeat it.";
     for (size_t i = 0; i < COUNT_OF(advice); i++)
         if (starts_with(fault->sqlstate, advice[i].sqlstate) &&
@@ -190,7 +196,7 @@ static cJSON *text_result(const char *text, bool is_error)
 
 static cJSON *error_result(const struct tool *tool, struct call *call)
 {
-    const char *hint = advice_for(tool, &call->fault);
+    const char *hint = advice_for(tool, call);
     const char *dialect =
         call->dialect ? arena_printf(&call->arena, ", dialect %s", call->dialect) : "";
 
@@ -224,7 +230,7 @@ cJSON *tools_call(const struct tool *tool, struct call *call)
 
     cJSON_Delete(schema);
     /* A kept connection may have lost its host meanwhile. Only a read is safe to repeat. */
-    if (!answer && call->reused && tool->read_only && starts_with(call->fault.sqlstate, "080"))
+    if (!answer && call->reused && tool->read_only && lost_connection(call))
         answer = attempt(tool, call);
     if (!answer)
         return error_result(tool, call);

@@ -273,6 +273,18 @@ def test_an_unattended_gateway_refuses_and_a_restart_goes_unnoticed(serve, datab
     assert count(databases["libpq"], "unattended") == 0
 
 
+def test_a_lost_host_repeats_a_read_but_never_a_write(mcp, databases):
+    def connect_and_lose():
+        assert mcp.data("db_query", alias="libpq", sql="SELECT 1")["rows"] == [[1]]
+        databases["libpq"].admin(
+            "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()")
+    connect_and_lose()
+    connect_and_lose()
+    assert "may or may not" in mcp.error("db_execute", **insert("lost", "libpq"))
+    assert count(databases["libpq"], "lost") == 0
+
+
 def exchange(lines, env):
     done = levee("mcp", input="\r\n".join(lines), env=env, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
