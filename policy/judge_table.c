@@ -90,9 +90,27 @@ static struct judgement by_relatives(const struct policy_rule *rule,
     return judgement;
 }
 
+/* As the row type that it would be, unless it is one of a column's shorthands. */
+static struct judgement as_missing_type(const struct policy_rule *rule,
+                                        const struct object_name *name, const char *schema)
+{
+    static const char *const shorthands[] = {"serial",  "smallserial", "bigserial", "serial2",
+                                             "serial4", "serial8",     NULL};
+
+    if (!name->schema && pattern_find(shorthands, name->name))
+        return allowed;
+    struct judgement judgement = by_both_lists(rule, schema, name->name);
+
+    /* _t is the array of t. */
+    return judgement.refusal ? judgement
+                             : unless_denied(rule, schema, name->name + strspn(name->name, "_"));
+}
+
 static struct judgement as_resolved(const struct policy_rule *rule, const struct table_ref *table,
                                     const struct relation_fact *fact, const char *schema)
 {
+    if (table->role == TABLE_TYPE && !table->created && fact->kind == RELATION_MISSING)
+        return as_missing_type(rule, &table->name, schema);
     bool stands_for_owner =
         fact->owner_count && (fact->kind == RELATION_INDEX || fact->kind == RELATION_SEQUENCE ||
                               table->role == TABLE_TYPE);

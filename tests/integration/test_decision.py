@@ -120,7 +120,7 @@ def test_what_only_lies_near_a_denied_table_is_allowed(gateway):
 
 def test_a_refusal_is_the_same_whether_or_not_the_table_exists(gateway):
     for alias in ("read", "listed"):
-        for sql in ("SELECT * FROM {}", "SELECT NULL::{}"):
+        for sql in ("SELECT * FROM {}", "SELECT NULL::{}", "SELECT NULL::_{}"):
             errors = [gateway.psql(alias, sql.format(name)).stderr.replace(name, "X")
                       for name in ("secret", "nowhere")]
             assert "table_denied" in errors[0]
