@@ -231,7 +231,7 @@ static bool walk_known(struct walk *walk, const struct definition *definition,
     for (const struct node *field = node->child; field; field = field->next)
         if (field != subject &&
             (!definition->skipped || strcmp(field->key, definition->skipped) != 0))
-            walk_field(walk, node, field);
+            walk_field(walk, field);
     return true;
 }
 

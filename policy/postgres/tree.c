@@ -104,6 +104,7 @@ static void read_value(struct reader *reader, struct node *node)
         }
         struct node *item = new_node(reader);
 
+        item->parent = node;
         if (first == '{') {
             reader->failed |= take(reader) != '"';
             item->key = read_string(reader);

@@ -12,7 +12,7 @@
 struct node {
     const char *key;   /* NULL for an element of a list */
     const char *value; /* of a scalar, else NULL: a string, or text that starts with a number */
-    const struct node *child, *next;
+    const struct node *parent, *child, *next;
 };
 
 /* The tree points into `json`, which it overwrites. Of the constants in a list only a leading one

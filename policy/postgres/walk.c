@@ -11,7 +11,7 @@ void walk_fields(struct walk *walk, const struct node *node, const char *except)
 {
     for (const struct node *field = tree_first(node); field; field = field->next)
         if (!except || !tree_has_key(field, except))
-            walk_field(walk, node, field);
+            walk_field(walk, field);
 }
 
 void walk_perform(struct walk *walk, enum verb verb, const char *tag)
@@ -67,7 +67,7 @@ static void walk_query(struct walk *walk, const struct node *query)
         if (field == target) /* never a CTE */
             names_add_relation(walk, target)->written = true;
         else if (field != with)
-            walk_field(walk, query, field);
+            walk_field(walk, field);
     }
     for (const struct node *cte = tree_first(tree_get(with, "ctes")); cte; cte = cte->next)
         --*cte_counter(walk, cte);
@@ -105,102 +105,91 @@ static void walk_statement(struct walk *walk, const struct node *node)
 
 /* Fields and nodes that say something. Each handler walks what lies below its own. */
 
-static void on_plain(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_costly(struct walk *walk, const struct node *node)
 {
-    (void)parent;
+    walk->statement->may_be_costly = true;
     walk_fields(walk, node, NULL);
 }
 
-static void on_costly(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_from(struct walk *walk, const struct node *node)
 {
-    walk->statement->may_be_costly = true;
-    on_plain(walk, parent, node);
-}
-
-static void on_from(struct walk *walk, const struct node *parent, const struct node *node)
-{
-    bool joins = (node->child && node->child->next) || tree_get(parent, "relation");
+    bool joins = (node->child && node->child->next) || tree_get(node->parent, "relation");
 
     walk->statement->may_be_costly |= joins;
     walk_fields(walk, node, NULL);
 }
 
 /* An arm of a set operation is a SelectStmt without its wrapper, and may have its own WITH. */
-static void on_arm(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_arm(struct walk *walk, const struct node *node)
 {
-    (void)parent;
     walk->statement->may_be_costly = true;
     walk_query(walk, node);
 }
 
-static void on_relation_name(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_relation_name(struct walk *walk, const struct node *node)
 {
     /* Only FROM wraps its relations; the others cannot be CTEs. */
-    bool may_be_cte = walk->ctes.used && tree_has_key(parent, "RangeVar") &&
-                      !tree_get(parent, "schemaname") && node->value;
+    bool may_be_cte = walk->ctes.used && tree_has_key(node->parent, "RangeVar") &&
+                      !tree_get(node->parent, "schemaname") && node->value;
 
     if (!may_be_cte || !*name_counter(&walk->ctes, node->value, walk->arena))
-        names_add_relation(walk, parent);
+        names_add_relation(walk, node->parent);
 }
 
-static void on_type_names(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_type_names(struct walk *walk, const struct node *node)
 {
-    (void)node;
-    names_add_type(walk, parent);
+    names_add_type(walk, node->parent);
 }
 
-static void on_into(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_into(struct walk *walk, const struct node *node)
 {
     struct table_ref *table = names_add_relation(walk, tree_get(node, "rel"));
 
-    (void)parent;
     table->written = table->created = true;
     walk->statement->verbs |= VERB_CREATE;
     walk_fields(walk, node, "rel");
 }
 
 /* FOR UPDATE OF names aliases, not tables. FOR READ ONLY leaves no node. */
-static void on_locking(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_locking(struct walk *walk, const struct node *node)
 {
-    (void)parent;
     walk->statement->verbs |= VERB_UPDATE;
     walk_fields(walk, node, "lockedRels");
 }
 
-static void on_conflict(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_conflict(struct walk *walk, const struct node *node)
 {
     if (!tree_is(node, "action", "ONCONFLICT_NOTHING"))
         walk->statement->verbs |= VERB_UPDATE;
-    on_plain(walk, parent, node);
+    walk_fields(walk, node, NULL);
 }
 
-static void on_merge_action(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_merge_action(struct walk *walk, const struct node *node)
 {
     const char *command = tree_text(node, "commandType");
 
     if (command && strncmp(command, "CMD_", strlen("CMD_")) == 0)
         walk->statement->verbs |= verb_from_name(command + strlen("CMD_"));
-    on_costly(walk, parent, node);
+    on_costly(walk, node);
 }
 
-static void on_behaviour(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_behaviour(struct walk *walk, const struct node *node)
 {
-    walk->statement->reaches_unnamed |= tree_is(parent, node->key, "DROP_CASCADE");
+    walk->statement->reaches_unnamed |= tree_is(node->parent, node->key, "DROP_CASCADE");
 }
 
 /* A routine's body is opaque, but the tables and calls that BEGIN ATOMIC shows are checked. */
-static void on_routine_body(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_routine_body(struct walk *walk, const struct node *node)
 {
     unsigned verbs = walk->statement->verbs;
 
-    on_plain(walk, parent, node);
+    walk_fields(walk, node, NULL);
     walk->statement->verbs = verbs;
     walk->statement->unbounded_write = false;
 }
 
-static void on_option(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_option(struct walk *walk, const struct node *node)
 {
-    (void)parent;
     walk_option(walk, node);
 }
 
@@ -225,7 +214,7 @@ static bool add_sequence(struct walk *walk, const struct node *call)
     return names_add_spelled(walk, tree_get(argument, "A_Const"));
 }
 
-static void on_call(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_call(struct walk *walk, const struct node *node)
 {
     const struct node *name = tree_get(node, "funcname");
     const struct node *arguments = tree_get(node, "args");
@@ -236,29 +225,28 @@ static void on_call(struct walk *walk, const struct node *parent, const struct n
         walk_fields(walk, node, NULL);
         return;
     }
-    (void)parent;
-    walk_field(walk, node, name);
+    walk_field(walk, name);
     for (const struct node *argument = arguments->child->next; argument; argument = argument->next)
         walk_fields(walk, argument, NULL);
     for (const struct node *field = node->child; field; field = field->next)
         if (field != name && field != arguments)
-            walk_field(walk, node, field);
+            walk_field(walk, field);
 }
 
-static void on_function_name(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_function_name(struct walk *walk, const struct node *node)
 {
-    int location = tree_get(parent, "location") ? tree_location(parent) : -1;
+    int location = tree_get(node->parent, "location") ? tree_location(node->parent) : -1;
 
     names_add_call(walk, names_from_list(walk, node, 0, location), CALL_FUNCTION);
 }
 
 /* DEFAULT nextval('s') does no more than serial does, so it needs no functions.allow. */
-static void on_default(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_default(struct walk *walk, const struct node *node)
 {
     const struct node *call = tree_get(node, "FuncCall");
     const struct node *argument = tree_first(tree_get(call, "args"));
-    bool is_serial = (tree_is(parent, "contype", "CONSTR_DEFAULT") ||
-                      tree_is(parent, "subtype", "AT_ColumnDefault")) &&
+    bool is_serial = (tree_is(node->parent, "contype", "CONSTR_DEFAULT") ||
+                      tree_is(node->parent, "subtype", "AT_ColumnDefault")) &&
                      is_builtin(tree_get(call, "funcname"), "nextval") && argument &&
                      !argument->next;
 
@@ -273,39 +261,38 @@ static void add_operator(struct walk *walk, const char *symbol, const struct nod
     names_add_call(walk, names_single(walk, symbol, location < 0 ? 0 : location), CALL_OPERATOR);
 }
 
-static void on_operator_name(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_operator_name(struct walk *walk, const struct node *node)
 {
-    int location = tree_location(parent);
+    int location = tree_location(node->parent);
 
     names_add_call(walk, names_from_list(walk, node, 0, location < 0 ? 0 : location),
                    CALL_OPERATOR);
 }
 
-static void on_operation(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_operation(struct walk *walk, const struct node *node)
 {
     const char *kind = tree_text(node, "kind");
 
-    (void)parent;
     if (kind && strstr(kind, "BETWEEN")) {
         add_operator(walk, strstr(kind, "NOT") ? "<" : ">=", node);
         add_operator(walk, strstr(kind, "NOT") ? ">" : "<=", node);
-    } else {
-        on_operator_name(walk, node, tree_get(node, "name"));
+    } else if (tree_get(node, "name")) {
+        on_operator_name(walk, tree_get(node, "name"));
     }
     walk_fields(walk, node, "name");
 }
 
 /* x IN (SELECT ...), CASE x WHEN and JOIN USING look up = by its name, as if it were written. */
-static void on_comparing(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_comparing(struct walk *walk, const struct node *node)
 {
     if ((tree_get(node, "testexpr") && !tree_get(node, "operName")) || tree_get(node, "arg") ||
         tree_get(node, "usingClause") || tree_get(node, "isNatural"))
         add_operator(walk, "=", node);
     walk->statement->may_be_costly |= strcmp(node->key, "CaseExpr") != 0;
-    on_plain(walk, parent, node);
+    walk_fields(walk, node, NULL);
 }
 
-static void on_column(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_column(struct walk *walk, const struct node *node)
 {
     const struct tokens *tokens = &walk->statement->tokens;
     const struct node *fields = tree_get(node, "fields");
@@ -316,7 +303,6 @@ static void on_column(struct walk *walk, const struct node *parent, const struct
     const char *name = tree_string(last);
     int location = tree_location(node);
 
-    (void)parent;
     if (!name || location < 0)
         return;
     if (last != fields->child)
@@ -326,9 +312,8 @@ static void on_column(struct walk *walk, const struct node *parent, const struct
         names_add_call(walk, names_single(walk, name, location), CALL_FUNCTION);
 }
 
-static void on_indirection(struct walk *walk, const struct node *parent, const struct node *node)
+static void on_indirection(struct walk *walk, const struct node *node)
 {
-    (void)parent;
     walk_fields(walk, node, NULL);
     for (const struct node *step = tree_first(tree_get(node, "indirection")); step;
          step = step->next)
@@ -336,15 +321,13 @@ static void on_indirection(struct walk *walk, const struct node *parent, const s
             names_add_call(walk, names_single(walk, tree_string(step), -1), CALL_FIELD);
 }
 
-static void on_function_in_from(struct walk *walk, const struct node *parent,
-                                const struct node *node)
+static void on_function_in_from(struct walk *walk, const struct node *node)
 {
     walk->has_function_in_from = true;
-    on_plain(walk, parent, node);
+    walk_fields(walk, node, NULL);
 }
 
-static void on_keyword_function(struct walk *walk, const struct node *parent,
-                                const struct node *node)
+static void on_keyword_function(struct walk *walk, const struct node *node)
 {
     static const struct {
         const char *operation, *name;
@@ -354,7 +337,6 @@ static void on_keyword_function(struct walk *walk, const struct node *parent,
         {"SVFOP_CURRENT_CATALOG", "current_catalog"},
     };
 
-    (void)parent;
     for (size_t i = 0; i < COUNT_OF(identities); i++)
         if (tree_is(node, "op", identities[i].operation))
             names_add_call(walk, names_single(walk, identities[i].name, tree_location(node)),
@@ -364,7 +346,7 @@ static void on_keyword_function(struct walk *walk, const struct node *parent,
 struct handler {
     const char *key;
     /* NULL for a node that holds nothing but its value. */
-    void (*handle)(struct walk *walk, const struct node *parent, const struct node *node);
+    void (*handle)(struct walk *walk, const struct node *node);
 };
 
 /* In strcmp's order. Node types start with a capital, fields do not. */
@@ -426,14 +408,14 @@ static bool is_statement(const char *key)
            !strcmp(key + length - suffix, "Stmt");
 }
 
-void walk_field(struct walk *walk, const struct node *parent, const struct node *node)
+void walk_field(struct walk *walk, const struct node *node)
 {
     const char *key = node->key;
     const struct handler *handler =
         key ? bsearch(key, handlers, COUNT_OF(handlers), sizeof *handlers, compare_key) : NULL;
 
     if (handler && handler->handle)
-        handler->handle(walk, parent, node);
+        handler->handle(walk, node);
     else if (key && is_statement(key))
         walk_statement(walk, node);
     else if (!handler)

@@ -16,8 +16,8 @@ struct walk {
 
 /* walk.c: queries and expressions. */
 
-/* Gathers the facts of one field or element of `parent`, whether its kind is known or not. */
-void walk_field(struct walk *walk, const struct node *parent, const struct node *node);
+/* Gathers the facts of one field or element, whether its kind is known or not. */
+void walk_field(struct walk *walk, const struct node *node);
 /* The same for all those of `node`. `except` may name one to leave out. */
 void walk_fields(struct walk *walk, const struct node *node, const char *except);
 /* Notes a verb; the outermost statement's first is the lead, and gives the command tag. */
