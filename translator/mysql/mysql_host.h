@@ -46,6 +46,7 @@ struct mysql_cursor {
     MYSQL_BIND *binds;
     struct mysql_cell *cells;
     struct buf long_value;
+unsigned warnings; /* known once the rows have ended */
 };
 
 /* session.c */
