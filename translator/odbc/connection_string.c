@@ -43,8 +43,8 @@ static const struct driver drivers[] = {
     /* It has no passwords and no quoting. An empty TraceFile would fall back to the DSN's. */
     {"sqlite3odbc",
      NULL,
-     "NoCreat=1;BigInt=1;TraceFile=/dev/null;",
-     {"NoCreat", "BigInt", "TraceFile"}},
+     "NoCreat=1;BigInt=1;Timeout=5000;TraceFile=/dev/null;",
+     {"NoCreat", "BigInt", "Timeout", "TraceFile"}},
     {"", put_braced, "", {NULL}},
 };
 

@@ -58,8 +58,7 @@ static void disconnect(void *link)
 static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
                               struct arena *arena, struct host_error *error)
 {
-    if (!offer->sqlite && !offer->mysql &&
-        (!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
+    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
         struct odbc_link *link = memory_alloc(sizeof *link);
 
         *link = offer->link;
@@ -121,6 +120,7 @@ struct host *odbc_open(const struct policy_rule *rule, const char *password,
 
         if (secret.failed)
             memory_exhausted();
+        postgres_watch_driver();
         sqlite_capture_begin();
         mysql_capture_begin(&client);
         bool connected = odbc_link_open(&offer.link, offer.connection_string,

@@ -23,11 +23,12 @@ static int wait_for_lock(void *context, int attempts)
 
     if (attempts == 0)
         sqlite->busy_since_ms = clock_ms();
-    if (sqlite->cancelled || must_stop(sqlite) ||
+    if (must_stop(sqlite) ||
         (!sqlite->deadline_ms && clock_ms() - sqlite->busy_since_ms >= OWN_LOCK_WAIT_MS))
         return 0;
+    sqlite->waiting = true;
     sqlite3_sleep(LOCK_POLL_MS);
-    return 1;
+    return atomic_exchange(&sqlite->waiting, false);
 }
 
 void sqlite_enter(struct sqlite_host *sqlite, const struct host_request *request)
@@ -53,6 +54,7 @@ static void cancel(struct host *host)
 {
     struct sqlite_host *sqlite = (struct sqlite_host *)host;
 
+    sqlite->waiting = false;
     if (sqlite->interruptible) {
         sqlite->cancelled = true;
         sqlite3_interrupt(sqlite->database);

@@ -21,6 +21,7 @@ struct sqlite_host {
 
     int64_t deadline_ms; /* 0 between statements */
     int64_t busy_since_ms;
+    atomic_bool waiting; /* for a lock; a cancel clears it, which ends any wait */
     atomic_bool cancelled;
     atomic_bool interruptible; /* never while a transaction is ended */
 };
