@@ -1,0 +1,2 @@
+add_executable(bench_decide EXCLUDE_FROM_ALL decide.c)
+target_link_libraries(bench_decide PRIVATE policy)

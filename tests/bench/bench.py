@@ -1,0 +1,230 @@
+"""
+Runs PostgreSQL, PgBouncer and Levee on loopback, in interleaved rounds, and prints each ratio's
+median and range as a Markdown table.
+"""
+import argparse
+import contextlib
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyodbc
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "integration"))
+from harness import (LOGIN, RELEASE_BUILD, Gateway, Hosts, client_env, free_port,  # noqa: E402
+                     pg_tool, run, wait_for)
+
+TABLES = """
+    CREATE TABLE item (id int PRIMARY KEY, name text, price numeric(10, 2), added timestamp);
+    INSERT INTO item SELECT i, 'item ' || i, i / 100.0, timestamp '2025-01-01' + i * interval '1 s'
+        FROM generate_series(1, 100000) i;
+    CREATE TABLE small AS SELECT i AS id, 'row ' || i AS name FROM generate_series(1, 10000) i;
+    CREATE TABLE secret (id int);
+"""
+POINT = "SELECT id, name, price, added FROM item WHERE id = "
+SCRIPTS = {
+    "point": f"\\set id random(1, 100000)\n{POINT}:id;",
+    "rows": "SELECT id, name, price, added FROM item WHERE id <= 1000;",
+    "small": "SELECT * FROM small;",
+    "large": "SELECT * FROM large;",
+}
+
+
+class Bench:
+    def __init__(self, stack, rounds, seconds):
+        self.rounds, self.seconds = rounds, seconds
+        self.database = stack.enter_context(contextlib.closing(Hosts())).create("libpq", TABLES)
+        self.database.execute("VACUUM ANALYZE")
+        server = self.database.server
+        self.folder = server.folder
+        # A password's hashing would hide most of what the gateway adds to connecting.
+        (self.folder / "data/pg_hba.conf").write_text(
+            "local all all trust\nhost all all 127.0.0.1/32 trust\n")
+        server.admin("SELECT pg_reload_conf()")
+        keys = {"maxRowsPerQuery": 1000, "tables": {"allow": ["public.*"], "deny": ["secret"]}}
+        self.rules = [self.database.rule("libpq", **keys),
+                      self.database.through("postgres").rule("odbc", **keys)]
+        self.gateway = stack.enter_context(self.new_gateway())
+        self.urls = {
+            "direct": f"postgresql://{LOGIN}@127.0.0.1:{server.port}/{self.database.name}",
+            "PgBouncer": self.start_pgbouncer(stack),
+            "libpq": self.gateway.url("libpq"),
+            "odbc": self.gateway.url("odbc"),
+        }
+
+    def new_gateway(self):
+        return Gateway(self.rules, binary=RELEASE_BUILD / "levee")
+
+    def start_pgbouncer(self, stack):
+        port, server = free_port(), self.database.server
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\ndb = host=127.0.0.1 port={server.port} dbname={self.database.name}"
+            f" user={LOGIN}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = session\n")
+        process = stack.enter_context(subprocess.Popen(
+            ["/usr/sbin/pgbouncer", "-q", "pgbouncer.ini"], cwd=self.folder, **server.account))
+        stack.callback(process.terminate)
+        url = f"postgresql://{LOGIN}@127.0.0.1:{port}/db"
+        wait_for(lambda: run(pg_tool("psql"), "-Xc", "SELECT 1", url).returncode == 0, "PgBouncer")
+        return url
+
+    def rate(self, target, script, *flags):
+        """Statements a second, from pgbench."""
+        done = run(pg_tool("pgbench"), "-n", "-f", "-", "-T", self.seconds, *flags,
+                   self.urls[target], input=SCRIPTS[script], check=True)
+        return float(re.search(r"tps = ([\d.]+)", done.stdout)[1])
+
+    def interleave(self, names, measure):
+        """Each name's results, with the order turned round by round."""
+        results = {name: [] for name in names}
+        for turn in range(self.rounds):
+            for name in names[turn % len(names):] + names[:turn % len(names)]:
+                results[name].append(measure(name))
+        return results
+
+
+def report(work, target, measured, detail):
+    print(f"| {work} | {target} | {measured} | {detail} |", flush=True)
+
+
+def ratio(above, below):
+    ratios = [a / b for a, b in zip(above, below)]
+    return f"**{statistics.median(ratios):.2f}** ({min(ratios):.2f}–{max(ratios):.2f})"
+
+
+def against_pgbouncer(bench, work, odbc_target, script, *flags):
+    rates = bench.interleave(list(bench.urls), lambda name: bench.rate(name, script, *flags))
+    median = {name: statistics.median(values) for name, values in rates.items()}
+    for path, label, target in (("libpq", "libpq", 1.0), ("odbc", "ODBC", odbc_target)):
+        report(f"{work}, {label} path", f"≥ {target} × PgBouncer",
+               ratio(rates[path], rates["PgBouncer"]),
+               f"{median[path]:,.0f}/s; PgBouncer {median['PgBouncer']:,.0f}; "
+               f"direct {median['direct']:,.0f}")
+
+
+def point(bench):
+    for clients in (1, 16):
+        for mode in ("simple", "prepared"):
+            against_pgbouncer(bench, f"Point SELECT, {clients} client{'s' * (clients > 1)}, {mode}",
+                              0.8, "point", "-c", clients, "-j", min(clients, 2), "-M", mode)
+
+
+def rows(bench):
+    against_pgbouncer(bench, "1,000 rows", 0.6, "rows")
+
+
+def driver(bench):
+    os.environ.update(LEVEE_HOST="127.0.0.1", LEVEE_PORT=str(bench.gateway.port))
+    strings = {"Levee": f"Driver={RELEASE_BUILD}/libleveeodbc.so;Alias=libpq",
+               "psqlODBC": bench.database.through("postgres").dsn() + ";CommLog=0"}
+
+    def measure(name):
+        with contextlib.closing(pyodbc.connect(strings[name], autocommit=True)) as connection:
+            cursor, started, runs = connection.cursor(), time.monotonic(), 0
+            while time.monotonic() - started < bench.seconds:
+                assert len(cursor.execute(SCRIPTS["rows"]).fetchall()) == 1000
+                runs += 1
+            return runs / (time.monotonic() - started)
+    rates = bench.interleave(list(strings), measure)
+    report("pyodbc, 1,000 rows", "≥ 1.0 × psqlODBC direct", ratio(*rates.values()),
+           "{:,.0f}/s; psqlODBC {:,.0f}".format(*map(statistics.median, rates.values())))
+
+
+def connect(bench):
+    times = bench.interleave(["libpq", "odbc", "direct"],
+                             lambda name: 1000 / bench.rate(name, "point", "-C"))
+    for path, label in (("libpq", "libpq"), ("odbc", "ODBC")):
+        report(f"Connect, query, disconnect, {label} path", "≤ 2 × direct",
+               ratio(times[path], times["direct"]),
+               f"{statistics.median(times[path]):.1f} ms; "
+               f"direct {statistics.median(times['direct']):.1f}")
+
+
+def decide(bench):
+    def microseconds(sql):
+        return float(run(RELEASE_BUILD / "bench_decide", input=sql, check=True).stdout)
+
+    times = bench.interleave(["decide", "direct"], lambda name: microseconds(POINT + "1")
+                             if name == "decide" else 1e6 / bench.rate(name, "point"))
+    report("Deciding a point SELECT", "≤ 0.25 × its direct round trip", ratio(*times.values()),
+           "{:.1f} µs; round trip {:.0f}".format(*map(statistics.median, times.values())))
+
+    lists = {size: f"SELECT * FROM item WHERE id IN ({'1234567,' * (size * 128 - 8)}0)"
+             for size in (1024, 64)}
+    times = bench.interleave(list(lists), lambda size: microseconds(lists[size]) / size)
+    report("Deciding 1 MiB against 64 KiB, by the byte", "linear", ratio(*times.values()),
+           f"{statistics.median(times[1024]) * 1.024:.0f} ms for 1 MiB")
+
+
+def memory_mb(pid, file="smaps_rollup", field="Pss"):
+    text = Path(f"/proc/{pid}/{file}").read_text()
+    return int(re.search(rf"{field}:\s*(\d+)", text)[1]) / 1024
+
+
+def cap(bench):
+    bench.database.execute(
+        "CREATE TABLE large AS SELECT i AS id, 'row ' || i AS name"
+        " FROM generate_series(1, 1e7::int) i")
+    bench.database.execute("VACUUM ANALYZE large")
+    times = bench.interleave(["large", "small"], lambda table: 1000 / bench.rate("libpq", table))
+    peaks = []
+    for table in times:
+        wait_for(lambda: not bench.gateway.children())
+        with bench.gateway.connect("libpq") as connection:
+            assert len(connection.execute(SCRIPTS[table]).fetchall()) == 1000
+            peaks.append(memory_mb(*bench.gateway.children(), "status", "VmHWM"))
+    report("`SELECT *` capped at 1,000: 10 million rows against 10 thousand",
+           "≤ 1.5 × the time, the same memory", ratio(*times.values()),
+           "peak RSS {:.1f} and {:.1f} MB".format(*peaks))
+
+
+def memory(bench):
+    with bench.new_gateway() as gateway:
+        with contextlib.ExitStack() as stack:
+            for _ in range(10):
+                stack.enter_context(gateway.connect("libpq")).execute(POINT + "1")
+            helpers = set(map(int, run("pgrep", "-P", gateway.process.pid).stdout.split()))
+            supervisor = helpers - set(gateway.children()) | {gateway.process.pid}
+            report("Supervisor and its helper, PSS", "≤ 10 MB",
+                   f"**{sum(map(memory_mb, supervisor)):.1f} MB**", "with 10 sessions")
+            report("Idle session, PSS", "≤ 3 MB",
+                   f"**{max(map(memory_mb, gateway.children())):.1f} MB**", "the largest of 10")
+        wait_for(lambda: not gateway.children())
+        (bench.folder / "point.sql").write_text(SCRIPTS["point"])
+        command = [pg_tool("pgbench"), "-n", "-f", bench.folder / "point.sql", "-t", "1000000",
+                   gateway.url("libpq")]
+        samples = []
+        with subprocess.Popen(command, env=client_env(), stdout=subprocess.DEVNULL) as client:
+            time.sleep(1.5)
+            [session] = gateway.children()
+            while client.poll() is None:
+                with contextlib.suppress(OSError, TypeError):
+                    samples.append(memory_mb(session, field="Anonymous"))
+                time.sleep(0.5)
+        assert client.returncode == 0
+        report("A session over a million statements", "flat",
+               f"**{max(samples) - samples[0]:+.2f} MB**", f"from {samples[0]:.2f} MB anonymous")
+
+
+WORK = {work.__name__: work for work in (point, rows, driver, connect, decide, cap, memory)}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2, help="of each run in a round")
+    options = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        bench = Bench(stack, options.rounds, options.seconds)
+        print("| Work | Target | Median (range) | Figures |\n|---|---|---|---|")
+        for name in options.only:
+            WORK[name](bench)
+
+
+if __name__ == "__main__":
+    main()

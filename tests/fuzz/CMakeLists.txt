@@ -1,0 +1,10 @@
+# fuzz_FOLDER_topic.c is one libFuzzer program, linked against that folder.
+add_custom_target(fuzzers)
+file(GLOB programs CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  string(REGEX REPLACE "^fuzz_([a-z]+).*" "\\1" folder ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${folder} -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
