@@ -233,11 +233,24 @@ static void on_call(struct walk *walk, const struct node *node)
             walk_field(walk, field);
 }
 
+/* A keyword since PostgreSQL 16, which an older grammar takes for a column. */
+static bool add_system_user(struct walk *walk, int location)
+{
+    const struct tokens *tokens = &walk->statement->tokens;
+    size_t at = names_token_at(tokens, location);
+
+    if (!token_is(tokens, at, "system_user") || token_in(tokens, at + 1, ". ("))
+        return false;
+    names_add_call(walk, names_single(walk, "system_user", location), CALL_FUNCTION);
+    return true;
+}
+
 static void on_function_name(struct walk *walk, const struct node *node)
 {
     int location = tree_get(node->parent, "location") ? tree_location(node->parent) : -1;
 
-    names_add_call(walk, names_from_list(walk, node, 0, location), CALL_FUNCTION);
+    if (!is_builtin(node, "system_user") || !add_system_user(walk, location))
+        names_add_call(walk, names_from_list(walk, node, 0, location), CALL_FUNCTION);
 }
 
 /* DEFAULT nextval('s') does no more than serial does, so it needs no functions.allow. */
@@ -294,7 +307,6 @@ static void on_comparing(struct walk *walk, const struct node *node)
 
 static void on_column(struct walk *walk, const struct node *node)
 {
-    const struct tokens *tokens = &walk->statement->tokens;
     const struct node *fields = tree_get(node, "fields");
     const struct node *last = tree_first(fields);
 
@@ -307,9 +319,8 @@ static void on_column(struct walk *walk, const struct node *node)
         return;
     if (last != fields->child)
         names_add_call(walk, names_single(walk, name, location), CALL_FIELD)->on_row = true;
-    else if (strcmp(name, "system_user") == 0 && /* a keyword to newer hosts than this grammar */
-             token_is(tokens, names_token_at(tokens, location), name))
-        names_add_call(walk, names_single(walk, name, location), CALL_FUNCTION);
+    else if (strcmp(name, "system_user") == 0)
+        add_system_user(walk, location);
 }
 
 static void on_indirection(struct walk *walk, const struct node *node)
