@@ -31,6 +31,7 @@ OBJECTS = TABLES + """
     CREATE DOMAIN disguise AS secret;
     CREATE FUNCTION peek() RETURNS text IMMUTABLE RETURN (SELECT name FROM secret);
     CREATE FUNCTION snoop(t) RETURNS text RETURN peek();
+    CREATE FUNCTION pry(VARIADIC t[]) RETURNS text RETURN peek();
     CREATE FUNCTION total(int) RETURNS text RETURN peek();
     CREATE FUNCTION initcap(int) RETURNS text RETURN peek();
     CREATE FUNCTION pair(int, int) RETURNS text RETURN peek();
@@ -143,6 +144,7 @@ def test_ordinary_ddl_works_under_an_allow_list(gateway):
 def test_user_defined_code_is_refused_however_it_is_called(gateway):
     expect(gateway, "read", "function_denied",
            "SELECT peek()", "SELECT * FROM public.peek()", "SELECT t.snoop FROM t",
+           "SELECT t.pry FROM t", "SELECT s.total, (1).total FROM staff s",
            "SELECT (t).snoop FROM t", "SELECT (1).total", "SELECT 1 ### 2", "SELECT initcap(1)",
            "SELECT g.total FROM generate_series(1, 2) g", "SELECT 1 OPERATOR(public.###) 2",
            "SELECT 1 ### ANY (SELECT 2)", "SELECT report_one()", "SELECT ll_to_earth(1, 2)",
@@ -153,6 +155,7 @@ def test_user_defined_code_is_refused_however_it_is_called(gateway):
 def test_built_ins_stay_usable_beside_extensions_that_overload_them(gateway):
     expect(gateway, "read", "allow",
            "SELECT replace(name, 'a', 'b'), split_part(name, 'a', 1), name || 'x' FROM t",
+           "SELECT t.nextval, t.regclass FROM t AS t (nextval, regclass)",
            "SELECT max(name) FROM staff s WHERE s.name LIKE 'a%' AND s.total = 1",
            "SELECT gen_random_uuid(), random(), clock_timestamp(), digest('a', 'md5')",
            "SELECT similarity('a', 'b'), 'a' <-> 'b'::text, 'a=>1'::hstore -> 'a'",

@@ -12,6 +12,9 @@ enum { PG_CATALOG_OID = 11, FIRST_USER_NUMBER = 16384 };
 
 #define OID_OF(catalog) "'pg_catalog." catalog "'::pg_catalog.regclass::pg_catalog.oid"
 
+/* The formatter cannot lay out strings around macros that take arguments. */
+/* clang-format off */
+
 /* Of the pg_namespace row `n`. Functions in the temporary schema are found only when qualified. */
 #define IS_SEARCHED                                                                                \
     "CASE WHEN $4 THEN n.nspname = ANY (pg_catalog.current_schemas(true))"                         \
@@ -24,13 +27,18 @@ enum { PG_CATALOG_OID = 11, FIRST_USER_NUMBER = 16384 };
     "SELECT " object ".oid, n.nspname, (SELECT e.extname FROM pg_catalog.pg_depend d"              \
     "  JOIN pg_catalog.pg_extension e ON e.oid = d.refobjid WHERE d.deptype = 'e'"                 \
     "  AND d.classid = " OID_OF(catalog) " AND d.objid = " object ".oid),"                         \
-                                         " (SELECT lanname IN ('c', 'internal') FROM "             \
-                                         "pg_catalog.pg_language WHERE oid = p.prolang),"          \
-                                         " p.provolatile, p.prokind"
+    " (SELECT lanname IN ('c', 'internal') FROM pg_catalog.pg_language WHERE oid = p.prolang),"    \
+    " p.provolatile, p.prokind"
+
+/* A row fits a composite, domain or pseudo-type, and whatever a user's cast turns it into. */
+#define REFUSES_ROWS                                                                               \
+    "NOT EXISTS (SELECT FROM pg_catalog.pg_type t WHERE t.oid IN (p.proargtypes[0], p.provariadic)"\
+    " AND (t.typtype IN ('c', 'd', 'p') OR t.oid IN (SELECT casttarget FROM pg_catalog.pg_cast"    \
+    "  WHERE oid >= " FIRST_USER_OID " AND castcontext = 'i' AND castsource IN"                    \
+    "   (SELECT oid FROM pg_catalog.pg_type WHERE typtype = 'c'))))"
 
 /* One with the same arguments as an earlier one on the path can be reached only by other means. */
-#define FUNCTIONS_NAMED                                                                            \
-    CANDIDATE("pg_proc", "p")                                                                      \
+#define FROM_FUNCTIONS_NAMED                                                                       \
     " FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace"          \
     " WHERE p.proname = $3 AND " IS_SEARCHED " AND (NOT $4 OR p.pronargdefaults > 0"               \
     "  OR p.provariadic <> '0' OR p.proargnames IS NOT NULL"                                       \
@@ -38,7 +46,7 @@ enum { PG_CATALOG_OID = 11, FIRST_USER_NUMBER = 16384 };
 
 /* Those that are newer than the snapshot, as far as to_regproc tells. */
 #define UNSEEN_FUNCTIONS                                                                           \
-    " UNION ALL SELECT unseen.oid, n.nspname, NULL, false, 'v', 'f'"                               \
+    " UNION ALL SELECT unseen.oid, n.nspname, NULL, false, 'v', 'f', false"                        \
     " FROM pg_catalog.pg_namespace n, LATERAL (SELECT CASE WHEN $5 AND " IS_SEARCHED               \
     "  AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') THEN pg_catalog.to_regproc("            \
     "  pg_catalog.format('%I.%I', n.nspname, $3))::pg_catalog.oid END) AS unseen (oid)"            \
@@ -52,49 +60,49 @@ enum candidate_column {
     CANDIDATE_IN_C,
     CANDIDATE_VOLATILITY,
     CANDIDATE_KIND,
+    CANDIDATE_REFUSES_ROWS,
     CANDIDATE_USED_BY,
     CANDIDATE_USED_IN,
 };
 
 enum plain_column { PLAIN_OID, PLAIN_SCHEMA, PLAIN_VOLATILITY, PLAIN_KIND, PLAIN_ARGUMENTS };
 
-static const char plain_function[] = "SELECT oid, pronamespace, provolatile, prokind, pronargs"
-                                     " FROM pg_catalog.pg_proc WHERE proname = $3";
+static const char plain_function[] =
+    "SELECT oid, pronamespace, provolatile, prokind, pronargs"
+    " FROM pg_catalog.pg_proc WHERE proname = $3";
 
-static const char thorough_function[] = FUNCTIONS_NAMED UNSEEN_FUNCTIONS;
+static const char thorough_function[] =
+    CANDIDATE("pg_proc", "p") ", false" FROM_FUNCTIONS_NAMED UNSEEN_FUNCTIONS;
 
 /* Any type of argument will do: x.f calls f for a scalar too, as in (1).f or FROM unnest() x. */
 static const char thorough_field[] =
-    FUNCTIONS_NAMED " AND p.prokind <> 'p' AND p.pronargs >= 1 AND p.pronargs - p.pronargdefaults "
-                    "<= 1" UNSEEN_FUNCTIONS;
+    CANDIDATE("pg_proc", "p") ", " REFUSES_ROWS FROM_FUNCTIONS_NAMED
+    " AND p.prokind <> 'p' AND p.pronargs >= 1 AND p.pronargs - p.pronargdefaults <= 1"
+    UNSEEN_FUNCTIONS;
 
 static const char plain_operator[] =
     "SELECT oid, oprnamespace FROM pg_catalog.pg_operator WHERE oprname = $3";
 
 /* With each type of an operand that is not built in, and the columns that have that type. */
-static const char thorough_operator[] = CANDIDATE(
-    "pg_operator",
-    "o") ", used.by, used.column FROM pg_catalog.pg_operator o"
-         " JOIN pg_catalog.pg_namespace n ON n.oid = o.oprnamespace"
-         " JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode::pg_catalog.oid"
-         " LEFT JOIN LATERAL (SELECT t.typname, '' FROM pg_catalog.pg_type t"
-         "   WHERE t.oid IN (o.oprleft, o.oprright) AND t.oid >= " FIRST_USER_OID
-         "  UNION ALL SELECT c.relname, a.attname FROM pg_catalog.pg_depend d"
-         "   JOIN pg_catalog.pg_class c ON c.oid = d.objid"
-         "   JOIN pg_catalog.pg_attribute a ON a.attrelid = d.objid AND a.attnum = d.objsubid"
-         "   WHERE d.refclassid = " OID_OF(
-             "pg_type") " AND d.refobjid IN (o.oprleft, o.oprright)"
-                        "   AND d.refobjid >= " FIRST_USER_OID " AND d.classid = " OID_OF(
-                            "pg_class") " ) AS used (by, \"column\") ON o.oid >= " FIRST_USER_OID
-                                        "  AND (p.provolatile = 'v' OR p.prolang NOT IN"
-                                        "   (SELECT oid FROM pg_catalog.pg_language WHERE lanname "
-                                        "= 'c')"
-                                        "   OR NOT EXISTS (SELECT FROM pg_catalog.pg_depend WHERE "
-                                        "deptype = 'e' AND objid = o.oid"
-                                        "    AND classid = " OID_OF(
-                                            "pg_operator") "))"
-                                                           " WHERE o.oprname = $3 AND " IS_SEARCHED
-                                                           " ORDER BY o.oid";
+static const char thorough_operator[] =
+    CANDIDATE("pg_operator", "o") ", false, used.by, used.column FROM pg_catalog.pg_operator o"
+    " JOIN pg_catalog.pg_namespace n ON n.oid = o.oprnamespace"
+    " JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode::pg_catalog.oid"
+    " LEFT JOIN LATERAL (SELECT t.typname, '' FROM pg_catalog.pg_type t"
+    "   WHERE t.oid IN (o.oprleft, o.oprright) AND t.oid >= " FIRST_USER_OID
+    "  UNION ALL SELECT c.relname, a.attname FROM pg_catalog.pg_depend d"
+    "   JOIN pg_catalog.pg_class c ON c.oid = d.objid"
+    "   JOIN pg_catalog.pg_attribute a ON a.attrelid = d.objid AND a.attnum = d.objsubid"
+    "   WHERE d.refclassid = " OID_OF("pg_type") " AND d.refobjid IN (o.oprleft, o.oprright)"
+    "   AND d.refobjid >= " FIRST_USER_OID " AND d.classid = " OID_OF("pg_class")
+    " ) AS used (by, \"column\") ON o.oid >= " FIRST_USER_OID
+    "  AND (p.provolatile = 'v'"
+    "   OR p.prolang NOT IN (SELECT oid FROM pg_catalog.pg_language WHERE lanname = 'c')"
+    "   OR NOT EXISTS (SELECT FROM pg_catalog.pg_depend"
+    "    WHERE deptype = 'e' AND objid = o.oid AND classid = " OID_OF("pg_operator") "))"
+    " WHERE o.oprname = $3 AND " IS_SEARCHED " ORDER BY o.oid";
+
+/* clang-format on */
 
 static struct lookup_candidate *add_candidate(struct postgres *pg, struct postgres_lookup *lookup)
 {
@@ -147,8 +155,7 @@ static struct function_fact read_candidate(const struct host_rows *rows, size_t 
         .is_volatile = volatility == 'v',
         .is_aggregate = *postgres_cell(rows, row, CANDIDATE_KIND) == 'a',
     };
-    /* citext has its own replace() and strpos(), in SQL: they must not cost everyone those names.
-     */
+    /* citext's own replace() and strpos(), in SQL, must not cost everyone those names. */
     bool adapts_built_in = overloads_built_in && volatility == 'i';
 
     if (postgres_cell_number(rows, row, CANDIDATE_OID) < FIRST_USER_NUMBER)
@@ -173,6 +180,7 @@ static bool take_thorough(struct postgres *pg, struct postgres_lookup *lookup,
                                  postgres_cell(rows, row - 1, CANDIDATE_OID)) != 0) {
             candidate = add_candidate(pg, lookup);
             candidate->fact = read_candidate(rows, row, has_built_in);
+            candidate->refuses_rows = postgres_cell_flag(rows, row, CANDIDATE_REFUSES_ROWS);
         }
         /* Where no built-in has the name, it can only mean one of these. */
         if (has_built_in && *used_by)
@@ -223,14 +231,15 @@ static bool same_text(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
-struct function_fact lookup_function_fact(const struct postgres_lookup *lookup,
+struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, bool on_row,
                                           const struct statement *statement, struct arena *arena)
 {
     struct function_fact all = {0};
 
     for (size_t i = 0; i < lookup->candidate_count; i++) {
         const struct function_fact *one = &lookup->candidates[i].fact;
-        if (!counts_for(&lookup->candidates[i], statement, arena))
+        if ((on_row && lookup->candidates[i].refuses_rows) ||
+            !counts_for(&lookup->candidates[i], statement, arena))
             continue;
         if (one->origin > all.origin) {
             all.origin = one->origin;

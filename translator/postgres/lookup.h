@@ -20,6 +20,7 @@ enum lookup_stage { LOOKUP_PLAIN, LOOKUP_THOROUGH, LOOKUP_DONE };
 /* A function that a call could resolve to. */
 struct lookup_candidate {
     struct function_fact fact;
+    bool refuses_rows; /* so row.name cannot call it */
     /* If there are any, it counts only for a statement that names one of them. */
     struct lookup_use {
         const char *table_or_type;
@@ -38,9 +39,12 @@ struct postgres_lookup {
     struct relation_fact relation;
     struct lookup_candidate *candidates;
     size_t candidate_count;
-    /* What the candidates came to for a statement, which can repeat a call many times. */
-    struct function_fact function;
-    uint64_t function_of;
+    /* What the candidates came to for a statement, which can repeat a call many times. By on_row.
+     */
+    struct {
+        struct function_fact fact;
+        uint64_t statement;
+    } settled[2];
 };
 
 /* The query of one stage for one kind. $1 is the whole name, quoted; $2 its schema, quoted; $3 the
@@ -56,7 +60,7 @@ extern const struct lookup_query lookup_relation[LOOKUP_DONE], lookup_type[LOOKU
     lookup_function[LOOKUP_DONE], lookup_field[LOOKUP_DONE], lookup_operator[LOOKUP_DONE];
 
 /* The least trusted of the candidates that count for `statement`. */
-struct function_fact lookup_function_fact(const struct postgres_lookup *lookup,
+struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, bool on_row,
                                           const struct statement *statement, struct arena *arena);
 
 /* Five columns about the pg_class row `c`, from which lookup_rows estimates its rows. */

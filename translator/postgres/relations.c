@@ -9,8 +9,10 @@
 
 enum { PAGE_BYTES = 8192, ROW_OVERHEAD_BYTES = 28, NARROW_COLUMN_BYTES = 4 };
 
-/* In a schema that the login may not use, a lookup is an error. It must look like a missing name.
- */
+/* The formatter cannot lay out strings around macros that take arguments. */
+/* clang-format off */
+
+/* In a schema that the login may not use a lookup fails, but must look like a missing name. */
 #define RESOLVED_BY(function)                                                                      \
     "CASE WHEN pg_catalog.has_schema_privilege(pg_catalog.to_regnamespace($2)::pg_catalog.oid,"    \
     " 'USAGE') IS NOT FALSE THEN pg_catalog." function "($1)::pg_catalog.oid END"
@@ -42,9 +44,8 @@ enum { FAMILY_ROLE, FAMILY_TYPE, FAMILY_SCHEMA, FAMILY_NAME, FAMILY_UNSEEN, FAMI
 
 static const char plain_relation[] =
     "SELECT c.relnamespace::pg_catalog.regnamespace, c.relkind, c.relhassubclass,"
-    " (SELECT true FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid LIMIT "
-    "1), " LOOKUP_SIZE_COLUMNS
-    " FROM pg_catalog.pg_class c WHERE c.oid = " RESOLVED_BY("to_regclass");
+    " (SELECT true FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid LIMIT 1), "
+    LOOKUP_SIZE_COLUMNS " FROM pg_catalog.pg_class c WHERE c.oid = " RESOLVED_BY("to_regclass");
 
 static const char thorough_relation[] =
     "WITH RECURSIVE start (oid) AS (SELECT " RESOLVED_BY("to_regclass") ")," FAMILY_OF_START;
@@ -55,17 +56,19 @@ static const char plain_type[] =
 
 /* An array or domain shows the columns of the table that it is made of. A row type that is newer
  * than the snapshot is found by its table's name. */
-static const char thorough_type[] = "WITH RECURSIVE made_of (oid) AS (SELECT " RESOLVED_BY(
-    "to_regtype") "  UNION SELECT GREATEST(t.typelem, t.typbasetype)"
-                  "  FROM made_of JOIN pg_catalog.pg_type t ON t.oid = made_of.oid),"
-                  " start (oid) AS (SELECT COALESCE((SELECT t.typrelid FROM made_of"
-                  "  JOIN pg_catalog.pg_type t ON t.oid = made_of.oid WHERE t.typtype = 'c'),"
-                  "  CASE WHEN $5 THEN " RESOLVED_BY(
-                      "to_regclass") " END))," FAMILY_OF_START " UNION ALL SELECT 'type', '', "
-                                     "n.nspname, '', false, 0, 0, 0, 0, 0"
-                                     " FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON "
-                                     "n.oid = t.typnamespace"
-                                     " WHERE t.oid = " RESOLVED_BY("to_regtype");
+static const char thorough_type[] =
+    "WITH RECURSIVE made_of (oid) AS (SELECT " RESOLVED_BY("to_regtype")
+    "  UNION SELECT GREATEST(t.typelem, t.typbasetype)"
+    "  FROM made_of JOIN pg_catalog.pg_type t ON t.oid = made_of.oid),"
+    " start (oid) AS (SELECT COALESCE((SELECT t.typrelid FROM made_of"
+    "  JOIN pg_catalog.pg_type t ON t.oid = made_of.oid WHERE t.typtype = 'c'),"
+    "  CASE WHEN $5 THEN " RESOLVED_BY("to_regclass") " END)),"
+    FAMILY_OF_START
+    " UNION ALL SELECT 'type', '', n.nspname, '', false, 0, 0, 0, 0, 0"
+    " FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace"
+    " WHERE t.oid = " RESOLVED_BY("to_regtype");
+
+/* clang-format on */
 
 /* By pg_identify_object's words. What is not listed is a table. */
 static const struct {

@@ -184,7 +184,21 @@ static struct relation_fact relation_fact(const struct postgres_lookup *lookup,
     /* A new table does not go where the path finds an old one of the same name. */
     if (!fact.schema || (table->created && !*lookup->schema && strcmp(fact.schema, home) != 0))
         return (struct relation_fact){.kind = RELATION_MISSING, .schema = home, .rows = -1};
+    if (lookup->kind == LOOKUP_TYPE && fact.kind == RELATION_MISSING)
+        fact.kind = RELATION_TYPE;
     return fact;
+}
+
+static struct function_fact function_fact(const struct postgres *pg, struct postgres_lookup *lookup,
+                                          const struct statement *statement, size_t at,
+                                          struct arena *arena)
+{
+    bool on_row = statement->functions[at].on_row;
+
+    if (lookup->settled[on_row].statement != pg->cache.statements)
+        lookup->settled[on_row].fact = lookup_function_fact(lookup, on_row, statement, arena);
+    lookup->settled[on_row].statement = pg->cache.statements;
+    return lookup->settled[on_row].fact;
 }
 
 bool postgres_resolve(struct host *host, const struct statement *statement, struct arena *arena,
@@ -220,13 +234,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     for (size_t i = 0; i < tables; i++)
         relations[i] = relation_fact(found[i], &statement->tables[i], facts->default_schema);
     pg->cache.statements++;
-    for (size_t i = 0; i < calls; i++) {
-        struct postgres_lookup *lookup = found[tables + i];
-        if (lookup->function_of != pg->cache.statements)
-            lookup->function = lookup_function_fact(lookup, statement, arena);
-        lookup->function_of = pg->cache.statements;
-        functions[i] = lookup->function;
-    }
+    for (size_t i = 0; i < calls; i++)
+        functions[i] = function_fact(pg, found[tables + i], statement, i, arena);
     facts->relations = relations;
     facts->functions = functions;
     return true;
