@@ -58,7 +58,8 @@ MUST_CHECK bool generic_check(struct generic_host *generic, SQLHSTMT statement, 
 MUST_CHECK bool generic_bind(struct generic_host *generic, SQLHSTMT statement,
                              const struct odbc_sql *sql, struct host_error *error);
 /* The type that values of an ODBC type arrive as. */
-struct odbc_type generic_type(int sql_type, long size, long scale, bool is_unsigned);
+struct odbc_type generic_type(const struct generic_host *generic, int sql_type, const char *name,
+                              long size, long scale);
 /* NULL on failure. */
 struct wire_column *generic_columns(struct generic_host *generic, SQLHSTMT statement,
                                     struct arena *arena, size_t *count, struct host_error *error);

@@ -148,8 +148,8 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
             strcmp(schema_in(host, row), table->name.schema) != 0)
             continue;
         struct odbc_type type =
-            generic_type((int)number_in(row[COLUMN_SQL_TYPE]), number_in(row[COLUMN_SIZE]),
-                         number_in(row[COLUMN_SCALE]), strcasestr(type_name, "unsigned"));
+            generic_type((struct generic_host *)host, (int)number_in(row[COLUMN_SQL_TYPE]),
+                         type_name, number_in(row[COLUMN_SIZE]), number_in(row[COLUMN_SCALE]));
         const char *default_value = unless_empty(row[COLUMN_DEFAULT]);
         *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
             .name = row[COLUMN_NAME],
@@ -162,6 +162,24 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
         };
     }
     return true;
+}
+
+/* A driver may list the primary key's own index under another name. */
+static void drop_key_index(struct schema_table *table)
+{
+    const struct string_list *key = &table->indexes[0].columns;
+
+    for (size_t i = 1; i < table->index_count; i++) {
+        struct schema_index *index = &table->indexes[i];
+        bool same = index->unique && index->columns.count == key->count;
+
+        for (size_t j = 0; same && j < key->count; j++)
+            same = strcmp(index->columns.items[j], key->items[j]) == 0;
+        if (same) {
+            *index = table->indexes[--table->index_count];
+            return;
+        }
+    }
 }
 
 static bool read_indexes(struct host *host, struct schema_table *table, struct arena *arena,
@@ -189,6 +207,8 @@ static bool read_indexes(struct host *host, struct schema_table *table, struct a
                                                    "0", row[INDEX_COLUMN]},
                                   arena);
     }
+    if (key.count > 0)
+        drop_key_index(table);
     return true;
 }
 

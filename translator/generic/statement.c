@@ -128,8 +128,14 @@ bool generic_bind(struct generic_host *generic, SQLHSTMT statement, const struct
     return true;
 }
 
-struct odbc_type generic_type(int sql_type, long size, long scale, bool is_unsigned)
+struct odbc_type generic_type(const struct generic_host *generic, int sql_type, const char *name,
+                              long size, long scale)
 {
+    bool is_unsigned = strcasestr(name, "unsigned");
+
+    /* SQLite's driver calls a declared DECIMAL a VARCHAR. */
+    if (generic->sqlite && odbc_type_named(DIALECT_SQLITE, name).oid == OID_NUMERIC)
+        return (struct odbc_type){OID_NUMERIC, -1};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].sql_type == sql_type)
             return is_unsigned && types[i].unsigned_oid
@@ -148,7 +154,7 @@ struct wire_column *generic_columns(struct generic_host *generic, SQLHSTMT state
     *count = total > 0 ? (size_t)total : 0;
     struct wire_column *columns = arena_array(arena, *count, sizeof *columns);
     for (size_t i = 0; i < *count; i++) {
-        char name[NAME_BYTES] = "";
+        char name[NAME_BYTES] = "", type_name[NAME_BYTES] = "";
         SQLSMALLINT length, sql_type = 0, scale = 0, nullable;
         SQLUSMALLINT number = (SQLUSMALLINT)(i + 1);
         SQLLEN is_unsigned = SQL_FALSE;
@@ -159,10 +165,13 @@ struct wire_column *generic_columns(struct generic_host *generic, SQLHSTMT state
                                           &length, &sql_type, &size, &scale, &nullable),
                            error))
             return NULL;
+        SQLColAttribute(statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name - 1,
+                        &length, NULL);
         SQLColAttribute(statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned);
-        columns[i] =
-            odbc_column(odbc_copy_name(arena, name),
-                        generic_type(sql_type, (long)size, scale, is_unsigned == SQL_TRUE));
+        const char *spelled =
+            is_unsigned == SQL_TRUE ? arena_printf(arena, "%s unsigned", type_name) : type_name;
+        columns[i] = odbc_column(odbc_copy_name(arena, name),
+                                 generic_type(generic, sql_type, spelled, (long)size, scale));
     }
     return columns;
 }

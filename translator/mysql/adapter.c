@@ -10,28 +10,27 @@
 /* The server's timer is set in these steps, so that it seldom needs setting again. */
 enum { TIMER_STEP_MS = 250 };
 
-static void kill_from(struct odbc_link *link, const char *what, uint64_t id)
+static void kill_from(const struct mysql_client *client, const char *what, uint64_t id)
 {
     char sql[64];
-    SQLHSTMT statement;
+    int length = snprintf(sql, sizeof sql, "KILL %s %" PRIu64, what, id);
 
-    snprintf(sql, sizeof sql, "KILL %s %" PRIu64, what, id);
-    if (SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &statement))) {
-        SQLExecDirect(statement, (SQLCHAR *)sql, SQL_NTS);
-        SQLFreeHandle(SQL_HANDLE_STMT, statement);
-    }
+    client->mysql_real_query(client->connection, sql, (unsigned long)length);
 }
 
 /* If no second connection can be had, the server's own timer still ends the statement. */
 void mysql_kill_query(struct mysql_host *mysql)
 {
     struct host_error ignored;
-    struct odbc_link second;
+    struct mysql_client second;
+    struct odbc_link link;
 
-    if (odbc_link_open(&second, mysql->connection_string.data, NULL, &ignored)) {
+    /* The library keeps the first connection's password, so Levee need not. */
+    mysql_capture_begin(&second, mysql->client.connection->passwd);
+    bool connected = odbc_link_open(&link, mysql->source, NULL, &ignored);
+    if (mysql_capture_end() && connected)
         kill_from(&second, "QUERY", mysql->odbc.host.info.backend_id);
-        odbc_link_close(&second);
-    }
+    odbc_link_close(&link);
 }
 
 /* The lock keeps a late KILL from hitting the ROLLBACK or the statement that comes next. */
@@ -49,7 +48,7 @@ static void cancel(struct host *host)
 
 static void end_backend(struct host *host, uint64_t backend_id)
 {
-    kill_from(&((struct odbc_host *)host)->link, "CONNECTION", backend_id);
+    kill_from(&((struct mysql_host *)host)->client, "CONNECTION", backend_id);
 }
 
 static void set_running(struct mysql_host *mysql, bool running)
@@ -222,7 +221,6 @@ static void close_host(struct host *host)
 {
     struct mysql_host *mysql = (struct mysql_host *)host;
 
-    buf_wipe(&mysql->connection_string);
     pthread_mutex_destroy(&mysql->cancel_lock);
     odbc_host_close(host);
 }
@@ -257,8 +255,7 @@ static bool take_over(struct mysql_host *mysql, const struct odbc_offer *offer,
             "this driver does not use libmariadb, so Levee cannot guard it; use "
             "MariaDB Connector/ODBC, which serves MySQL too, or the dialect generic");
     mysql->client = *offer->mysql;
-    buf_put(&mysql->connection_string, offer->connection_string,
-            strlen(offer->connection_string) + 1);
+    mysql->source = arena_strdup(&mysql->odbc.arena, offer->source);
     /* A new connection would have none of the session's guards, and no transaction. */
     mysql->client.mysql_optionsv(mysql->client.connection, MYSQL_OPT_RECONNECT, &off);
     return (mysql->client.mysql_set_server_option(mysql->client.connection,

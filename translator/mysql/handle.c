@@ -4,13 +4,15 @@
 #include <dlfcn.h>
 #include <string.h>
 
-/* The thread that cancels makes connections too, which must go unnoticed. */
+/* The thread that cancels makes connections too. */
 static _Thread_local struct mysql_client *capturing;
+static _Thread_local const char *exact_password;
 
-void mysql_capture_begin(struct mysql_client *client)
+void mysql_capture_begin(struct mysql_client *client, const char *password)
 {
     *client = (struct mysql_client){0};
     capturing = client;
+    exact_password = password;
 }
 
 bool mysql_capture_end(void)
@@ -18,6 +20,7 @@ bool mysql_capture_end(void)
     bool captured = capturing->connection != NULL;
 
     capturing = NULL;
+    exact_password = NULL;
     return captured;
 }
 
@@ -52,7 +55,8 @@ mysql_real_connect(MYSQL *connection, const char *host, const char *user, const 
     if (!driver)
         return NULL;
     if (find_function(driver, "mysql_real_connect", &connect))
-        connected = connect(connection, host, user, password, database, port, socket, flags);
+        connected = connect(connection, host, user, exact_password ? exact_password : password,
+                            database, port, socket, flags);
     if (connected && capturing && find_functions(driver, capturing))
         capturing->connection = connected;
     dlclose(driver);

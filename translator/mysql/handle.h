@@ -41,6 +41,7 @@ struct mysql_client {
     MYSQL_CLIENT_FUNCTIONS(MYSQL_CLIENT_SLOT)
 };
 
-/* Between these two calls, fills in `client` if a driver connects through libmariadb. */
-void mysql_capture_begin(struct mysql_client *client);
+/* Between these two calls, fills in `client` if a driver connects through libmariadb. It is given
+ * `password` unless that is NULL: the driver trims spaces off its own, braced or not. */
+void mysql_capture_begin(struct mysql_client *client, const char *password);
 bool mysql_capture_end(void);

@@ -29,8 +29,7 @@ struct mysql_host {
     bool committed_early; /* stored code has committed a part of the open transaction */
     unsigned last_error;  /* the server's number */
 
-    /* For the connection that cancels. The driver keeps the password in memory as long. */
-    struct buf connection_string;
+    const char *source;          /* for the connection that cancels */
     pthread_mutex_t cancel_lock; /* guards the two below */
     bool running, cancelled;
     int64_t deadline_ms;
@@ -46,7 +45,7 @@ struct mysql_cursor {
     MYSQL_BIND *binds;
     struct mysql_cell *cells;
     struct buf long_value;
-unsigned warnings; /* known once the rows have ended */
+    unsigned warnings; /* known once the rows have ended */
 };
 
 /* session.c */

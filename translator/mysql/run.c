@@ -136,7 +136,8 @@ static uint64_t affected_rows(struct mysql_cursor *cursor, const struct statemen
     return affected < given ? affected : given;
 }
 
-static bool add_warnings(struct mysql_host *mysql, unsigned count, struct result *result, struct host_error *error)
+static bool add_warnings(struct mysql_host *mysql, unsigned count, struct result *result,
+                         struct host_error *error)
 {
     static const char show[] = "SHOW WARNINGS LIMIT 16";
     struct host_rows warnings;
@@ -193,7 +194,8 @@ static bool run(struct mysql_host *mysql, const struct mysql_job *job, struct ho
         if (!mysql_command(mysql, job->sql.text, error))
             return false;
         result->affected = mysql->client.mysql_affected_rows(mysql->client.connection);
-        return add_warnings(mysql, mysql->client.mysql_warning_count(mysql->client.connection), result, error);
+        return add_warnings(mysql, mysql->client.mysql_warning_count(mysql->client.connection),
+                            result, error);
     }
     bool done = mysql_cursor_execute(mysql, &job->sql, &mysql->odbc.scratch, &cursor, error) &&
                 read_result(&cursor, job->request, result, error);

@@ -8,7 +8,7 @@
 /* A connection that odbc_open has made and offers to an adapter. */
 struct odbc_offer {
     struct odbc_link link;
-    const char *connection_string; /* holds the password */
+    const char *source; /* the connection string without the rule's password */
     const char *dbms, *version;
     enum dialect dialect;       /* that statements are checked in */
     enum dialect engine;        /* that the engine reads; generic if Levee does not know it */

@@ -105,32 +105,42 @@ static bool read_source(const struct policy_rule *rule, struct arena *arena,
     return true;
 }
 
+static struct host *open_source(const struct policy_rule *rule, const struct odbc_source *source,
+                                const char *password, struct arena *arena, struct host_error *error)
+{
+    const char *library = find_library(source, arena);
+    struct buf secret = {0}, plain = {0};
+    struct mysql_client client;
+
+    odbc_connection_string(source, library, password, &secret);
+    odbc_connection_string(source, library, NULL, &plain);
+    struct odbc_offer offer = {.source = buf_text(&plain)};
+    if (secret.failed || plain.failed)
+        memory_exhausted();
+
+    postgres_watch_driver();
+    sqlite_capture_begin();
+    mysql_capture_begin(&client, password);
+    bool connected = odbc_link_open(&offer.link, buf_text(&secret),
+                                    password ? password : source->password, error);
+    offer.sqlite = sqlite_capture_end();
+    offer.mysql = mysql_capture_end() ? &client : NULL;
+    buf_wipe(&secret);
+
+    struct host *host = connected ? hand_over(rule, &offer, arena, error) : NULL;
+    buf_wipe(&plain);
+    return host;
+}
+
 struct host *odbc_open(const struct policy_rule *rule, const char *password,
                        struct host_error *error)
 {
     struct arena arena = {0};
-    struct buf secret = {0};
     struct odbc_source source;
-    struct mysql_client client;
-    struct host *host = NULL;
+    struct host *host = read_source(rule, &arena, &source, error)
+                            ? open_source(rule, &source, password, &arena, error)
+                            : NULL;
 
-    if (read_source(rule, &arena, &source, error)) {
-        odbc_connection_string(&source, find_library(&source, &arena), password, &secret);
-        struct odbc_offer offer = {.connection_string = buf_text(&secret)};
-
-        if (secret.failed)
-            memory_exhausted();
-        postgres_watch_driver();
-        sqlite_capture_begin();
-        mysql_capture_begin(&client);
-        bool connected = odbc_link_open(&offer.link, offer.connection_string,
-                                        password ? password : source.password, error);
-        offer.sqlite = sqlite_capture_end();
-        offer.mysql = mysql_capture_end() ? &client : NULL;
-        if (connected)
-            host = hand_over(rule, &offer, &arena, error);
-    }
-    buf_wipe(&secret);
     arena_free(&arena);
     return host;
 }

@@ -234,7 +234,7 @@ static bool read_keys(struct host *host, struct schema_table *table, struct aren
             host,
             "SELECT $2 || '_' || first_value(k.\"from\") OVER (PARTITION BY k.id ORDER BY k.seq) "
             "|| '_fkey' || iif(k.id, k.id, ''), $1, "
-            "ifnull((SELECT name FROM pragma_table_list(k.\"table\")), k.\"table\"), k.\"from\", "
+            "k.\"table\", k.\"from\", "
             "ifnull((SELECT name FROM pragma_table_info(k.\"table\", $1) WHERE iif(k.\"to\" IS "
             "NULL, pk = k.seq + 1, name = k.\"to\" COLLATE NOCASE)), ifnull(k.\"to\", 'rowid')), "
             "k.on_update, k.on_delete FROM pragma_foreign_key_list($2, $1) k ORDER BY k.id, k.seq",
