@@ -51,6 +51,7 @@ struct lobby {
     struct endpoints endpoints;       /* the console's is the first */
     struct door *doors;               /* one for each endpoint */
     TAILQ_HEAD(guests, guest) guests; /* oldest first */
+    ev_io guest_poller;               /* an epoll descriptor that watches them */
     size_t guest_count, ready_count, max_guests;
     int spare_fd; /* given up when no other is left, so that a client can be told */
     int64_t warned_ms;

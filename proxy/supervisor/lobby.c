@@ -4,6 +4,9 @@
  * A connection costs only a descriptor until its first packet has arrived whole, so a flood of idle
  * or trickling ones forks nothing. Those that then stall in their session are bounded in number and
  * make way for newer ones. The packet's length is all that is read here.
+ *
+ * The lobby has an epoll set of its own. It needs edges, because the packet stays unread; and libev
+ * would rebuild its whole set for each socket that is closed here but lives on in a session.
  */
 #include "base/clock.h"
 #include "base/memory.h"
@@ -16,12 +19,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    /* Connections without a process; each is polled on every turn of the loop. */
+    /* Connections without a process. Every fork copies their descriptors. */
     MAX_GUESTS = 1024,
     /* Processes whose client has yet to name an alias. */
     MAX_STRANGERS = 64,
@@ -29,11 +33,13 @@ enum {
     STRANGER_PATIENCE_MS = 2000,
     /* The same once the lobby is half full, which takes a flood. */
     FLOODED_PATIENCE_MS = 200,
-    ACCEPTS_PER_TURN = 16,
+    GUESTS_PER_TURN = 16,
     /* The size of a request for TLS or GSS, and of no other packet. */
     ENCRYPTION_REQUEST_BYTES = 8,
     WARNING_INTERVAL_MS = 10000,
 };
+
+static const char crowded[] = "too many connections are starting up; try again shortly";
 
 struct door {
     ev_io watcher;
@@ -47,7 +53,6 @@ struct guest {
     int64_t arrived_ms;
     bool ready;            /* its packet is whole, and it waits for a process */
     uint32_t packet_bytes; /* 0 until known */
-    ev_io watcher;         /* stopped while a part of the packet is in: the tick looks then */
 };
 
 static void set_ready(struct guest *guest, bool ready)
@@ -61,7 +66,7 @@ static void remove_guest(struct guest *guest)
 {
     struct lobby *lobby = &guest->gateway->lobby;
 
-    ev_io_stop(guest->gateway->loop, &guest->watcher);
+    epoll_ctl(lobby->guest_poller.fd, EPOLL_CTL_DEL, guest->arrival.fd, NULL);
     close(guest->arrival.fd);
     set_ready(guest, false);
     TAILQ_REMOVE(&lobby->guests, guest, in_lobby);
@@ -108,7 +113,7 @@ static bool evict_guest(struct lobby *lobby, int64_t before_ms)
     if (!oldest || oldest->arrived_ms >= before_ms)
         return false;
     warn_of_refusals(lobby, "too many have not finished starting up");
-    turn_away(oldest, "53300", "too many connections are starting up; try again shortly");
+    turn_away(oldest, "53300", crowded);
     return true;
 }
 
@@ -134,7 +139,6 @@ static void refuse_guest(struct guest *guest, int error)
     if (guest->packet_bytes == ENCRYPTION_REQUEST_BYTES && !gateway->options->security.tls_cert) {
         answer_guest(guest, "N", 1);
         set_ready(guest, false);
-        ev_io_start(gateway->loop, &guest->watcher);
         return;
     }
     fault_set(&why, out_of_descriptors(error) ? "53300" : "53000",
@@ -178,18 +182,16 @@ void lobby_admit(struct gateway *gateway)
 static bool has_whole_packet(struct guest *guest, const char *start, size_t length)
 {
     struct wire_reader reader = {.at = start, .left = length};
-    struct pollfd hangup = {.fd = guest->arrival.fd, .events = POLLRDHUP};
     int waiting = 0;
 
     guest->packet_bytes = wire_get_u32(&reader);
     ioctl(guest->arrival.fd, FIONREAD, &waiting);
-    if (!reader.failed &&
-        (guest->packet_bytes <= (uint32_t)waiting || guest->packet_bytes > MAX_STARTUP_BYTES))
-        return true;
-    return start[0] != '\0' || poll(&hangup, 1, 0) > 0;
+    if (reader.failed)
+        return start[0] != '\0';
+    return guest->packet_bytes <= (uint32_t)waiting || guest->packet_bytes > MAX_STARTUP_BYTES;
 }
 
-static void look_at_guest(struct guest *guest)
+static void look_at_guest(struct guest *guest, bool hung_up)
 {
     char start[sizeof(uint32_t)];
     ssize_t got = recv(guest->arrival.fd, start, sizeof start, MSG_PEEK | MSG_DONTWAIT);
@@ -200,8 +202,7 @@ static void look_at_guest(struct guest *guest)
         remove_guest(guest);
         return;
     }
-    ev_io_stop(guest->gateway->loop, &guest->watcher);
-    if (!has_whole_packet(guest, start, (size_t)got))
+    if (!has_whole_packet(guest, start, (size_t)got) && !hung_up)
         return;
     if (guest->arrival.is_operator)
         admit_guest(guest);
@@ -209,10 +210,14 @@ static void look_at_guest(struct guest *guest)
         set_ready(guest, true);
 }
 
-static void on_guest_readable(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_guests_readable(struct ev_loop *loop, ev_io *poller, int events)
 {
+    struct epoll_event news[GUESTS_PER_TURN];
+    int count = epoll_wait(poller->fd, news, GUESTS_PER_TURN, 0);
+
     (void)events;
-    look_at_guest(watcher->data);
+    for (int i = 0; i < count; i++)
+        look_at_guest(news[i].data.ptr, news[i].events & EPOLLRDHUP);
     lobby_admit(ev_userdata(loop));
 }
 
@@ -220,6 +225,7 @@ static void add_guest(struct gateway *gateway, const struct endpoint *endpoint, 
 {
     struct lobby *lobby = &gateway->lobby;
     struct guest *guest = memory_alloc(sizeof *guest);
+    struct epoll_event interest = {.events = EPOLLIN | EPOLLRDHUP | EPOLLET, .data.ptr = guest};
 
     guest->gateway = gateway;
     guest->arrived_ms = clock_ms();
@@ -229,10 +235,9 @@ static void add_guest(struct gateway *gateway, const struct endpoint *endpoint, 
     sockets_name_peer(fd, endpoint->is_unix, guest->arrival.client);
     TAILQ_INSERT_TAIL(&lobby->guests, guest, in_lobby);
     lobby->guest_count++;
-    ev_io_init(&guest->watcher, on_guest_readable, fd, EV_READ);
-    guest->watcher.data = guest;
-    ev_io_start(gateway->loop, &guest->watcher);
-    if (lobby->guest_count > lobby->max_guests)
+    if (epoll_ctl(lobby->guest_poller.fd, EPOLL_CTL_ADD, fd, &interest) != 0)
+        refuse_guest(guest, errno);
+    else if (lobby->guest_count > lobby->max_guests)
         evict_guest(lobby, INT64_MAX);
 }
 
@@ -262,7 +267,7 @@ static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
     const struct door *door = watcher->data;
 
     (void)events;
-    for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
+    for (int turn = 0; turn < GUESTS_PER_TURN; turn++) {
         int fd = lobby_accept(gateway, watcher->fd);
         if (fd < 0) {
             /* Until the next tick, or the loop would spin. */
@@ -274,18 +279,15 @@ static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
     }
 }
 
-static void review_guests(struct lobby *lobby, int64_t now_ms)
+static void expire_guests(struct lobby *lobby, int64_t now_ms)
 {
-    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next; guest; guest = next) {
-        bool late = now_ms - guest->arrived_ms > MAX_STARTUP_MS;
-
+    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next;
+         guest && now_ms - guest->arrived_ms > MAX_STARTUP_MS; guest = next) {
         next = TAILQ_NEXT(guest, in_lobby);
-        if (late && !guest->ready)
+        if (guest->ready)
+            turn_away(guest, "53300", crowded);
+        else
             turn_away(guest, "54000", "the start-up packet did not arrive within the time limit");
-        else if (late)
-            turn_away(guest, "53300", "too many connections are starting up; try again shortly");
-        else if (!guest->ready && !ev_is_active(&guest->watcher))
-            look_at_guest(guest);
     }
 }
 
@@ -299,7 +301,7 @@ void lobby_tick(struct gateway *gateway, int64_t now_ms)
     keep_spare(lobby);
     for (size_t i = 0; i < lobby->endpoints.count; i++)
         ev_io_start(gateway->loop, &lobby->doors[i].watcher);
-    review_guests(lobby, now_ms);
+    expire_guests(lobby, now_ms);
     lobby_admit(gateway);
     sessions_evict_strangers(gateway, lobby->ready_count,
                              now_ms - (flooded ? FLOODED_PATIENCE_MS : STRANGER_PATIENCE_MS));
@@ -329,6 +331,11 @@ bool lobby_open(struct gateway *gateway, struct fault *fault)
     keep_spare(lobby);
     if (!open_endpoints(gateway, fault))
         return false;
+    int poller = epoll_create1(EPOLL_CLOEXEC);
+    if (poller < 0)
+        return fault_set(fault, "58000", "cannot watch connections: %s", strerror(errno));
+    ev_io_init(&lobby->guest_poller, on_guests_readable, poller, EV_READ);
+    ev_io_start(gateway->loop, &lobby->guest_poller);
     lobby->doors = arena_array(&gateway->arena, lobby->endpoints.count, sizeof *lobby->doors);
     for (size_t i = 0; i < lobby->endpoints.count; i++) {
         struct door *door = &lobby->doors[i];
@@ -357,6 +364,10 @@ void lobby_close(struct gateway *gateway)
     lobby->doors = NULL;
     sockets_close(&lobby->endpoints);
     dismiss_guests(lobby);
+    if (ev_is_active(&lobby->guest_poller)) {
+        ev_io_stop(gateway->loop, &lobby->guest_poller);
+        close(lobby->guest_poller.fd);
+    }
     if (lobby->spare_fd >= 0)
         close(lobby->spare_fd);
     lobby->spare_fd = -1;

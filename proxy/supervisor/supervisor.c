@@ -73,7 +73,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     stop_when_empty(gateway);
 }
 
-/* libev would abort. poll fails while the descriptor limit is below the number that it watches. */
+/* libev would abort, though a shortage of descriptors or memory passes. */
 static void on_loop_error(const char *what)
 {
     log_line(LOG_LEVEL_ERROR, "%s: %s", what, strerror(errno));
@@ -82,9 +82,7 @@ static void on_loop_error(const char *what)
 
 static bool open_loop(struct gateway *gateway, struct fault *fault)
 {
-    /* Not epoll: it goes on reporting a socket that was closed here but lives on in a session, and
-     * libev answers that by registering every descriptor anew. */
-    gateway->loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV | EVFLAG_SIGNALFD);
+    gateway->loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_SIGNALFD);
     if (!gateway->loop)
         return fault_set(fault, "58000", "cannot start the event loop: %s", strerror(errno));
     ev_set_userdata(gateway->loop, gateway);
