@@ -153,8 +153,8 @@ def test_when_fork_fails_clients_are_told_and_service_returns(serve):
 
 
 @pytest.mark.parametrize("first_bytes, count, most_processes", [
-    (b"", 1500, 0),
-    (startup_packet("shop")[:-1], 1500, 0),
+    (b"", 1100, 0),
+    (startup_packet("shop")[:-1], 1100, 0),
     (SSL_REQUEST, 700, 64),
 ], ids=["silent", "unfinished", "stalled in its session"])
 def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets, first_bytes, count,

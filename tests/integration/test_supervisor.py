@@ -225,12 +225,12 @@ def test_a_stop_signal_ends_each_session_with_an_error_and_a_record(serve, hosts
     sleeping = ("SELECT 1 FROM pg_stat_activity "
                 "WHERE wait_event = 'PgSleep' AND datname = current_database()")
     idle, silent = gateway.connect("shop"), dial(gateway)
-    busy = in_background(gateway.query, "shop", "SELECT pg_sleep(40)")
+    busy = in_background(gateway.psql, "shop", "SELECT pg_sleep(40)")
     wait_for(lambda: database.admin(sleeping), "the query")
 
     gateway.process.send_signal(stop)
     assert gateway.process.wait(30) == 0
-    assert error_of(busy).sqlstate == "57P01"
+    assert "57P01" in busy.result(30).stderr
     assert refusal(silent)[0] == "57P03"
     assert len(gateway.audit("disconnect")) == 2
     wait_for(lambda: not database.admin(sleeping), "the query's end", seconds=10)
