@@ -221,8 +221,8 @@ bool approvals_ask(struct supervised *session, struct wire_reader card)
 {
     struct gateway *gateway = session->gateway;
 
-    approvals_withdraw(gateway, session, "its session went on to another statement");
-    struct approval *approval = gateway->stop_by_ms ? NULL : new_approval(session, card);
+    approvals_withdraw(session, "its session went on to another statement");
+    struct approval *approval = new_approval(session, card);
     if (!approval) {
         log_line(LOG_LEVEL_WARNING, "session %s: no further approval can be taken now",
                  session->id);
@@ -279,6 +279,10 @@ void approvals_answer(struct operator_client *client, const char *id, bool appro
 {
     struct approval *approval;
 
+    if (client->gateway->stop_by_ms) {
+        operators_reply(client, false, "the gateway is stopping, so no waiting write will run");
+        return;
+    }
     approvals_tick(client->gateway, clock_ms());
     TAILQ_FOREACH (approval, &client->gateway->approvals.open, in_gateway) {
         if (approval->outcome == APPROVAL_PENDING && !strcasecmp(approval->id, id)) {
@@ -290,16 +294,19 @@ void approvals_answer(struct operator_client *client, const char *id, bool appro
     explain_absence(client, id);
 }
 
-void approvals_withdraw(struct gateway *gateway, const struct supervised *session, const char *why)
+void approvals_withdraw(const struct supervised *session, const char *why)
 {
-    for (struct approval *at = TAILQ_FIRST(&gateway->approvals.open), *next; at; at = next) {
-        next = TAILQ_NEXT(at, in_gateway);
-        if (session && at->session != session)
-            continue;
-        if (at->outcome == APPROVAL_PENDING || at->outcome == APPROVAL_APPROVED)
-            decide(at, APPROVAL_WITHDRAWN, NULL, why);
-        conclude(at);
-    }
+    const struct gateway *gateway = session->gateway;
+    struct approval *approval = TAILQ_FIRST(&gateway->approvals.open);
+
+    while (approval && approval->session != session)
+        approval = TAILQ_NEXT(approval, in_gateway);
+    if (!approval)
+        return;
+    if (approval->outcome == APPROVAL_PENDING || approval->outcome == APPROVAL_APPROVED)
+        decide(approval, APPROVAL_WITHDRAWN, NULL,
+               gateway->stop_by_ms ? "the gateway stopped" : why);
+    conclude(approval);
 }
 
 void approvals_forget_operator(struct gateway *gateway, const struct operator_client *client)

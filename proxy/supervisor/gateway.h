@@ -185,8 +185,8 @@ void approvals_answer(struct operator_client *client, const char *id, bool appro
                       const char *decided_by);
 /* The sync for card `id` has ended; NULL stands for every card that waits for one. */
 void approvals_synced(struct gateway *gateway, const char *id, bool on_disk);
-/* Withdraws the card of `session`, or every card if that is NULL. */
-void approvals_withdraw(struct gateway *gateway, const struct supervised *session, const char *why);
+/* Withdraws the session's card, if it has one. Only for a session that no longer waits for it. */
+void approvals_withdraw(const struct supervised *session, const char *why);
 void approvals_forget_operator(struct gateway *gateway, const struct operator_client *client);
 void approvals_send_overview(struct operator_client *client);
 void approvals_tick(struct gateway *gateway, int64_t now_ms);

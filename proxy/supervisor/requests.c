@@ -147,7 +147,7 @@ bool requests_handle(void *owner, struct wire_message *message)
     case LINK_ASK:
         return approvals_ask(session, message->body);
     case LINK_WITHDRAW:
-        approvals_withdraw(session->gateway, session, "its statement was cancelled");
+        approvals_withdraw(session, "the client cancelled or left");
         channel_send(&session->channel, LINK_WITHDRAW, NULL, NULL);
         return true;
     case LINK_WAKE:

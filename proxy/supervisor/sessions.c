@@ -39,7 +39,7 @@ static void on_link_closed(void *owner)
 {
     struct supervised *session = owner;
 
-    approvals_withdraw(session->gateway, session, "its session ended");
+    approvals_withdraw(session, "its session ended");
     if (session->page->finished)
         release_slot(session);
     else if (!session->page->deadline_ms)
@@ -207,7 +207,7 @@ static void end_session(struct supervised *session, int status)
     /* A flood of strangers must not fill the trail. One that crashes is worth knowing of. */
     bool unremarkable = is_stranger(session) && (session->killed_because || WIFEXITED(status));
 
-    approvals_withdraw(gateway, session, "its session ended");
+    approvals_withdraw(session, "its session ended");
     if (!session->page->finished && !unremarkable) {
         record_loss(session, status);
         orphans_add(session);

@@ -28,7 +28,6 @@ static void begin_stop(struct gateway *gateway)
     gateway->stop_by_ms = clock_ms() + STOP_MS;
     lobby_close(gateway);
     sessions_signal_all(gateway, SIGNAL_SHUTDOWN);
-    approvals_withdraw(gateway, NULL, "the gateway stopped");
     requests_resume(gateway);
 }
 
