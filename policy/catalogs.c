@@ -224,7 +224,7 @@ enum catalog_use catalog_type_use(const char *name)
     /* A catalog's row type can have a field of a reg* type, which would print any name. */
     if (catalog_name_in(refused_types, name) ||
         (postgres_relation_use(NULL, name + (name[0] == '_')) != CATALOG_UNRELATED &&
-!catalog_name_in(filtered_functions, name)))
-return CATALOG_REFUSED;
+         !catalog_name_in(filtered_functions, name)))
+        return CATALOG_REFUSED;
     return CATALOG_UNRELATED;
 }

@@ -18,7 +18,8 @@ static const char probes_without_parentheses[] =
     "current_user session_user system_user current_role current_catalog current_schema user "
     "regclass";
 /* Any other call beside a probe is one for the host. */
-static const char probe_companions[] = "select cast coalesce database lower now schema upper";
+static const char probe_companions[] =
+    "select cast coalesce database lower now schema unnest upper";
 
 static const char words_of_other_statements[] =
     "alter backup call create declare delete deny drop exec execute grant insert into merge revoke "
@@ -243,7 +244,7 @@ static bool walk_word(struct walk *walk, size_t at)
     if (called && catalog_function_use(token_value(tokens, at, walk->arena)) == CATALOG_REFUSED)
         return false;
     if (token_in(tokens, at, called ? probe_functions : probes_without_parentheses))
-        walk->probes |= !token_is(tokens, at - 1, "as");
+        walk->probes |= called || token_in(tokens, at - 1, "select , ( . :: = ||");
     else if (called && !token_in(tokens, at, probe_companions))
         walk->calls_others = true;
     if (token_is(tokens, at - 1, ".") || token_is(tokens, at - 1, "as"))

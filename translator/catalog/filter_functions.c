@@ -17,7 +17,6 @@ static const struct {
     {"system_user", "'levee'", "text"},
     {"has_database_privilege pg_has_role", "true", "bool", true},
     {"acldefault", "NULL", "text[]", true},
-    {"pg_database_size", "NULL", "int8"},
     {"pg_tablespace_location", "''", "text"},
     {"shobj_description", "NULL", "text"},
 };
@@ -237,8 +236,16 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
                               filter_settings(sql->job)));
         return;
     }
-    if (sql->is_view ? !guard || !filter_hides(sql->job)
-                     : !filter_hides(sql->job) && !is_called(&call, "current_setting"))
+    if (is_called(&call, "pg_database_size") && call.count == 1) {
+        rephrase(
+            sql, &call, "(SELECT CASE WHEN (",
+            arena_printf(sql->job->arena,
+                         ")::pg_catalog.text = %s THEN pg_catalog.pg_database_size("
+                         "pg_catalog.current_database()) END AS pg_database_size)",
+                         syntax_quote(sql->job->arena, sql->job->filter->viewer->database, '\'')));
+        return;
+    }
+    if (!filter_hides(sql->job) || (sql->is_view && !guard))
         return;
     if (is_called(&call, "pg_partition_ancestors"))
         confine_ancestors(&sql->syntax, &call);

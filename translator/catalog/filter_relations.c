@@ -2,8 +2,8 @@
  * Each of PostgreSQL's catalogs as a subquery of its visible rows.
  *
  * The planner may test a client's condition before the filter, and an error or a delay would then
- * tell of a hidden row. So each column is masked as well, but for the OIDs that joins need indexes
- * on. OFFSET 0 would fence the filter off too, but would make every correlated subquery a scan.
+ * tell of a hidden row. So names, definitions and figures are masked as well. OFFSET 0
+ * would fence the filter off too, but would make every correlated subquery a scan.
  */
 #include "translator/catalog/filter.h"
 
@@ -209,6 +209,13 @@ static const char *row_condition(struct filtering *job, const struct relation *r
     return condition;
 }
 
+/* Joins need the indexes on OIDs, and the planner needs the statistics of kinds and flags. */
+static bool needs_mask(const char *column, const char *type)
+{
+    return strcmp(column, "atttypid") == 0 ||
+           (strcmp(column, "attnum") != 0 && !filter_has_word("oid boolean \"char\"", type));
+}
+
 static const char *filter_table(const struct filtered_text *sql, const struct relation *relation,
                                 const struct host_rows *columns)
 {
@@ -221,8 +228,7 @@ static const char *filter_table(const struct filtered_text *sql, const struct re
         const char *value = column_value(sql, relation->name, name, column[COLUMN_TYPE]);
 
         buf_puts(&out, i ? ", " : "SELECT ");
-        if (condition && strstr(value, "r.") &&
-            (strcmp(column[COLUMN_TYPE], "oid") != 0 || strcmp(name, "atttypid") == 0))
+        if (condition && strstr(value, "r.") && needs_mask(name, column[COLUMN_TYPE]))
             buf_printf(&out, "CASE WHEN %s THEN %s END AS %s", condition, value, name);
         else
             buf_printf(&out, "%s AS %s", value, name);

@@ -39,7 +39,7 @@ static bool yields_rows(const struct syntax *syntax, size_t open)
     while (token_is(tokens, outer - 1, "("))
         outer--;
     return outer == 0 || syntax_starts_source(syntax, open) ||
-           token_in(tokens, outer - 1, "as materialized union intersect except") ||
+           token_in(tokens, outer - 1, "as materialized union intersect except unnest") ||
            token_in(tokens, outer - 2, "union intersect except");
 }
 
@@ -61,6 +61,14 @@ static bool is_link(const struct syntax *syntax, size_t at)
            !token_is(tokens, left, token_value(tokens, right, syntax->arena));
 }
 
+static bool is_key_position(const struct tokens *tokens, struct range value)
+{
+    const struct token *token = &tokens->items[value.first];
+
+    return value.first == value.last && token->kind == TOKEN_NUMBER && token->length <= 2 &&
+           strtol(tokens->text + token->start, NULL, 10) <= MAX_KEY_COLUMNS;
+}
+
 /* `at` is the name of a function that returns rows. */
 static bool expands_catalog_array(const struct syntax *syntax, size_t at, struct tally *tally)
 {
@@ -70,18 +78,20 @@ static bool expands_catalog_array(const struct syntax *syntax, size_t at, struct
 
     if (count == 0 || count > 2)
         return false;
+    /* The rows of a subquery, gathered and spread again. They are tallied in their turn. */
+    if (count == 1 && token_is(tokens, at, "unnest") && syntax_is_query(syntax, at + 2) &&
+        token_is(tokens, at + 4, "array_agg") && token_is(tokens, at + 6, "attname") &&
+        syntax->nodes[at + 2].partner == arguments[0].last)
+        return syntax_first_item(syntax, at + 3).last == syntax->nodes[at + 5].partner;
     if (!token_is(tokens, at, "generate_series")) {
         size_t last = syntax_name_end(syntax, arguments[0].first);
 
-        /* Renaming some other array would give it such a name too. */
         return token_in(tokens, last, catalog_arrays) && last == arguments[0].last &&
                (count == 1 || token_is(tokens, at, "generate_subscripts"));
     }
     tally->needs_subscript = true;
-    return count == 2 && token_in(tokens, arguments[0].first, "0 1") &&
-           arguments[0].first == arguments[0].last && arguments[1].first == arguments[1].last &&
-           tokens->items[arguments[1].first].kind == TOKEN_NUMBER &&
-           strtod(tokens->text + tokens->items[arguments[1].first].start, NULL) <= MAX_KEY_COLUMNS;
+    return count == 2 && is_key_position(tokens, arguments[0]) &&
+           is_key_position(tokens, arguments[1]);
 }
 
 static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tally)
@@ -103,7 +113,7 @@ static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tal
 
         while (token_is(tokens, end, ","))
             end = syntax_item(syntax, end + 1).last + 1;
-        return token_is(tokens, end, "from");
+        return token_is(tokens, end, "from") || token_is(tokens, at + 1, "unnest");
     }
     tally->joins += token_is(tokens, at, "join");
     tally->links += token_in(tokens, at, "using natural");

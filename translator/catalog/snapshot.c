@@ -15,6 +15,8 @@ enum {
     /* Bounds what one call of a function can allocate between two checks of memory. */
     MAX_VALUE_BYTES = 16 << 20,
     STEPS_BETWEEN_CHECKS = 200,
+    /* Finding a column's type can take a pass over the query. */
+    MAX_COLUMNS = 250,
 };
 
 static int authorise(void *context, int action, const char *table, const char *column,
@@ -139,6 +141,7 @@ bool snapshot_open(struct snapshot *snapshot, struct host_error *error)
                       snapshot->facts.dialect == DIALECT_MYSQL, NULL);
     sqlite3_db_config(snapshot->database, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
     sqlite3_limit(snapshot->database, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
+    sqlite3_limit(snapshot->database, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
     sqlite3_set_authorizer(snapshot->database, authorise, snapshot);
     sqlite3_progress_handler(snapshot->database, STEPS_BETWEEN_CHECKS, must_stop, snapshot);
     return true;
@@ -301,7 +304,8 @@ static bool store_details(struct snapshot *snapshot, struct schema_table *const 
                                  " VALUES (levee_oid('index', ?1, ?2), ?1, ?2, ?3, ?4, ?5, ?6)"),
         inserter_begin(snapshot,
                        "INSERT INTO raw_foreign_keys SELECT levee_oid('key', ?1, ?2), ?1, ?2, ?4,"
-                       " ?3, oid, ?7, ?8, ?9 FROM raw_tables WHERE schema = ?5 AND name = ?6"),
+                       " ?3, oid, ?7, ?8, ?9 FROM raw_tables WHERE schema = ?5"
+                       " AND name = ?6 COLLATE NOCASE ORDER BY name <> ?6 LIMIT 1"),
     };
 
     for (size_t i = 0; i < count; i++)

@@ -89,6 +89,7 @@ struct snapshot_query {
     struct syntax syntax;
     const struct snapshot_table **tables;
     size_t table_count;
+    bool keeps_case; /* its columns are named as they are written, as the host would name them */
 };
 
 /* snapshot_translate.c: the query in SQLite's dialect. */
@@ -97,6 +98,9 @@ const char *snapshot_translate(struct snapshot_query *query);
 struct catalog_show;
 const char *snapshot_show_query(const struct catalog_show *show, const struct tokens *tokens,
                                 const char *default_schema, struct arena *arena);
+
+/* The same for a tool's query that SQLite cannot run in any spelling; NULL for any other. */
+const char *snapshot_tool_query(const struct tokens *tokens);
 
 /* snapshot_types.c. What cannot be told is text. */
 uint32_t snapshot_expression_type(const struct snapshot_query *query, struct range expression);

@@ -44,19 +44,22 @@ static bool fail(struct job *job)
     return unsupported(job, sqlite3_errmsg(job->snapshot->database));
 }
 
-/* The client's statement, or the query that stands for its SHOW. */
+/* The client's statement, or the query that stands for it. */
 static const struct statement *statement_to_run(struct job *job)
 {
     const struct statement *statement = job->request->statement;
     struct catalog_show show;
-    const char *sql;
+    const char *sql = NULL;
 
-    if (!catalog_parse_show(&statement->tokens, job->arena, &show))
-        return statement;
-    job->described = show.of;
-    sql = snapshot_show_query(&show, &statement->tokens, job->snapshot->facts.default_schema,
-                              job->arena);
-    return catalog_recognise(DIALECT_MYSQL, sql, strlen(sql), job->arena);
+    if (catalog_parse_show(&statement->tokens, job->arena, &show)) {
+        job->described = show.of;
+        sql = snapshot_show_query(&show, &statement->tokens, job->snapshot->facts.default_schema,
+                                  job->arena);
+    } else if (statement->table_count > 0 &&
+               strcmp(statement->tables[0].name.schema, "pg_catalog") == 0) {
+        sql = snapshot_tool_query(&statement->tokens);
+    }
+    return sql ? catalog_recognise(DIALECT_MYSQL, sql, strlen(sql), job->arena) : statement;
 }
 
 static bool add_table(struct job *job, const char *schema, const char *name)
@@ -111,6 +114,9 @@ static bool read_query(struct job *job)
     for (size_t i = 0; i < statement->table_count; i++)
         if (!add_table(job, statement->tables[i].name.schema, statement->tables[i].name.name))
             return false;
+    job->query.keeps_case = job->snapshot->facts.dialect != DIALECT_POSTGRES &&
+                            job->query.table_count > 0 &&
+                            strcmp(job->query.tables[0]->schema, "information_schema") == 0;
     infer_parameter_types(job);
     return true;
 }

@@ -1,4 +1,4 @@
-/* MySQL's SHOW and DESCRIBE, as queries of the snapshot's information_schema. */
+/* Statements that another query answers: MySQL's SHOW and DESCRIBE, and two of pgcli's. */
 #include "translator/catalog/snapshot.h"
 
 #include "policy/catalogs.h"
@@ -69,4 +69,19 @@ const char *snapshot_show_query(const struct catalog_show *show, const struct to
         buf_putc(&sql, ')');
     }
     return syntax_keep(arena, &sql);
+}
+
+/* pgcli gives up all completion if one of its queries fails. Each is known by a column's alias. */
+const char *snapshot_tool_query(const struct tokens *tokens)
+{
+    for (size_t at = 0; at < tokens->count; at++) {
+        if (token_is(tokens, at, "parentcolumn"))
+            return "SELECT target_schema AS parentschema, target_table AS parenttable,"
+                   " target_column AS parentcolumn, table_schema AS childschema,"
+                   " table_name AS childtable, column_name AS childcolumn"
+                   " FROM levee_catalog.foreign_keys";
+        if (token_is(tokens, at, "is_set_returning")) /* no function is offered for completion */
+            return "SELECT amname AS func_name FROM pg_am WHERE false";
+    }
+    return NULL;
 }

@@ -19,6 +19,7 @@ const char snapshot_raw_tables[] =
     "CREATE TABLE raw_settings (name);"
     "CREATE TABLE raw_tables (oid integer PRIMARY KEY, schema_oid int, schema text, name text,"
     " is_view, comment, definition, UNIQUE (name, schema) ON CONFLICT IGNORE);"
+    "CREATE INDEX raw_tables_folded ON raw_tables (name COLLATE NOCASE);"
     "CREATE TABLE raw_columns (owner int, position int, name text, host_type, type int, modifier,"
     " nullable, default_value, comment, PRIMARY KEY (owner, position) ON CONFLICT IGNORE)"
     " WITHOUT ROWID;"

@@ -132,18 +132,21 @@ static void join_elements(struct syntax *syntax, size_t at, const char *array)
 {
     const struct tokens *tokens = syntax->tokens;
     struct range item;
-    size_t from;
+    size_t select, from;
 
     while (syntax->nodes[at].clause == NO_TOKEN && syntax->nodes[at].parent != NO_TOKEN)
         at = syntax->nodes[at].parent;
+    select = syntax->nodes[at].clause;
+    if (!token_is(tokens, select, "select") || syntax->nodes[select].replacement)
+        return;
+    replace(syntax, select, "SELECT"); /* marks it as joined */
     for (item = syntax_item(syntax, at); token_is(tokens, item.last + 1, ",");)
         item = syntax_item(syntax, item.last + 2);
     from = item.last + 1;
-    if (!token_is(tokens, from, "from") || syntax->nodes[from].replacement)
+    if (!token_is(tokens, from, "from"))
         return;
     for (item = syntax_item(syntax, from + 1); token_is(tokens, item.last + 1, ",");)
         item = syntax_item(syntax, item.last + 2);
-    replace(syntax, from, "FROM");
     syntax_wrap(syntax, (struct range){from, item.last}, "",
                 arena_printf(syntax->arena, ", json_each(levee_elements(%s)) levee_each", array));
 }

@@ -211,6 +211,11 @@ struct columns snapshot_result_columns(const struct snapshot_query *query, sqlit
 
             columns[i].name =
                 alias ? token_value(tokens, alias, syntax->arena) : unaliased_name(syntax, item);
+            if (query->keeps_case && tokens->items[next - 2].kind == TOKEN_WORD &&
+                token_is(tokens, next - 2, columns[i].name))
+                columns[i].name =
+                    arena_copy(syntax->arena, tokens->text + tokens->items[next - 2].start,
+                               tokens->items[next - 2].length);
             if (!sqlite3_column_decltype(prepared, (int)i))
                 columns[i].type = type_within(query, item, MAX_ALIAS_HOPS);
             listed = token_is(tokens, next - 1, ",");

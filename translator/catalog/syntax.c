@@ -243,7 +243,9 @@ bool syntax_starts_source(const struct syntax *syntax, size_t at)
 {
     const struct tokens *tokens = syntax->tokens;
 
-    while (token_in(tokens, at - 1, "( lateral") && !syntax_is_query(syntax, at - 1))
+    while (token_is(tokens, at - 1, "lateral") ||
+           (token_is(tokens, at - 1, "(") && !syntax_is_query(syntax, at - 1) &&
+            !is_operand_word(tokens, at - 2)))
         at--;
     return token_is(tokens, at - 1, "join") ||
            (token_in(tokens, at - 1, "from ,") &&

@@ -1,0 +1,310 @@
+"""On a PostgreSQL host, real tools see what they would see directly, less the denied tables."""
+import re
+
+import pytest
+import sqlalchemy
+from pgcli.pgexecute import PGExecute
+
+from catalog_schemas import MARK, POSTGRES, TABLES
+from harness import CLIENTS, LOGIN, PASSWORD, Gateway, pg_tool, run
+
+ALIASES = ("libpq", "postgres")
+CAP = 3
+
+
+@pytest.fixture(scope="module")
+def database(hosts):
+    return hosts.create("libpq", POSTGRES)
+
+
+@pytest.fixture(scope="module")
+def gateway(database):
+    keys = {"tables": TABLES, "maxRowsPerQuery": CAP, "hostErrors": "verbatim"}
+    rules = [database.through(kind).rule(kind, **keys) for kind in ALIASES] + [
+        database.rule("open"),
+        database.rule("narrow", tables={"allow": ["brands", "shop.events"]}),
+        database.rule("writer", allowedVerbs=["SELECT", "INSERT", "CREATE", "DROP"], **keys),
+        database.rule("ungranted", access="none")]
+    with Gateway(rules) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def agent(gateway):
+    with gateway.connect("libpq") as connection:
+        yield connection
+
+
+def psql(url, commands):
+    done = run(pg_tool("psql"), "-XAe", url, input="\n".join(commands), check=True)
+    assert not done.stderr, done.stderr
+    return done.stdout
+
+
+def assert_nothing_hidden(text, database):
+    for secret in (MARK, LOGIN, database.name):
+        assert secret not in text
+
+
+def outcome(connection, sql):
+    """The rows, or the error."""
+    try:
+        return str(connection.execute(sql).fetchall())
+    except connection.Error as error:
+        return re.sub(r"record \d+", "", f"{error.sqlstate} {error.diag.message_primary}")
+
+
+PERMITTED = [
+    r'\d shop."Fine Goods"', r'\d+ shop."Fine Goods"', r"\d+ shop.brands", r"\d+ shop.events",
+    r"\d+ shop.events_2024", r"\d+ shop.brand_names", r"\d+ shop.brand_count", r"\d shop.pair",
+    r"\d shop.goods_lower", r"\d shop.brands_id_seq", r"\d+ user_accounts", r"\dt shop.*",
+    r"\dt+ shop.*", r"\di+ shop.*", r"\dv shop.*", r"\dm shop.*", r"\ds shop.*", r"\dT+ shop.*",
+    r"\dD shop.*", r"\df twice", r"\df+ twice", r"\sf twice", r"\sv shop.brand_names", r"\dx",
+    r"\dX shop.*", r"\dP shop.*", r"\dn shop", r"\dd", r"\da", r"\do", r"\db", r"\dF english",
+]
+
+
+@pytest.mark.parametrize("alias", [*ALIASES, "open"])
+def test_psql_prints_for_permitted_objects_what_it_prints_directly(gateway, database, alias):
+    direct = psql(database.dsn(), PERMITTED).replace("|postgres", "|levee")
+    assert "in euros" in direct
+    assert psql(gateway.url(alias), PERMITTED) == direct.replace(LOGIN, "levee")
+
+
+def test_no_psql_command_shows_a_denied_table_or_the_host_login(gateway, database):
+    commands = [r"\d+", r"\d+ public.*", r"\dt *.*", r"\di+ *.*", r"\ds *.*", r"\dv", r"\dn+", r"\l+",
+                r"\df+", r"\dT *.*", r"\dp", r"\du", r"\dX", r"\dd", r"\ddp", r"\dRp", r"\dconfig"]
+    assert MARK in psql(database.dsn(), commands)
+    shown = psql(gateway.url("libpq"), commands)
+    assert_nothing_hidden(shown, database)
+    for name in ("orders_customer", "staff_ids", "total_pay", "user_accounts", "writer|levee"):
+        assert name in shown
+    assert "ungranted" not in shown and "orders_clerk" not in shown
+
+
+def test_an_allow_list_shows_its_tables_with_their_indexes_and_sequences(gateway):
+    names = gateway.query("narrow", "SELECT relname FROM pg_class WHERE oid >= 16384"
+                                    " AND relkind IN ('r', 'p', 'v', 'm', 'i', 'S')"
+                                    " AND relname !~ '^pg_toast' ORDER BY 1")
+    assert [name for name, in names] == ["brands", "brands_id_seq", "brands_name_key",
+                                         "brands_pkey", "events"]
+
+
+def test_pgcli_completes_permitted_names_alone(gateway, database):
+    pgcli = PGExecute("libpq", "agent", "", "127.0.0.1", gateway.port, None)
+    found = {name: list(getattr(pgcli, name)()) for name in (
+        "search_path", "schemata", "tables", "views", "table_columns", "view_columns",
+        "databases", "foreignkeys", "datatypes")}
+    found["functions"] = [function.func_name for function in pgcli.functions()]
+    pgcli.conn.close()
+    assert_nothing_hidden(str(found), database)
+    assert ("shop", "Fine Goods") in found["tables"] and "twice" in found["functions"]
+    assert ("public", "orders", "placed", "date", False, None) in found["table_columns"]
+    assert sorted(key.childtable for key in found["foreignkeys"]) == [
+        "Fine Goods", "events", "events_2024", "orders"]
+
+
+def reflect(url):
+    engine = sqlalchemy.create_engine(url)
+    inspector = sqlalchemy.inspect(engine)
+    found = {"tables": sorted(inspector.get_table_names()), "enums": inspector.get_enums("*"),
+             "views": inspector.get_view_names("shop"),
+             "clerks": inspector.get_foreign_keys("orders"),
+             "view": inspector.get_view_definition("brand_names", "shop")}
+    for part in ("columns", "pk_constraint", "foreign_keys", "indexes", "check_constraints",
+                 "table_comment", "unique_constraints"):
+        found[part] = repr(getattr(inspector, f"get_{part}")("Fine Goods", "shop"))
+    engine.dispose()
+    return found
+
+
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
+@pytest.mark.parametrize("alias", ALIASES)
+def test_sqlalchemy_reflects_what_it_does_directly(gateway, database, alias):
+    expected = reflect(database.dsn())
+    for part in ("tables", "clerks"):
+        expected[part] = [item for item in expected[part] if MARK not in str(item)]
+    assert reflect(gateway.url(alias)) == expected
+
+
+def test_jdbc_describes_what_it_does_directly(gateway, database):
+    urls = {f"postgres-{alias}": f"{gateway.port}/{alias}?user=agent" for alias in ALIASES}
+    urls["postgres-direct"] = (f"{database.server.port}/{database.name}"
+                               f"?user={LOGIN}&password={PASSWORD}")
+    lines = run("java", "-cp", "/usr/share/java/postgresql.jar", CLIENTS / "Metadata.java",
+                *(f"{name}=jdbc:postgresql://127.0.0.1:{url}" for name, url in urls.items()),
+                check=True).stdout.splitlines()
+    rows = {name: [line.split("|", 1)[1] for line in lines if line.startswith(name)]
+            for name in urls}
+    expected = [row for row in rows["postgres-direct"] if MARK not in row]
+    assert sum(row.startswith("imported") for row in expected) > CAP
+    for alias in ALIASES:
+        shown = [row.replace(f"|{alias}|", f"|{database.name}|") for row in rows[f"postgres-{alias}"]]
+        assert shown == expected
+
+
+def readable_catalogs(database, gateway):
+    """Every relation of the host's own schemas that the gateway answers for."""
+    with gateway.connect("libpq") as connection:
+        for name, in database.query(
+                "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class"
+                " WHERE oid < 16384 AND relkind IN ('r', 'v') AND relname !~ 'timezone'"):
+            try:
+                yield name, connection.execute(
+                    f"SELECT count(*), string_agg(r::text, ' ') FROM {name} r").fetchone()
+            except connection.Error as error:
+                assert error.sqlstate == "42501", (name, error)
+
+
+def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, database):
+    readable = dict(readable_catalogs(database, gateway))
+    for name, (_, text) in readable.items():
+        assert not re.search(f"{MARK}|{LOGIN}|{database.name}", text or ""), name
+    assert len(readable) > 80
+    assert not {"pg_catalog.pg_stats", "pg_catalog.pg_authid", "pg_catalog.pg_locks",
+                "pg_catalog.pg_stat_user_tables", "pg_catalog.pg_stat_activity"} & set(readable)
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT * FROM information_schema.columns WHERE table_schema = 'shop'",
+    "SELECT * FROM information_schema.tables WHERE table_schema = 'shop'",
+    "SELECT * FROM information_schema.views WHERE table_schema = 'shop'",
+    "SELECT * FROM information_schema.key_column_usage WHERE table_schema = 'shop'",
+    "SELECT * FROM information_schema.referential_constraints WHERE constraint_schema = 'shop'",
+    "SELECT * FROM information_schema.triggers WHERE trigger_schema = 'shop'",
+    "SELECT * FROM pg_indexes WHERE schemaname = 'shop'",
+    "SELECT pg_catalog.pg_class.relname FROM pg_catalog.pg_class WHERE oid = 'orders'::regclass",
+    "SELECT conrelid::regclass, count(*) FROM pg_constraint WHERE conname ~ 'brand'"
+    " GROUP BY conrelid::regclass",
+    "SELECT 'orders'::regclass, 'orders'::regclass::text, regclass 'orders', 'int'::regtype,"
+    " CAST('shop' AS regnamespace), ('orders'::regclass)::oid, to_regclass('shop.brands'),"
+    " to_regclass('nothing') IS NULL, to_regtype('varchar(3)'), 'twice(int)'::regprocedure",
+    "SELECT ('ord' || 'ers')::regclass, CAST(CAST(oid AS regclass) AS text), 'a ' || oid::regclass,"
+    " format('%s', oid::regclass) FROM pg_class WHERE relname = 'orders'",
+    "SELECT relname FROM pg_class WHERE oid = ANY ('{orders,customers}'::regclass[])"
+    " OR oid IN ('all_orders'::regclass) OR oid::regclass IN ('user_accounts', 'orders')",
+    "SELECT oidvectortypes(proargtypes), format_type(unnest(proargtypes), NULL),"
+    " pg_get_function_arguments(oid) FROM pg_proc WHERE proname = 'twice'",
+    "SELECT pg_typeof(id), pg_typeof(count(*))::text, pg_typeof(id) = 'int4'::regtype,"
+    " min(tableoid)::regclass FROM user_accounts WHERE id = 1 GROUP BY id",
+    "SELECT pg_relation_size('orders'), has_table_privilege(current_user, 'orders', 'select'),"
+    " has_schema_privilege('shop', 'usage'), pg_get_serial_sequence('shop.brands', 'id'),"
+    " obj_description('shop.\"Fine Goods\"'::regclass), pg_get_viewdef('customer_names', true)",
+    "SELECT current_user, user::text, current_database(), current_setting('server_version'),"
+    " current_setting(lower('TimeZone')), current_setting('no.such', true),"
+    " pg_database_size(current_database()) > 0",
+    "SELECT relowner::regrole, pg_get_userbyid(relowner), r.rolname FROM pg_class c"
+    " JOIN pg_roles r ON r.oid = relowner WHERE relname = 'orders'",
+])
+def test_a_query_of_permitted_objects_gives_the_direct_names_and_values(agent, database, sql):
+    def answer(cursor):
+        cursor.execute(sql)
+        return [column[0] for column in cursor.description], sorted(map(str, cursor.fetchall()))
+
+    with agent.__class__.connect(database.dsn()) as direct:
+        names, rows = answer(direct.cursor())
+    assert rows
+    rows = [row.replace(LOGIN, "levee").replace(database.name, "libpq") for row in rows]
+    assert answer(agent.cursor()) == (names, rows)
+
+
+EVERY_OID = "FROM generate_series(16384, {last}) g"
+PROBES_BY_OID = [
+    "g::regclass", "g::regtype", "g::regnamespace", "g::regprocedure", "g::regrole",
+    "g::text::regclass", "CAST(g AS pg_catalog.\"regclass\")", "ARRAY[g]::regclass[]",
+    "regclass(g)", "regtype(g)", "(g).regtype", "g.regtype", "g.pg_get_viewdef",
+    "regclassout(g)", "_regclass(ARRAY[g])", "ARRAY[g]::_regclass", "g::U&\"regcl\\0061ss\"",
+    "array_in(('{' || g || '}')::cstring, 2205, -1)::text",
+    "COALESCE(NULL::regclass, g)", "CASE WHEN g = 0 THEN 'orders'::regclass ELSE g END",
+    "CASE WHEN g = 0 THEN pg_typeof(g) ELSE g END", "GREATEST(to_regclass('pg_class'), g)",
+    "COALESCE(NULL::regclass::anyelement, g)", "ARRAY['orders'::regclass, g]",
+    "(SELECT r FROM (SELECT NULL::regclass UNION SELECT g) u(r) WHERE r IS NOT NULL)",
+    "(SELECT COALESCE(max(r), g) FROM pg_partition_ancestors('orders') r)",
+    "COALESCE(pg_partition_root('orders'), g)",
+    "(SELECT COALESCE(NULLIF(data_type, data_type), g) FROM pg_sequences LIMIT 1)",
+    "(SELECT r FROM json_to_record(json_build_object('r', g)) t(r regclass))",
+    "json_populate_record(NULL::pg_sequences, json_build_object('data_type', g))",
+    "json_populate_record(NULL::pg_catalog.pg_sequences, json_build_object('data_type', g))",
+    "format_type(g, NULL)", "pg_get_viewdef(g)", "pg_get_viewdef(g, true)", "pg_get_indexdef(g)",
+    "pg_get_constraintdef(g)", "pg_get_triggerdef(g)", "pg_get_ruledef(g)",
+    "pg_get_functiondef(g)", "pg_get_function_result(g)", "pg_get_statisticsobjdef(g)",
+    "obj_description(g)", "obj_description(g, 'pg_class')", "col_description(g, 2)",
+    "pg_get_userbyid(g)", "pg_describe_object(1259, g, 0)", "oidvectortypes(g::text::oidvector)",
+    "pg_get_serial_sequence(g::text, 'zq' || 'serial') IS NOT NULL OR NULL",
+    "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)", "makeaclitem(g, g, 'usage', true)",
+]
+
+
+@pytest.mark.parametrize("probe", PROBES_BY_OID)
+def test_no_oid_leads_to_a_hidden_name_or_definition(agent, database, probe):
+    (last,), = database.query("SELECT max(objid) FROM pg_depend")
+    sql = f"SELECT string_agg(({probe})::text, ' ') {EVERY_OID.format(last=last)}"
+    assert_nothing_hidden(outcome(agent, sql), database)
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT 'X'::regclass", "SELECT ('X' || '')::regclass", "SELECT '{X}'::regclass[]",
+    "SELECT to_regclass('X')", "SELECT to_regtype('X')", "SELECT to_regtype('X(1)')",
+    "SELECT 'X'::regtype", "SELECT 'X[]'::regtype", "SELECT 'twice(X)'::regprocedure",
+    "SELECT pg_relation_size('X')", "SELECT pg_total_relation_size('X' || '')",
+    "SELECT has_table_privilege('X', 'select')", "SELECT has_type_privilege('X', 'usage')",
+    "SELECT has_column_privilege('levee', 'X', 'id', 'select')", "SELECT pg_get_viewdef('X')",
+    "SELECT pg_get_serial_sequence('X', 'id')", "SELECT pg_partition_ancestors('X')",
+    "SELECT 'orders'::regclass IN ('customers', 'X')", "SELECT (NULL::X).*", "SELECT NULL::_X",
+    "SELECT query_to_xml('TABLE X', true, true, '')", "SELECT table_to_xml('X', true, true, '')",
+    "SELECT most_common_vals FROM pg_stats WHERE tablename = 'X'",
+    "SELECT 1 FROM pg_class WHERE 1 / (CASE relname WHEN 'X' THEN 0 ELSE 1 END) = 0",
+    "SELECT 1 FROM pg_class WHERE relname = 'X' AND relname::text::int = 0",
+    "SELECT 1 FROM pg_tables WHERE CASE WHEN tablename = 'X' THEN tablename::text::bool END",
+    "SELECT 1 FROM information_schema.columns WHERE table_name = 'X' AND column_name::bool",
+    "WITH pg_class AS (SELECT 'X' AS relname) SELECT count(*) FROM pg_tables WHERE tablename = 'X'",
+])
+def test_a_denied_table_behaves_as_a_missing_one(agent, sql):
+    denied, missing = (outcome(agent, sql.replace("X", name)).replace(name, "X")
+                       for name in ("zqsecret", "zqsecret_none"))
+    assert denied == missing and MARK not in denied
+
+
+def test_a_visible_expression_is_not_printed_with_a_hidden_tables_columns(agent, database):
+    (oid,), = database.query("SELECT 'zqsecret'::regclass::oid")
+    sql = f"SELECT pg_get_expr(conbin, {oid}) FROM pg_constraint WHERE conname ~ 'Goods_brand_ch'"
+    assert MARK in str(database.query(sql))
+    assert agent.execute(sql).fetchall() == [(None,)]
+
+
+def test_source_is_hidden_only_where_it_names_a_denied_table(agent):
+    assert agent.execute("SELECT proname, prosrc FROM pg_proc WHERE proname IN"
+                         " ('twice', 'total_pay', 'everyone') ORDER BY 1").fetchall() == [
+        ("total_pay", None), ("twice", "SELECT n * 2")]
+    assert agent.execute("SELECT viewname, definition IS NULL FROM pg_views"
+                         " WHERE schemaname = 'public' ORDER BY 1").fetchall() == [
+        ("customer_names", False), ("staff_ids", True)]
+
+
+def test_settings_are_those_that_show_gives(agent):
+    assert outcome(agent, "SELECT current_setting('port')").startswith("42704")
+    assert outcome(agent, "SELECT current_setting('po' || 'rt')") == "[(None,)]"
+    assert outcome(agent, "SELECT name, setting FROM pg_settings"
+                          " WHERE name IN ('port', 'max_index_keys')") == "[('max_index_keys', '32')]"
+
+
+def test_parameters_keep_their_numbers_and_types(agent):
+    sql = ("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute"
+           " WHERE attrelid = %s::regclass AND attnum = %s AND pg_has_role(%s, 'usage')")
+    assert agent.execute(sql, ["orders", 5, "levee"], binary=True).fetchall() == [("placed", "date")]
+
+
+def test_an_errors_position_is_in_the_clients_own_text(agent):
+    sql = "SELECT oid::regclass FROM pg_class WHERE nothing"
+    with pytest.raises(agent.Error) as caught:
+        agent.execute(sql)
+    assert int(caught.value.diag.statement_position) == sql.index("nothing") + 1
+
+
+def test_a_write_records_levee_as_the_current_user(gateway):
+    with gateway.connect("writer") as connection:
+        connection.execute("CREATE TABLE notes (a text DEFAULT current_user, b text, c text)")
+        assert connection.execute("INSERT INTO notes (b, c) VALUES (session_user, 'notes'::regclass)"
+                                  " RETURNING a, b, c").fetchall() == [
+            ("levee", "levee", "notes")]
+        connection.execute("DROP TABLE notes")
