@@ -51,6 +51,7 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "pg_is_in_recovery", "pg_postmaster_start_time", "pg_jit_available", "pg_trigger_depth",
             "pg_indexam_has_property", "pg_is_other_temp_schema", "pg_my_temp_schema"),
         .builtin_schemas = LIST("pg_catalog", "information_schema"),
+        .temporary_schema = "pg_temp",
     },
     [DIALECT_MYSQL] = {
         .patterns = LIST(
@@ -87,6 +88,7 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "tables_used", "rtreecheck", "optimize", "import_*", "export_*"),
         .harmless_functions = NONE,
         .builtin_schemas = NONE,
+        .temporary_schema = "temp",
     },
     [DIALECT_TSQL] = {
         .patterns = LIST(

@@ -17,6 +17,7 @@ struct hazards {
     const char *const *builtin_schemas;
     /* Where a bare name is looked for after the default schema, if the host cannot be asked. */
     const char *fallback_schema;
+    const char *temporary_schema;
     /* Another database's table of constants, which may be read without a pattern of its own. */
     const char *constants_table;
 };

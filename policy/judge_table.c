@@ -154,6 +154,19 @@ static enum catalog_use catalog_use_of(const struct table_ref *table,
     return CATALOG_UNRELATED;
 }
 
+/* CREATE TEMP TABLE t was judged as a table of the default schema, so its later uses are too. */
+static bool is_allowed_as_temporary(const struct policy_rule *rule, const struct table_ref *table,
+                                    const struct relation_fact *fact,
+                                    const struct host_facts *facts)
+{
+    const char *temporary = hazards_by_dialect[facts->dialect].temporary_schema;
+
+    return temporary && fact->schema && strcmp(fact->schema, temporary) == 0 &&
+           !fact->owner_count && !fact->child_count &&
+           !unless_denied(rule, temporary, table->name.name).refusal &&
+           policy_table_allowed(rule, facts->default_schema, table->name.name);
+}
+
 struct judgement judge_table(const struct policy_rule *rule, const struct statement *statement,
                              const struct host_facts *facts, size_t at)
 {
@@ -179,7 +192,8 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     }
     if (use != CATALOG_UNRELATED)
         return by_catalog_use(use, statement, table);
-    if (!policy_has_table_rules(rule) || (fact && fact->kind == RELATION_TYPE))
+    if (!policy_has_table_rules(rule) || (fact && fact->kind == RELATION_TYPE) ||
+        (fact && is_allowed_as_temporary(rule, table, fact, facts)))
         return allowed;
     return fact ? as_resolved(rule, table, fact, schema) : as_written(rule, table, facts, schema);
 }

@@ -77,7 +77,7 @@ def gateway(hosts):
     with Gateway([
         database.rule("read", tables=denied),
         database.rule("write", tables=denied, deniedVerbs=[]),
-        database.rule("listed", tables={"allow": ["t", "hr.staff", "new_*"]}, deniedVerbs=[]),
+        database.rule("listed", tables={"allow": ["t", "hr.staff", "public.new_*"]}, deniedVerbs=[]),
         database.rule("trusting", tables=denied, deniedVerbs=[], functions={
             "allow": ["report_*", "extension:earthdistance", "nextval", "###"]}),
     ]) as started:
@@ -138,7 +138,8 @@ def test_ordinary_ddl_works_under_an_allow_list(gateway):
            "ALTER TABLE new_a ADD n int DEFAULT nextval('new_numbers'::regclass)",
            "CREATE TYPE colour AS ENUM ('red')", "ALTER TYPE colour ADD VALUE 'blue'",
            "INSERT INTO new_a (m) VALUES ('calm'::mood)", "ALTER TABLE new_a RENAME TO new_b",
-           "DROP TABLE IF EXISTS new_b, new_c", "DROP TYPE colour")
+           "DROP TABLE IF EXISTS new_b, new_c", "DROP TYPE colour",
+           "CREATE TEMP TABLE new_draft AS TABLE t", "SELECT * FROM new_draft")
 
 
 def test_user_defined_code_is_refused_however_it_is_called(gateway):

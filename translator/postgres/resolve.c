@@ -185,7 +185,7 @@ static struct relation_fact relation_fact(const struct postgres_lookup *lookup,
     if (!fact.schema || (table->created && !*lookup->schema && strcmp(fact.schema, home) != 0))
         return (struct relation_fact){.kind = RELATION_MISSING, .schema = home, .rows = -1};
     if (lookup->kind == LOOKUP_TYPE && fact.kind == RELATION_MISSING)
-        fact.kind = RELATION_TYPE;
+        return (struct relation_fact){.kind = RELATION_TYPE, .schema = fact.schema};
     return fact;
 }
 
