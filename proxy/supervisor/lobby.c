@@ -202,8 +202,11 @@ static void look_at_guest(struct guest *guest, bool hung_up)
         remove_guest(guest);
         return;
     }
-    if (!has_whole_packet(guest, start, (size_t)got) && !hung_up)
+    if (!has_whole_packet(guest, start, (size_t)got)) {
+        if (hung_up)
+            turn_away(guest, "08P01", "the connection ended inside its start-up packet");
         return;
+    }
     if (guest->arrival.is_operator)
         admit_guest(guest);
     else

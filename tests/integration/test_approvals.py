@@ -309,6 +309,19 @@ def test_watch_asks_about_each_card_and_ignores_what_was_typed_ahead(gateway, da
     assert notes(database) == [(2, "w")]
 
 
+def test_watch_outlasts_a_restart(serve, database):
+    gateway = serve([database.rule("shop", **SUPER)])
+    command = [gateway.binary, "approvals", "--watch", "--state", gateway.state]
+    with contextlib.closing(Terminal(command, gateway.env)) as terminal:
+        terminal.expect("Waiting for writes")
+        gateway.stop()
+        gateway.start()
+        write = in_background(gateway.query, "shop", "INSERT INTO notes VALUES (1, 'again')")
+        terminal.expect("[y/n")
+        terminal.type("y")
+        assert write.result(30) == "INSERT 0 1"
+
+
 def test_watch_with_json_prints_a_line_for_each_change(gateway, database):
     command = [gateway.binary, "approvals", "--watch", "--json", "--state", gateway.state]
     with running(command, env=gateway.env) as watcher:

@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+import socket
 import struct
 import subprocess
 from pathlib import Path
@@ -91,11 +92,11 @@ def test_the_query_of_a_killed_session_does_not_live_on(serve, hosts, way, sql, 
 
 def test_a_session_that_hangs_past_its_deadline_is_killed(serve, database):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
-    gateway = serve([database.rule("shop", queryTimeoutSeconds=1)])
+    gateway = serve([database.rule("shop", queryTimeoutSeconds=1)], binary=RELEASE)
     with contextlib.closing(gateway.connect("shop")) as connection:
         pid, query = connection.info.backend_pid, in_background(connection.execute, endless)
         idle = cpu_ticks(pid)
-        wait_for(lambda: cpu_ticks(pid) > idle + 10, "the query")
+        wait_for(lambda: cpu_ticks(pid) > idle + 3, "the query")
         os.kill(pid, signal.SIGSTOP)
         error_of(query)
     record, = wait_for(lambda: gateway.audit("disconnect"), "the record")
@@ -173,7 +174,7 @@ def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets,
     assert len(gateway.audit()) < 10 and len(gateway.log().splitlines()) < 10
 
 
-def test_a_client_that_trickles_its_packet_is_served(serve, database):
+def test_a_client_that_trickles_its_packet_is_served_once_it_is_whole(serve, database):
     gateway = serve([database.rule("shop")])
     packet = startup_packet("shop")
     with dial(gateway, packet[:2]) as client:
@@ -181,6 +182,10 @@ def test_a_client_that_trickles_its_packet_is_served(serve, database):
             assert serves(gateway)
             client.sendall(part)
         assert client.recv(1) == b"R"
+
+    cut_short = dial(gateway, packet[:9])
+    cut_short.shutdown(socket.SHUT_WR)
+    assert refusal(cut_short)[0] == "08P01"
 
 
 def test_hundreds_of_sessions_run_at_once_under_a_low_soft_limit(serve, database, sockets):
@@ -214,6 +219,31 @@ def test_a_collector_that_stalls_holds_nobody_up_and_misses_no_record(serve, dat
         finally:
             process.terminate()
         assert process.stdout.read() == (gateway.state / "audit.jsonl").read_bytes()
+
+
+def test_while_the_trail_is_full_no_yes_counts_and_a_new_policy_is_recorded_later(serve, hosts):
+    database, port = hosts.create("sqlite", "CREATE TABLE notes (body TEXT)"), free_port()
+    gateway = serve([database.rule("shop", access="super", permissions=["data"])],
+                    args=["--metrics", f"127.0.0.1:{port}"])
+    write = in_background(gateway.query, "shop", "INSERT INTO notes VALUES ('unrecorded')")
+    card, = gateway.approvals()
+    writers = [gateway.process.pid, *helpers(gateway, "levee-sync")]
+
+    def limit_files(size):
+        for pid in writers:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    limit_files((gateway.state / "audit.jsonl").stat().st_size)
+    assert "cannot be written" in gateway.command("approve", card["id"]).stderr
+    assert error_of(write).sqlstate == "58030" and database.query("SELECT * FROM notes") == []
+    gateway.write_policy([database.rule("later")])
+    wait_for(lambda: status(gateway)["aliases"][0]["alias"] == "later", "the new policy")
+    wait_for(lambda: "audit trail" in fetch(port, "/readyz").text, "the gateway to say so")
+
+    limit_files(resource.RLIM_INFINITY)
+    digest = status(gateway)["policy"]["sha256"]
+    wait_for(lambda: gateway.audit("policy")[-1]["policySha256"] == digest, "the policy's record")
+    assert serves(gateway, "later") and fetch(port, "/readyz").status == 200
 
 
 def test_a_helper_that_dies_is_started_again(serve):

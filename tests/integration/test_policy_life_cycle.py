@@ -2,6 +2,7 @@
 import contextlib
 import hashlib
 import json
+import mmap
 import signal
 import subprocess
 
@@ -103,17 +104,15 @@ def test_a_save_that_changes_nothing_is_no_new_policy(gateway, database):
     assert status(gateway)["ready"] and len(gateway.audit("policy")) == before
 
 
-def test_sighup_reads_the_file_without_waiting_for_it_to_keep_still(gateway, database):
-    text = policy_text(database.rule("other"))
-    save_by_rename(gateway.policy, text)
-
-    def loaded():
-        gateway.policy.touch()
+def test_sighup_reads_a_change_that_the_files_metadata_does_not_show(gateway, database):
+    # Only the first write through a mapping changes the file's times.
+    with open(gateway.policy, "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        mapping[:] = policy_text(database.rule("seen")).encode()
+        await_change(gateway, "loaded", sha256(mapping[:].decode()))
+        mapping[:] = policy_text(database.rule("mute")).encode()
         gateway.process.send_signal(signal.SIGHUP)
-        gateway.policy.touch()
-        return gateway.audit("policy")[-1].get("policySha256") == sha256(text)
-    wait_for(loaded, "the reload")
-    assert gateway.query("other", "SELECT 1") == [(1,)]
+        await_change(gateway, "loaded", sha256(mapping[:].decode()))
+    assert gateway.query("mute", "SELECT 1") == [(1,)]
 
 
 @pytest.mark.parametrize("change", ["gone", "elsewhere"])
