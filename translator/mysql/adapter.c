@@ -78,27 +78,43 @@ static bool may_run_stored_code(const struct host_request *request)
     return request->calls_trusted || statement->verbs & VERB_EXEC;
 }
 
+static bool only_reads(const struct mysql_job *job)
+{
+    return job->explains || job->request->read_only;
+}
+
+/* The server explains a write only where it would run it. */
+static bool needs_write_mode(const struct mysql_job *job)
+{
+    const struct statement *statement = job->request->statement;
+
+    return !only_reads(job) || statement->verbs & VERBS_DATA;
+}
+
 /* What comes before and after a statement to keep it within bounds. */
 struct fence {
     const char *before, *after_success, *after_failure;
 };
 
-static struct fence choose_fence(struct mysql_host *mysql, const struct host_request *request,
-                                 bool writes)
+static struct fence choose_fence(struct mysql_host *mysql, const struct mysql_job *job)
 {
     const struct odbc_transaction *transaction = &mysql->odbc.transaction;
+    const struct host_request *request = job->request;
     const struct statement *statement = request->statement;
 
-    if (!transaction->started && !writes)
+    if (!transaction->started && !needs_write_mode(job))
         return (struct fence){"START TRANSACTION READ ONLY", "ROLLBACK", "ROLLBACK"};
+    if (!transaction->started && only_reads(job))
+        return (struct fence){"START TRANSACTION", "ROLLBACK", "ROLLBACK"};
     /* Rows that cannot be delivered make an error, so their write must not commit. */
     if (!transaction->started && statement->lead & VERBS_DATA && request->described &&
         request->described->count > 0)
         return (struct fence){"START TRANSACTION", "COMMIT", "ROLLBACK"};
     /* A transaction that may write cannot turn read-only. Undoing is what is left. */
-    if (!writes && !transaction->read_only && may_run_stored_code(request))
+    if (only_reads(job) && !transaction->read_only && may_run_stored_code(request))
         return (struct fence){"SAVEPOINT levee_read", "ROLLBACK TO levee_read", NULL};
-    if (transaction->started && statement->verbs & ~(unsigned)(VERB_SELECT | VERBS_DATA))
+    if (transaction->started && !only_reads(job) &&
+        statement->verbs & ~(unsigned)(VERB_SELECT | VERBS_DATA))
         return (struct fence){.before = "SAVEPOINT levee_call"};
     return (struct fence){0};
 }
@@ -149,16 +165,16 @@ bool mysql_guard(struct mysql_host *mysql, const struct mysql_job *job, struct h
     const struct host_request *request = job->request;
     int64_t timeout_ms = request->timeout_ms > 0 ? request->timeout_ms : 0;
     struct mysql_session wanted = {
-        .read_only = !job->writes,
+        .read_only = !needs_write_mode(job),
         .select_limit = job->select_limit,
         .timeout_ms = (timeout_ms + TIMER_STEP_MS - 1) / TIMER_STEP_MS * TIMER_STEP_MS,
     };
 
     mysql->deadline_ms = timeout_ms ? clock_ms() + timeout_ms : INT64_MAX;
-    if (!odbc_transaction_enter(&mysql->odbc.host, job->writes, error) ||
+    if (!odbc_transaction_enter(&mysql->odbc.host, !wanted.read_only, error) ||
         !mysql_set_session(mysql, wanted, error))
         return false;
-    struct fence fence = choose_fence(mysql, request, job->writes);
+    struct fence fence = choose_fence(mysql, job);
     if (fence.before && !mysql_command(mysql, fence.before, error))
         return false;
 

@@ -24,15 +24,15 @@ struct plan {
     bool outer_gathers, inner_gathers, inner_stops;
 };
 
-static void read_words(const struct tokens *tokens, struct plan *plan)
+static void read_words(const struct tokens *tokens, size_t from, struct plan *plan)
 {
     /* The depth of parentheses at which the outermost open subquery began; 0 outside. */
     unsigned depth = 0, subquery = 0;
 
-    for (size_t at = 0; at < tokens->count; at++) {
+    for (size_t at = from; at < tokens->count; at++) {
         if (token_is(tokens, at, "(")) {
             depth++;
-            if (!subquery && token_in(tokens, at + 1, "SELECT WITH"))
+            if (!subquery && at > from && token_in(tokens, at + 1, "SELECT WITH"))
                 subquery = depth;
         } else if (token_is(tokens, at, ")") && depth-- == subquery) {
             subquery = 0;
@@ -98,19 +98,18 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
     struct plan plan = {0};
     struct mysql_job job = {
         .request = request,
-        .select_limit = max_rows + 1,
+        .explains = true,
+        .select_limit = request->statement->lead == VERB_SELECT ? max_rows + 1 : UINT64_MAX,
         .work = explain,
         .context = &plan,
     };
 
     (void)arena;
-    if (!odbc_may_scan(request) || request->statement->lead == VERB_CREATE)
+    if (!odbc_may_scan(request))
         return true;
-    arena_reset(&mysql->odbc.scratch);
-    if (!mysql_statement_sql(mysql, request, "EXPLAIN ", job.select_limit, &job.sql, error) ||
-        !mysql_guard(mysql, &job, error))
+    if (!mysql_job_sql(mysql, &job, error) || !mysql_guard(mysql, &job, error))
         return false;
-    read_words(&request->statement->tokens, &plan);
+    read_words(&request->statement->tokens, odbc_planned_from(request->statement), &plan);
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++)
         /* <derived2> and its kin are results, whose own scans have steps of their own. */
         if (step->rows > request->rule->max_scan_rows && step->rows > estimate->rows &&

@@ -68,13 +68,13 @@ bool mysql_has_status(struct mysql_host *mysql, unsigned flag);
 struct mysql_job {
     const struct host_request *request;
     struct odbc_sql sql;
-    bool writes;
+    bool explains;
     uint64_t select_limit;
     bool (*work)(struct mysql_host *, const struct mysql_job *, struct host_error *);
     void *context;
 };
 
-/* Does the job under its timeout, open to a cancel, and behind the second wall unless it writes. */
+/* Does the job under its timeout, open to a cancel, and behind the second wall if it only reads. */
 MUST_CHECK bool mysql_guard(struct mysql_host *mysql, const struct mysql_job *job,
                             struct host_error *error);
 /* Fails if the statement was cancelled or is past its deadline. */
@@ -118,10 +118,9 @@ bool mysql_run(struct host *host, const struct host_request *request, struct res
                struct host_error *error);
 bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,
                      struct arena *arena, struct host_rows *rows, struct host_error *error);
-/* The client's statement with its arguments, and with its LIMIT lowered to `limit` unless 0. */
-MUST_CHECK bool mysql_statement_sql(struct mysql_host *mysql, const struct host_request *request,
-                                    const char *prefix, uint64_t limit, struct odbc_sql *sql,
-                                    struct host_error *error);
+/* Fills in job.sql, with the arguments and with a SELECT's own LIMIT lowered to the job's. */
+MUST_CHECK bool mysql_job_sql(struct mysql_host *mysql, struct mysql_job *job,
+                              struct host_error *error);
 
 /* schema.c */
 

@@ -11,23 +11,21 @@
 /* Past the cap, reading this much costs less than a second connection to stop the rest. */
 enum { MOST_SURPLUS_ROWS = 8 };
 
-bool mysql_statement_sql(struct mysql_host *mysql, const struct host_request *request,
-                         const char *prefix, uint64_t limit, struct odbc_sql *sql,
-                         struct host_error *error)
+bool mysql_job_sql(struct mysql_host *mysql, struct mysql_job *job, struct host_error *error)
 {
+    const struct host_request *request = job->request;
     const struct statement *statement = request->statement;
     struct arena *arena = &mysql->odbc.scratch;
-    const struct odbc_argument *arguments =
-        odbc_decode_arguments(&mysql->odbc.host, request, arena, error);
     struct odbc_rewriting rewriting = {
-        .prefix = prefix,
-        .limit =
-            statement->verbs & VERB_CREATE || statement->lead != VERB_SELECT || statement->explain
-                ? 0
-                : limit,
+        .prefix = job->explains ? "EXPLAIN " : "",
+        .from = job->explains ? odbc_planned_from(statement) : 0,
+        .limit = statement->lead == VERB_SELECT && !statement->explain ? job->select_limit : 0,
         .instant_marker = "CONVERT_TZ(?, '+00:00', @@time_zone)",
     };
 
+    arena_reset(arena);
+    const struct odbc_argument *arguments =
+        odbc_decode_arguments(&mysql->odbc.host, request, arena, error);
     if (!arguments)
         return false;
     for (size_t i = 0; i < request->parameter_count; i++)
@@ -35,7 +33,7 @@ bool mysql_statement_sql(struct mysql_host *mysql, const struct host_request *re
             return host_refuse(error, "22003",
                                "parameter $%zu is NaN or infinite, which this host cannot hold",
                                i + 1);
-    *sql = odbc_rewrite(&statement->tokens, &statement->limit, arguments, &rewriting, arena);
+    job->sql = odbc_rewrite(&statement->tokens, &statement->limit, arguments, &rewriting, arena);
     return true;
 }
 
@@ -209,7 +207,6 @@ bool mysql_run(struct host *host, const struct host_request *request, struct res
     struct mysql_host *mysql = (struct mysql_host *)host;
     struct mysql_job job = {
         .request = request,
-        .writes = !request->read_only,
         .select_limit = result->max_rows + 1,
         .work = run,
         .context = result,
@@ -218,9 +215,7 @@ bool mysql_run(struct host *host, const struct host_request *request, struct res
     /* A limit could cut a procedure's own queries short. */
     if (request->statement->verbs & VERB_EXEC)
         job.select_limit = UINT64_MAX;
-    arena_reset(&mysql->odbc.scratch);
-    return mysql_statement_sql(mysql, request, NULL, result->max_rows + 1, &job.sql, error) &&
-           mysql_guard(mysql, &job, error);
+    return mysql_job_sql(mysql, &job, error) && mysql_guard(mysql, &job, error);
 }
 
 bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,

@@ -43,12 +43,12 @@ struct odbc_sql odbc_rewrite(const struct tokens *tokens, const struct row_limit
                              const struct odbc_argument *arguments,
                              const struct odbc_rewriting *rewriting, struct arena *arena)
 {
-    struct writer writer = {.text = tokens->text};
+    struct writer writer = {.text = tokens->text, .copied = tokens->items[rewriting->from].start};
     struct odbc_sql sql = {0};
     bool limit_due = rewriting->limit > 0;
 
     buf_puts(&writer.out, rewriting->prefix ? rewriting->prefix : "");
-    for (size_t at = 0; at <= tokens->count; at++) {
+    for (size_t at = rewriting->from; at <= tokens->count; at++) {
         const struct token *token = &tokens->items[at];
 
         if (limit_due && (at == tokens->count || token->start >= limit->span.start)) {

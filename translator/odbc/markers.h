@@ -12,6 +12,7 @@ struct odbc_sql {
 
 struct odbc_rewriting {
     const char *prefix;         /* such as "EXPLAIN ", or NULL */
+    size_t from;                /* the first token to keep */
     uint64_t limit;             /* rows that a SELECT is held to by its LIMIT; 0 to leave it */
     bool adds_limit;            /* also where it has no LIMIT */
     const char *instant_marker; /* stands for an ARGUMENT_INSTANT; NULL for a plain marker */

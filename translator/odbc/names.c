@@ -125,13 +125,31 @@ const struct odbc_relation *odbc_find_columns(struct host *host, const struct ta
     return relation;
 }
 
+size_t odbc_planned_from(const struct statement *statement)
+{
+    const struct tokens *tokens = &statement->tokens;
+    size_t at = 1;
+
+    if (statement->lead & (VERB_SELECT | VERBS_DATA))
+        return 0;
+    while (token_in(tokens, at, "OR REPLACE TEMP TEMPORARY"))
+        at++;
+    if (statement->lead != VERB_CREATE || !token_is(tokens, at, "TABLE"))
+        return tokens->count;
+    while (at < tokens->count && !token_is(tokens, at, "SELECT") &&
+           !(token_is(tokens, at, "WITH") && token_in(tokens, at - 1, "AS (")))
+        at++;
+    while (at < tokens->count && token_is(tokens, at - 1, "("))
+        at--;
+    return at;
+}
+
 bool odbc_may_scan(const struct host_request *request)
 {
     const struct statement *statement = request->statement;
     const struct relation_fact *relations = request->facts->relations;
 
-    if (statement->explain || !relations ||
-        !(statement->lead & (VERB_SELECT | VERBS_DATA | VERB_CREATE)))
+    if (statement->explain || !relations || odbc_planned_from(statement) == statement->tokens.count)
         return false;
     for (size_t i = 0; i < statement->table_count; i++) {
         bool large =

@@ -39,6 +39,9 @@ void odbc_invalidate(struct host *host);
 /* The table or view with its columns, valid until the next resolve; NULL if there is none. */
 const struct odbc_relation *odbc_find_columns(struct host *host, const struct table_ref *table);
 
+/* The token at which the part that has a plan starts, which is later for CREATE TABLE ... SELECT.
+ * The token count if there is none. */
+size_t odbc_planned_from(const struct statement *statement);
 /* Whether the statement could scan too many rows under a sort, aggregate, join or DISTINCT. */
 bool odbc_may_scan(const struct host_request *request);
 /* What a refusal calls the scanned table: its name if the statement itself has a table of this

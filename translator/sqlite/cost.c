@@ -17,6 +17,7 @@ enum operation {
     OP_FIRST,          /* starts a scan of cursor p1 */
     OP_NEXT,           /* loops back to p2 */
     OP_SEEK,
+    OP_BOUND, /* jumps to p2 if a key is beyond a value */
     OP_COUNT,
     OP_GATHER, /* feeds an aggregate, a group or a sorter */
     OP_STORE,  /* into cursor p1 */
@@ -49,6 +50,14 @@ static const struct {
     {"SeekGT", OP_SEEK},
     {"SeekLE", OP_SEEK},
     {"SeekLT", OP_SEEK},
+    {"Gt", OP_BOUND},
+    {"Ge", OP_BOUND},
+    {"Lt", OP_BOUND},
+    {"Le", OP_BOUND},
+    {"IdxGT", OP_BOUND},
+    {"IdxGE", OP_BOUND},
+    {"IdxLT", OP_BOUND},
+    {"IdxLE", OP_BOUND},
     {"Count", OP_COUNT},
     {"AggStep", OP_GATHER},
     {"Compare", OP_GATHER},
@@ -67,6 +76,9 @@ static const struct {
 
 /* Bounds the time spent on a huge program, which then runs under its timeout alone. */
 enum { MOST_WORK = 20000000, MOST_COROUTINES = 16 };
+
+/* How far into its loop a range tests its end. */
+enum { BOUND_WITHIN = 6 };
 
 struct instruction {
     enum operation operation;
@@ -206,6 +218,10 @@ static int64_t costly_rows(struct program *program, int at)
     /* min() and max() leave at their first row. */
     if (end < 0 || (program->code[end - 1].operation == OP_GOTO && program->code[end - 1].p2 > end))
         return 0;
+    /* A range without a lower end starts as a scan does, but has a way out. It has no estimate. */
+    for (int test = at + 1; test < end && test <= at + BOUND_WITHIN; test++)
+        if (program->code[test].operation == OP_BOUND && program->code[test].p2 > end)
+            return 0;
     read_loop(program, at, end, 0, &loop);
     /* A join in the order of an index stops at its LIMIT. */
     if (loop.gathers || loop.deduplicates || is_inner(program, at) ||
