@@ -77,7 +77,7 @@ def gateway(hosts):
     with Gateway([
         database.rule("read", tables=denied),
         database.rule("write", tables=denied, deniedVerbs=[]),
-        database.rule("listed", tables={"allow": ["t", "hr.staff", "public.new_*"]}, deniedVerbs=[]),
+        database.rule("listed", tables={"allow": ["t", "public.new_*"]}, deniedVerbs=[]),
         database.rule("trusting", tables=denied, deniedVerbs=[], functions={
             "allow": ["report_*", "extension:earthdistance", "nextval", "###"]}),
     ]) as started:
