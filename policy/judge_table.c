@@ -92,14 +92,16 @@ static struct judgement by_relatives(const struct policy_rule *rule,
 
 /* As the row type that it would be, unless it is one of a column's shorthands. */
 static struct judgement as_missing_type(const struct policy_rule *rule,
-                                        const struct object_name *name, const char *schema)
+                                        const struct table_ref *type, const char *schema)
 {
     static const char *const shorthands[] = {"serial",  "smallserial", "bigserial", "serial2",
                                              "serial4", "serial8",     NULL};
+    const struct object_name *name = &type->name;
 
     if (!name->schema && pattern_find(shorthands, name->name))
         return allowed;
-    struct judgement judgement = by_both_lists(rule, schema, name->name);
+    struct judgement judgement =
+        type->tentative ? allowed : by_both_lists(rule, schema, name->name);
 
     /* _t is the array of t. */
     return judgement.refusal ? judgement
@@ -110,7 +112,7 @@ static struct judgement as_resolved(const struct policy_rule *rule, const struct
                                     const struct relation_fact *fact, const char *schema)
 {
     if (table->role == TABLE_TYPE && !table->created && fact->kind == RELATION_MISSING)
-        return as_missing_type(rule, &table->name, schema);
+        return as_missing_type(rule, table, schema);
     bool stands_for_owner =
         fact->owner_count && (fact->kind == RELATION_INDEX || fact->kind == RELATION_SEQUENCE ||
                               table->role == TABLE_TYPE);

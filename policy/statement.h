@@ -28,6 +28,7 @@ struct table_ref {
     const char *alias; /* NULL for none */
     bool written;      /* the target of a write */
     bool created;      /* the statement brings it into being */
+    bool tentative;    /* a TABLE_TYPE that is a column unless there is such a type */
 };
 
 enum call_form {

@@ -73,6 +73,19 @@ static int compare_places(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void settle_fields(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->statement->function_count; i++) {
+        struct function_ref *call = &walk->statement->functions[i];
+
+        /* The alias of a function in FROM can stand for a single value instead of a row. */
+        call->on_row &= !walk->has_function_in_from;
+        /* On a single value, x._t casts to an array of the rows of t. */
+        if (call->form == CALL_FIELD && !call->on_row && call->name.name[0] == '_')
+            names_add_table(walk, call->name, TABLE_TYPE)->tentative = true;
+    }
+}
+
 /* `wrapper` holds the one statement. */
 static void analyse_tree(struct statement *statement, const struct node *wrapper,
                          struct arena *arena)
@@ -91,11 +104,9 @@ static void analyse_tree(struct statement *statement, const struct node *wrapper
         statement->tag = "EXPLAIN";
     if (select && statement->verbs == VERB_SELECT)
         statement->limit = find_row_limit(statement, select);
+    settle_fields(&walk);
     if (statement->table_count > 1)
         qsort(statement->tables, statement->table_count, sizeof *statement->tables, compare_places);
-    /* The alias of a function in FROM can stand for a single value instead of a row. */
-    for (size_t i = 0; walk.has_function_in_from && i < statement->function_count; i++)
-        statement->functions[i].on_row = false;
 }
 
 void postgres_analyse(struct statement *statement, struct arena *arena)

@@ -107,6 +107,7 @@ def test_a_denied_table_is_refused_under_every_name_that_leads_to_it(gateway):
            "SELECT * FROM salary", "SELECT * FROM shelf", "SELECT * FROM box",
            "SELECT * FROM events", "SELECT * FROM vault_id_seq", "SELECT (NULL::secret).*",
            "SELECT (unnest('{}'::_secret)).*", "SELECT (NULL::disguise).*",
+           "SELECT (unnest(('{}'::text)._secret)).*",
            "SELECT * FROM json_populate_record(NULL::hr.salary, '{}')", "DROP INDEX secret_pkey",
            "ALTER INDEX secret RENAME TO freed", "ALTER TABLE t RENAME TO nowhere",
            "ALTER TABLE t INHERIT secret", "CREATE TABLE copy (LIKE secret)",
@@ -139,7 +140,8 @@ def test_ordinary_ddl_works_under_an_allow_list(gateway):
            "CREATE TYPE colour AS ENUM ('red')", "ALTER TYPE colour ADD VALUE 'blue'",
            "INSERT INTO new_a (m) VALUES ('calm'::mood)", "ALTER TABLE new_a RENAME TO new_b",
            "DROP TABLE IF EXISTS new_b, new_c", "DROP TYPE colour",
-           "CREATE TEMP TABLE new_draft AS TABLE t", "SELECT * FROM new_draft")
+           "CREATE TEMP TABLE new_draft AS TABLE t", "SELECT * FROM new_draft",
+           "SELECT d._id FROM json_to_record('{}') AS d (_id int)")
 
 
 def test_user_defined_code_is_refused_however_it_is_called(gateway):
