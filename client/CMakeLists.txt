@@ -1,1 +1,1 @@
-levee_folder(client base PkgConfig::libpq Threads::Threads ${CMAKE_DL_LIBS})
+levee_folder(client base PkgConfig::libpq PkgConfig::odbcinst Threads::Threads ${CMAKE_DL_LIBS})
