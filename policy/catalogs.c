@@ -66,6 +66,7 @@ static const char *const filtered_functions[] = {
     "pg_relation_is_updatable", "pg_relation_size", "pg_sequence_last_value",
     "pg_statistics_obj_is_visible", "pg_table_is_visible", "pg_table_size",
     "pg_tablespace_location", "pg_total_relation_size", "pg_ts_config_is_visible", "pg_ts_dict_is_visible",
+    "pg_ts_parser_is_visible", "pg_ts_template_is_visible",
     "pg_type_is_visible", "pg_typeof", "row_security_active", "session_user",
     "shobj_description", "system_user", "to_regclass", "to_regnamespace", "to_regtype", "user",
     NULL};

@@ -34,7 +34,7 @@ CREATE STATISTICS zqstatistics ON id, zqsalary FROM zqsecret;
 CREATE SCHEMA zqpayroll;
 CREATE TABLE zqpayroll.zqwages (zqamount numeric);
 CREATE FUNCTION total_pay() RETURNS bigint LANGUAGE sql AS 'SELECT sum(zqsalary) FROM zqsecret';
-CREATE FUNCTION everyone() RETURNS SETOF zqsecret LANGUAGE sql AS 'TABLE zqsecret';
+CREATE FUNCTION everyone(zqsecret) RETURNS SETOF zqsecret LANGUAGE sql AS 'TABLE zqsecret';
 CREATE FUNCTION twice(n int DEFAULT 1) RETURNS int LANGUAGE sql AS 'SELECT n * 2';
 CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE TRIGGER zqtrigger BEFORE UPDATE ON zqsecret FOR EACH ROW EXECUTE FUNCTION touch();

@@ -140,12 +140,13 @@ def test_mysql_spellings_answer_as_they_do_directly(gateway, databases):
 @on_snapshot
 def test_an_unsupported_catalog_query_is_an_error_and_a_hosts_own_is_refused(agent):
     for sql in ("SELECT * FROM information_schema.routines", "SELECT * FROM pg_trigger",
-                "SELECT nothing FROM pg_class", "SELECT load_extension('x') FROM pg_am",
+                "SELECT nothing FROM pg_class",
                 "SELECT levee_oid('a', 'b') FROM pg_am", "SELECT 1 FROM pg_am WHERE 1 IN raw_oids",
                 "SELECT 1 FROM pg_am WHERE amname ~ '(a{255}){255}'"):
-        assert sqlstate(agent, sql) in ("0A000", "42501" if "load_" in sql else None), sql
+        assert sqlstate(agent, sql) == "0A000", sql
     for sql in ("SELECT * FROM information_schema.processlist", "SELECT * FROM pg_catalog.pg_stats",
                 "SELECT 1 FROM information_schema.tables, orders",
+                "SELECT load_extension('x') FROM pg_am",
                 "SELECT 1 FROM information_schema.tables; SELECT 2"):
         assert sqlstate(agent, sql) == "42501", sql
 
@@ -177,7 +178,8 @@ def test_the_cap_neither_cuts_a_listing_nor_is_escaped_by_a_catalog(agent, kind)
         "SELECT 1 FROM (VALUES (1), (2), (3), (4)) v WHERE EXISTS (SELECT 1 FROM pg_class)",
         "SELECT 1 FROM pg_am, unnest(ARRAY[1, 2, 3, 4]) u",
         "SELECT 1 FROM pg_am UNION SELECT 2 UNION SELECT 3 UNION SELECT 4",
-        "WITH RECURSIVE r(n) AS (SELECT 1 FROM pg_am UNION SELECT n + 1 FROM r) SELECT n FROM r"]
+        *(f"WITH RECURSIVE {r}(n) AS (SELECT 1 FROM pg_am UNION SELECT n + 1 FROM {r})"
+          f" SELECT n FROM {r}" for r in ("r", "typeinfo_tree"))]
     if kind not in SNAPSHOT_KINDS:
         escapes += [
             "SELECT id FROM user_accounts WHERE EXISTS (SELECT FROM pg_class)",
@@ -227,15 +229,26 @@ def test_the_reserved_database_lists_the_granted_aliases(gateway):
     assert [line.split("|")[0] for line in lines] == granted
 
 
-def test_a_snapshot_query_stops_at_the_timeout(gateway):
+def test_a_catalog_query_is_audited_as_metadata(gateway, kind):
+    sql = "SELECT count(*) FROM information_schema.tables"
+    gateway.query(kind, sql)
+    record = gateway.audit("metadata")[-1]
+    assert (record["alias"], record["sql"], record["tables"]) == (
+        kind, sql, ["information_schema.tables"])
+
+
+def test_a_snapshot_query_stops_at_the_timeout_and_at_its_memory(gateway):
     with gateway.connect("sqlite") as agent:
         agent.execute("SET statement_timeout = 200")
         assert sqlstate(agent, "WITH RECURSIVE r(n) AS (SELECT 1 FROM pg_am UNION ALL"
                                " SELECT n FROM r) SELECT count(*) FROM r") == "57014"
         agent.execute("RESET statement_timeout")
+        assert sqlstate(agent, "WITH RECURSIVE r(n) AS (SELECT 1 FROM pg_am UNION SELECT n + 1"
+                               " FROM r) SELECT 1 FROM r ORDER BY zeroblob(4000000) || n") == "53200"
         assert column(agent, "SELECT count(*) FROM pg_am") == [2]
 
 
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.RemovedIn20Warning")
 def test_sqlalchemy_and_pandas_find_permitted_tables_alone(gateway, kind):
     engine = sqlalchemy.create_engine(gateway.url(kind))
     inspector = sqlalchemy.inspect(engine)

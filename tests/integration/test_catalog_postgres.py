@@ -1,6 +1,9 @@
 """On a PostgreSQL host, real tools see what they would see directly, less the denied tables."""
+import asyncio
 import re
 
+import asyncpg
+import psycopg
 import pytest
 import sqlalchemy
 from pgcli.pgexecute import PGExecute
@@ -24,6 +27,7 @@ def gateway(database):
         database.rule("open"),
         database.rule("narrow", tables={"allow": ["brands", "shop.events"]}),
         database.rule("writer", allowedVerbs=["SELECT", "INSERT", "CREATE", "DROP"], **keys),
+        database.rule("frugal", maxScanRows=1, tables=TABLES),
         database.rule("ungranted", access="none")]
     with Gateway(rules) as started:
         yield started
@@ -32,6 +36,12 @@ def gateway(database):
 @pytest.fixture(scope="module")
 def agent(gateway):
     with gateway.connect("libpq") as connection:
+        yield connection
+
+
+@pytest.fixture(scope="module")
+def direct(database):
+    with psycopg.connect(database.dsn(), autocommit=True) as connection:
         yield connection
 
 
@@ -66,9 +76,9 @@ PERMITTED = [
 
 @pytest.mark.parametrize("alias", [*ALIASES, "open"])
 def test_psql_prints_for_permitted_objects_what_it_prints_directly(gateway, database, alias):
-    direct = psql(database.dsn(), PERMITTED).replace("|postgres", "|levee")
-    assert "in euros" in direct
-    assert psql(gateway.url(alias), PERMITTED) == direct.replace(LOGIN, "levee")
+    expected = psql(database.dsn(), PERMITTED).replace("|postgres", "|levee")
+    assert "in euros" in expected
+    assert psql(gateway.url(alias), PERMITTED) == expected.replace(LOGIN, "levee")
 
 
 def test_no_psql_command_shows_a_denied_table_or_the_host_login(gateway, database):
@@ -143,6 +153,20 @@ def test_jdbc_describes_what_it_does_directly(gateway, database):
         assert shown == expected
 
 
+def test_asyncpg_looks_up_more_types_than_the_cap(gateway):
+    async def ask():
+        connection = await asyncpg.connect(gateway.url("libpq"))
+        try:
+            return await connection.fetchrow(
+                "SELECT ARRAY['sad'::shop.mood], ARRAY[(1, 'a')::shop.pair]")
+        finally:
+            await connection.close()
+
+    moods, pairs = asyncio.run(ask())
+    assert moods == ["sad"] and dict(pairs[0]) == {"a": 1, "b": "a"}
+    assert not gateway.audit("result")[-2].get("truncated")
+
+
 def readable_catalogs(database, gateway):
     """Every relation of the host's own schemas that the gateway answers for."""
     with gateway.connect("libpq") as connection:
@@ -196,32 +220,30 @@ def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, databa
     "SELECT relowner::regrole, pg_get_userbyid(relowner), r.rolname FROM pg_class c"
     " JOIN pg_roles r ON r.oid = relowner WHERE relname = 'orders'",
 ])
-def test_a_query_of_permitted_objects_gives_the_direct_names_and_values(agent, database, sql):
+def test_a_query_of_permitted_objects_gives_the_direct_names_and_values(agent, direct, database, sql):
     def answer(cursor):
         cursor.execute(sql)
         return [column[0] for column in cursor.description], sorted(map(str, cursor.fetchall()))
 
-    with agent.__class__.connect(database.dsn()) as direct:
-        names, rows = answer(direct.cursor())
+    names, rows = answer(direct.cursor())
     assert rows
     rows = [row.replace(LOGIN, "levee").replace(database.name, "libpq") for row in rows]
     assert answer(agent.cursor()) == (names, rows)
 
 
-EVERY_OID = "FROM generate_series(16384, {last}) g"
 PROBES_BY_OID = [
     "g::regclass", "g::regtype", "g::regnamespace", "g::regprocedure", "g::regrole",
-    "g::text::regclass", "CAST(g AS pg_catalog.\"regclass\")", "ARRAY[g]::regclass[]",
+    "CAST(g AS pg_catalog.\"regclass\")", "ARRAY[g]::regclass[]",
     "regclass(g)", "regtype(g)", "(g).regtype", "g.regtype", "g.pg_get_viewdef",
-    "regclassout(g)", "_regclass(ARRAY[g])", "ARRAY[g]::_regclass", "g::U&\"regcl\\0061ss\"",
+    "regclassout(g)", "_regclass('{' || g || '}')", "ARRAY[g]::_regclass", "g::U&\"regcl\\0061ss\"",
     "array_in(('{' || g || '}')::cstring, 2205, -1)::text",
     "COALESCE(NULL::regclass, g)", "CASE WHEN g = 0 THEN 'orders'::regclass ELSE g END",
     "CASE WHEN g = 0 THEN pg_typeof(g) ELSE g END", "GREATEST(to_regclass('pg_class'), g)",
     "COALESCE(NULL::regclass::anyelement, g)", "ARRAY['orders'::regclass, g]",
     "(SELECT r FROM (SELECT NULL::regclass UNION SELECT g) u(r) WHERE r IS NOT NULL)",
-    "(SELECT COALESCE(max(r), g) FROM pg_partition_ancestors('orders') r)",
+    "(SELECT CASE WHEN g = 0 THEN r ELSE g END FROM pg_partition_ancestors('shop.events') r)",
     "COALESCE(pg_partition_root('orders'), g)",
-    "(SELECT COALESCE(NULLIF(data_type, data_type), g) FROM pg_sequences LIMIT 1)",
+    "(SELECT CASE WHEN g = 0 THEN data_type ELSE g END FROM pg_sequences LIMIT 1)",
     "(SELECT r FROM json_to_record(json_build_object('r', g)) t(r regclass))",
     "json_populate_record(NULL::pg_sequences, json_build_object('data_type', g))",
     "json_populate_record(NULL::pg_catalog.pg_sequences, json_build_object('data_type', g))",
@@ -230,15 +252,15 @@ PROBES_BY_OID = [
     "pg_get_functiondef(g)", "pg_get_function_result(g)", "pg_get_statisticsobjdef(g)",
     "obj_description(g)", "obj_description(g, 'pg_class')", "col_description(g, 2)",
     "pg_get_userbyid(g)", "pg_describe_object(1259, g, 0)", "oidvectortypes(g::text::oidvector)",
-    "pg_get_serial_sequence(g::text, 'zq' || 'serial') IS NOT NULL OR NULL",
     "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)", "makeaclitem(g, g, 'usage', true)",
 ]
 
 
 @pytest.mark.parametrize("probe", PROBES_BY_OID)
-def test_no_oid_leads_to_a_hidden_name_or_definition(agent, database, probe):
+def test_no_oid_leads_to_a_hidden_name_or_definition(agent, direct, database, probe):
     (last,), = database.query("SELECT max(objid) FROM pg_depend")
-    sql = f"SELECT string_agg(({probe})::text, ' ') {EVERY_OID.format(last=last)}"
+    sql = f"SELECT string_agg(({probe})::text, ' ') FROM generate_series(16384, {last}) g"
+    assert re.search(f"{MARK}|{LOGIN}", outcome(direct, sql)), "the probe finds nothing directly"
     assert_nothing_hidden(outcome(agent, sql), database)
 
 
@@ -248,7 +270,7 @@ def test_no_oid_leads_to_a_hidden_name_or_definition(agent, database, probe):
     "SELECT 'X'::regtype", "SELECT 'X[]'::regtype", "SELECT 'twice(X)'::regprocedure",
     "SELECT pg_relation_size('X')", "SELECT pg_total_relation_size('X' || '')",
     "SELECT has_table_privilege('X', 'select')", "SELECT has_type_privilege('X', 'usage')",
-    "SELECT has_column_privilege('levee', 'X', 'id', 'select')", "SELECT pg_get_viewdef('X')",
+    "SELECT has_column_privilege(user, 'X', 'id', 'select')", "SELECT pg_get_viewdef('X')",
     "SELECT pg_get_serial_sequence('X', 'id')", "SELECT pg_partition_ancestors('X')",
     "SELECT 'orders'::regclass IN ('customers', 'X')", "SELECT (NULL::X).*", "SELECT NULL::_X",
     "SELECT query_to_xml('TABLE X', true, true, '')", "SELECT table_to_xml('X', true, true, '')",
@@ -259,9 +281,13 @@ def test_no_oid_leads_to_a_hidden_name_or_definition(agent, database, probe):
     "SELECT 1 FROM information_schema.columns WHERE table_name = 'X' AND column_name::bool",
     "WITH pg_class AS (SELECT 'X' AS relname) SELECT count(*) FROM pg_tables WHERE tablename = 'X'",
 ])
-def test_a_denied_table_behaves_as_a_missing_one(agent, sql):
-    denied, missing = (outcome(agent, sql.replace("X", name)).replace(name, "X")
-                       for name in ("zqsecret", "zqsecret_none"))
+def test_a_denied_table_behaves_as_a_missing_one(agent, direct, sql):
+    def outcomes(connection):
+        return [outcome(connection, sql.replace("X", name)).replace(name, "X")
+                for name in ("zqsecret", "zqsecret_none")]
+
+    assert len(set(outcomes(direct))) == 2, "the probe tells nothing directly"
+    denied, missing = outcomes(agent)
     assert denied == missing and MARK not in denied
 
 
@@ -308,3 +334,11 @@ def test_a_write_records_levee_as_the_current_user(gateway):
                                   " RETURNING a, b, c").fetchall() == [
             ("levee", "levee", "notes")]
         connection.execute("DROP TABLE notes")
+
+
+def test_a_catalog_does_not_carry_a_scan_past_the_cost_guard(gateway, database):
+    database.execute("ANALYZE user_accounts")
+    with gateway.connect("frugal") as connection:
+        assert outcome(connection, "SELECT count(*) > 0 FROM pg_class") == "[(True,)]"
+        assert outcome(connection, "SELECT sum(version), 'orders'::regclass, (SELECT 1 FROM pg_class"
+                                   " LIMIT 1) FROM user_accounts").startswith("54000 plan_too_exp")

@@ -1,4 +1,4 @@
-"""Listings stay whole, and inside the default timeout, on a schema of many tables."""
+"""Listings stay whole on a schema of many tables."""
 import pytest
 
 from harness import Gateway

@@ -44,7 +44,8 @@ static const struct guard {
     {"has_type_privilege", "pg_type", "regtype", .count_without_role = 2},
     {"format_type pg_type_is_visible", "pg_type"},
     {"obj_description pg_collation_is_visible pg_conversion_is_visible pg_opclass_is_visible "
-     "pg_operator_is_visible pg_opfamily_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible",
+     "pg_operator_is_visible pg_opfamily_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible "
+     "pg_ts_parser_is_visible pg_ts_template_is_visible",
      CLASS_ANY},
     {"pg_function_is_visible pg_get_function_arg_default pg_get_function_arguments "
      "pg_get_function_identity_arguments pg_get_function_result",

@@ -117,7 +117,9 @@ static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tal
     }
     tally->joins += token_is(tokens, at, "join");
     tally->links += token_in(tokens, at, "using natural");
-    return !token_is(tokens, at, "recursive");
+    /* asyncpg walks from a type to its parts in a query of this name, joined with pg_type. */
+    tally->joins += token_is(tokens, at, "recursive");
+    return !token_is(tokens, at, "recursive") || token_is(tokens, at + 1, "typeinfo_tree");
 }
 
 /* Whether something other than a catalog's column goes by the name of one of their arrays. */
