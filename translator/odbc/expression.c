@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_DEPTH = 48, WORK_PER_TOKEN = 200, LEAST_WORK = 100000 };
+enum { MOST_DEPTH = 48, WORK_PER_TOKEN = 8, LEAST_WORK = 100000 };
 
 /* Stand-ins for a function's type, beyond all of PostgreSQL's own. */
 enum { OF_ARGUMENTS = 100000, OF_FIRST, OF_BRANCHES, OF_SUM };
@@ -179,6 +179,14 @@ void odbc_scope_init(struct odbc_scope *scope, struct host *host, const struct s
     for (size_t at = 0; at < statement->tokens.count && scope->work_left > 0; at++)
         if (is(scope, at, "SELECT"))
             find_aliases(scope, at);
+}
+
+bool odbc_scope_descend(struct odbc_scope *scope)
+{
+    if (scope->depth == MOST_DEPTH)
+        return false;
+    scope->depth++;
+    return true;
 }
 
 static bool joins_operands(const struct odbc_scope *scope, size_t at)
@@ -385,7 +393,7 @@ uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range
 {
     bool computes = false, concatenates = false;
 
-    if (range.start >= range.end || scope->depth == MOST_DEPTH || scope->work_left <= 0)
+    if (range.start >= range.end || scope->work_left <= 0)
         return OID_UNSPECIFIED;
     for (size_t at = range.start; at < range.end; at = skip(scope, at)) {
         if (is(scope, at, predicates))
@@ -397,7 +405,8 @@ uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range
     }
     if (concatenates && !computes)
         return OID_TEXT;
-    scope->depth++;
+    if (!odbc_scope_descend(scope))
+        return OID_UNSPECIFIED;
     uint32_t type = computes ? arithmetic_type(scope, range) : primary_type(scope, range);
     scope->depth--;
     return type;

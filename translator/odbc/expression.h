@@ -35,6 +35,8 @@ struct odbc_scope {
 
 void odbc_scope_init(struct odbc_scope *scope, struct host *host, const struct statement *statement,
                      struct arena *arena);
+/* Comes before a recursion, after which the caller lowers scope.depth. False if too deep. */
+MUST_CHECK bool odbc_scope_descend(struct odbc_scope *scope);
 /* OID_UNSPECIFIED where the tokens do not tell. */
 uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range);
 /* The type of a column or alias. `qualifier` may be NULL. */

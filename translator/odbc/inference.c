@@ -123,7 +123,11 @@ static uint32_t enclosing_type(struct odbc_scope *scope, const struct insertion 
     struct token_range whole = {start, scope->places[opener].partner + 1};
     uint32_t type = odbc_expression_type(scope, whole);
 
-    return type ? type : context_type(scope, insertion, whole);
+    if (type || !odbc_scope_descend(scope))
+        return type;
+    type = context_type(scope, insertion, whole);
+    scope->depth--;
+    return type;
 }
 
 /* For the row at `opener` in (a, b) > ($1, $2) or (a, b) IN (($1, $2), ...). */
@@ -134,7 +138,8 @@ static uint32_t row_field_type(struct odbc_scope *scope, size_t opener, size_t p
     size_t close = comparison - 1 - is(scope, comparison - 1, "NOT"), count;
 
     if (!is(scope, comparison, comparison == opener - 1 ? comparisons : "IN") ||
-        !is(scope, close, ")") || scope->places[close - 1].position == 0 ||
+        !is(scope, close, ")") || scope->places[close].partner == close ||
+        scope->places[close - 1].position == 0 ||
         !is(scope, scope->places[close].partner - 1, "WHERE AND OR NOT ON HAVING SET ("))
         return OID_UNSPECIFIED;
     const struct token_range *fields =
@@ -235,7 +240,7 @@ uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *re
     scope.parameter_types = types;
     scope.parameter_count = count;
     struct insertion insertion = find_insertion(&scope);
-    for (size_t at = 0; at < tokens->count; at++) {
+    for (size_t at = 0; at < tokens->count && scope.work_left > 0; at++) {
         size_t index =
             tokens->items[at].kind == TOKEN_PARAMETER ? token_parameter(tokens, at) - 1 : count;
 
