@@ -32,6 +32,7 @@ struct lexical_rules {
     /* Beyond letters, digits and the underscore. */
     const char *word_starts, *word_parts;
     const char *string_quotes, *name_quotes;
+    const char *string_prefixes; /* drivers send E'' to any host, so every dialect has that one */
     const char *symbols;
     const char *markers;         /* start the engine's own parameters */
     const char *variable_parts;  /* of @name; NULL if the engine has no variables */
@@ -46,11 +47,13 @@ static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
                           .word_parts = "$",
                           .string_quotes = "'",
                           .name_quotes = "\"",
+                          .string_prefixes = "enbx",
                           .symbols = COMMON_SYMBOLS "^:[]@#`?"},
     [DIALECT_SQLITE] = {.flags = OPEN_COMMENTS | BOM_IS_SPACE,
                         .word_parts = "$",
                         .string_quotes = "'",
                         .name_quotes = "\"`[",
+                        .string_prefixes = "ex",
                         .symbols = COMMON_SYMBOLS,
                         .markers = "?:@$#",
                         .unsafe_in_names = "{}"},
@@ -60,6 +63,7 @@ static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
                        .word_parts = "$",
                        .string_quotes = "'\"",
                        .name_quotes = "`",
+                       .string_prefixes = "enbx",
                        .symbols = COMMON_SYMBOLS "^:",
                        .markers = "?",
                        .variable_parts = "$."},
@@ -69,6 +73,7 @@ static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
                       .word_parts = "#$@",
                       .string_quotes = "'",
                       .name_quotes = "\"[",
+                      .string_prefixes = "en",
                       .symbols = COMMON_SYMBOLS "^:",
                       .markers = "?",
                       .variable_parts = "#$@"},
@@ -77,6 +82,7 @@ static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
                          .word_parts = "$",
                          .string_quotes = "'",
                          .name_quotes = "\"",
+                         .string_prefixes = "enx",
                          .symbols = COMMON_SYMBOLS "^:",
                          .markers = "?",
                          .variable_parts = "$",
@@ -366,8 +372,7 @@ static enum token_kind read_word(struct lexer *lexer)
     size_t length = lexer->at - lexer->start;
 
     if (peek(lexer, 0) == '\'') {
-        /* Drivers send E'' to any host, so every dialect reads it. */
-        if (length == 1 && among("enbx", first))
+        if (length == 1 && among(lexer->rules->string_prefixes, first))
             return read_string(lexer, first == 'e' || has(lexer, BACKSLASH_ESCAPES));
         if (has(lexer, PORTABLE_ONLY) && length <= 2 && (lexer->text[lexer->at - 1] | 0x20) == 'q')
             return fail(lexer, "only some engines read q'...'; write a plain string");

@@ -71,7 +71,7 @@ static void scan_type(struct scanner *scanner, const struct head *head)
 static void scan_sequence(struct scanner *scanner, const struct head *head)
 {
     scan_subject(scanner, head, TABLE_NAMED);
-    if (head->verb == VERB_DROP)
+    if (head->verb == VERB_DROP || scan_role(scanner, 0) == ROLE_STATEMENT)
         return;
     scan_accept(scanner, "AS");
     scan_definition(scanner, head->verb == VERB_ALTER);
@@ -137,7 +137,7 @@ static void scan_routine(struct scanner *scanner, const struct head *head)
 static void scan_trigger(struct scanner *scanner, const struct head *head)
 {
     scanner->home_schema = scan_name(scanner).schema;
-    while (head->verb != VERB_DROP && !scan_done(scanner) && !scan_sees(scanner, 0, "ON ; BEGIN"))
+    while (head->verb != VERB_DROP && !scan_done(scanner) && !scan_sees(scanner, 0, "ON ;"))
         scan_advance(scanner);
     if (!scan_accept(scanner, "ON"))
         scanner->statement->reaches_unnamed = true;

@@ -45,18 +45,17 @@ static void scan_engine(struct scanner *scanner)
                 "use InnoDB, Aria, MyISAM or MEMORY");
 }
 
-/* Outside parentheses, `engine` is a column only after a word that introduces one. */
-static bool sees_engine(const struct scanner *scanner)
+/* In an item that starts at token `item`. In one that is about a column, it is a column's name. */
+static bool sees_engine(const struct definition *definition, size_t item)
 {
+    const struct scanner *scanner = definition->scanner;
+
     if (!scan_sees(scanner, 0, "ENGINE") || scanner->syntax->strings_name)
         return false;
     if (scanner->depth)
-        return !scan_sees(scanner, -1, "( ,") && scan_sees(scanner, 1, "=") &&
-               !scan_role(scanner, -1);
-    return !scan_sees(scanner, -1,
-                      "ADD COLUMN DROP MODIFY CHANGE ALTER AFTER TO EXISTS BY INDEX KEY") &&
-           !scan_sees(scanner, -2, "CHANGE") &&
-           !(scan_sees(scanner, -2, "COLUMN") && scan_sees(scanner, -3, "CHANGE"));
+        return token_in(scanner->tokens, item, "PARTITION SUBPARTITION");
+    return !definition->altering ||
+           !token_in(scanner->tokens, item, "ADD DROP MODIFY CHANGE ALTER RENAME");
 }
 
 static bool sees_outside_storage(const struct scanner *scanner)
@@ -170,14 +169,14 @@ static bool continues_definition(const struct definition *definition)
     if (!scanner->syntax->stacks || scanner->depth)
         return true;
     if (scan_sees(scanner, 0, "DELETE UPDATE COMMIT"))
-        /* ON also ends SET LOCK_ESCALATION = ON and the like, but those stand in parentheses. */
-        return scan_sees(scanner, -1, "ON") ||
+        return (scan_sees(scanner, -1, "ON") && !scan_sees(scanner, -2, "=")) ||
                (scan_sees(scanner, -1, "COMMIT") && scan_sees(scanner, 1, "ROWS"));
     if (scan_sees(scanner, 0, "SET") && scan_sees(scanner, -1, "DELETE UPDATE CHARACTER"))
         return scan_sees(scanner, 1, "NULL DEFAULT") || scan_sees(scanner, -1, "CHARACTER");
     if (scan_sees(scanner, 0, "IF"))
         return scan_sees(scanner, -1, "ADD DROP COLUMN CONSTRAINT");
-    return definition->altering && scanner->at == definition->action_start;
+    return definition->altering && scanner->at == definition->action_start &&
+           scan_sees(scanner, 0, "ADD DROP ALTER SET ENABLE DISABLE RENAME TRUNCATE MERGE");
 }
 
 /* No statement can end where an action of ALTER is due, so none can start there. */
@@ -210,10 +209,10 @@ static void scan_nested_items(struct definition *definition)
 
     if (!scan_sees(scanner, -1, "AS"))
         scan_check_stacked_query(scanner);
+    bool is_query = scan_sees_nested_query(scanner);
+
     if (!scan_open(scanner))
         return;
-    bool is_query = scan_sees_query(scanner, 0) || scan_sees(scanner, 0, "(");
-
     scan_items(definition);
     scan_close(scanner);
     /* AS (SELECT 1) UNION SELECT 2 */
@@ -246,13 +245,14 @@ static void scan_items(struct definition *definition)
 {
     struct scanner *scanner = definition->scanner;
 
-    while (!scan_done(scanner) && !scan_sees(scanner, 0, ") ;")) {
+    for (size_t item = scanner->at; !scan_done(scanner) && !scan_sees(scanner, 0, ") ;");) {
+        item = scan_sees(scanner, -1, ",") ? scanner->at : item;
         note_action_start(definition);
         if (sees_defining_query(scanner)) {
             scan_defining_query(scanner);
             return;
         }
-        if (sees_engine(scanner))
+        if (sees_engine(definition, item))
             scan_engine(scanner);
         else if (sees_outside_storage(scanner))
             scan_refuse(scanner, REASON_DANGEROUS_PATTERN,

@@ -5,6 +5,7 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
     [DIALECT_SQLITE] =
         {
             .cte_sight = CTE_SEES_ALL,
+            .select_options = "ALL DISTINCT",
             .identity_words = "",
             .identity_calls = "",
             .row_functions = "json_each json_tree jsonb_each jsonb_tree generate_series",
@@ -18,6 +19,9 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
     [DIALECT_MYSQL] =
         {
             .cte_sight = CTE_SEES_EARLIER,
+            .select_options = "ALL DISTINCT DISTINCTROW STRAIGHT_JOIN HIGH_PRIORITY "
+                              "SQL_SMALL_RESULT SQL_BIG_RESULT SQL_BUFFER_RESULT SQL_CACHE "
+                              "SQL_NO_CACHE SQL_CALC_FOUND_ROWS",
             .identity_words = "CURRENT_USER",
             .identity_calls = "USER CURRENT_USER SESSION_USER SYSTEM_USER",
             .row_functions = "JSON_TABLE",
@@ -25,6 +29,7 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
             .has_limit = true,
             .has_dual = true,
             .has_blocks = true,
+            .has_cte_blind_spots = true,
             .dot_unreserves = true,
             .names_by_text = true,
             .joins_targets = true,
@@ -33,6 +38,7 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
     [DIALECT_TSQL] =
         {
             .cte_sight = CTE_SEES_ITSELF,
+            .select_options = "ALL DISTINCT",
             .identity_words = "USER CURRENT_USER SESSION_USER SYSTEM_USER",
             .identity_calls = "USER_NAME SUSER_NAME SUSER_SNAME ORIGINAL_LOGIN",
             .row_functions = "OPENJSON STRING_SPLIT GENERATE_SERIES nodes",
@@ -51,6 +57,7 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
     [DIALECT_GENERIC] =
         {
             .cte_sight = CTE_SEES_EARLIER,
+            .select_options = "ALL DISTINCT",
             .identity_words = "USER CURRENT_USER SESSION_USER SYSTEM_USER",
             .identity_calls = "USER CURRENT_USER SESSION_USER SYSTEM_USER USER_NAME SUSER_NAME "
                               "SUSER_SNAME ORIGINAL_LOGIN",

@@ -98,6 +98,8 @@ static void scan_function(struct scanner *scanner)
 
     if (name.parts > 1 && scan_sees(scanner, -1, scanner->syntax->methods))
         name = (struct object_name){.name = name.name, .parts = 1, .span = name.span};
+    if (name.parts == 1)
+        scan_check_stacked_query(scanner);
     scanner->statement->may_be_costly |=
         scan_sees(scanner, -1, aggregates) || scan_kind(scanner, -1) == TOKEN_QUOTED_NAME;
     scan_add_function(scanner, name);
@@ -153,17 +155,12 @@ void scan_operand(struct scanner *scanner)
 
 void scan_check_stacked_query(struct scanner *scanner)
 {
-    if (!scanner->syntax->stacks || scanner->depth || !scan_sees(scanner, 0, "("))
+    if (!scanner->syntax->stacks || scanner->depth || !scan_sees_nested_query(scanner))
         return;
-    int inside = 1;
+    enum token_kind before = scan_kind(scanner, -1);
 
-    while (scan_sees(scanner, inside, "("))
-        inside++;
-    bool after_value = scan_kind(scanner, -1) == TOKEN_SYMBOL
-                           ? scan_sees(scanner, -1, ")")
-                           : scan_kind(scanner, -1) != TOKEN_WORD;
-
-    if (after_value && scan_sees(scanner, inside, "SELECT"))
+    if ((before != TOKEN_SYMBOL && before != TOKEN_WORD) ||
+        scan_sees(scanner, -1, ") NULL DEFAULT END ASC DESC"))
         scan_refuse_second(scanner);
 }
 

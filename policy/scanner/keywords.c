@@ -219,7 +219,7 @@ static const struct keyword {
     {"UPDATETEXT", ROLE_STATEMENT, STACKING},
     {"USE", ROLE_STATEMENT, MYSQL | TSQL, GENERIC, before_operand},
     {"USING", ROLE_CLAUSE, SQLITE | MYSQL | GENERIC},
-    {"VALUES", ROLE_OPERATOR, EVERY},
+    {"VALUES", ROLE_CLAUSE, SQLITE | TSQL}, /* MySQL has a function of that name */
     {"WAITFOR", ROLE_STATEMENT, STACKING},
     {"WHEN", ROLE_OPERATOR, EVERY},
     {"WHERE", ROLE_CLAUSE, EVERY},

@@ -6,7 +6,11 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_PARTS = 4 };
+enum {
+    MAX_PARTS = 4,
+    /* Only names made to collide fill a bucket so. Past it they count as tables, which is safe. */
+    MAX_BUCKET_STEPS = 64,
+};
 
 const char *scan_identifier(struct scanner *scanner)
 {
@@ -126,6 +130,7 @@ void scan_mark_written(struct scanner *scanner, size_t first)
 
 struct cte {
     const char *name;
+    size_t position; /* in the stack */
     struct cte *outer, *next_in_bucket;
 };
 
@@ -145,7 +150,8 @@ void cte_declare(struct scanner *scanner, const char *name)
             arena_array(scanner->arena, scanner->tokens->count, sizeof *scanner->cte_buckets);
     struct cte *cte = arena_alloc(scanner->arena, sizeof *cte), **bucket = bucket_of(scanner, name);
 
-    *cte = (struct cte){name, scanner->ctes, *bucket};
+    *cte =
+        (struct cte){name, scanner->ctes ? scanner->ctes->position + 1 : 0, scanner->ctes, *bucket};
     scanner->ctes = *bucket = cte;
 }
 
@@ -159,8 +165,10 @@ bool cte_in_scope(const struct scanner *scanner, const struct object_name *name)
 {
     if (!scanner->ctes || name->parts != 1)
         return false;
-    for (const struct cte *cte = *bucket_of(scanner, name->name); cte; cte = cte->next_in_bucket)
+    const struct cte *cte = *bucket_of(scanner, name->name);
+
+    for (unsigned steps = 0; cte && steps < MAX_BUCKET_STEPS; cte = cte->next_in_bucket, steps++)
         if ((scanner->syntax->cte_ignores_case ? strcasecmp : strcmp)(cte->name, name->name) == 0)
-            return true;
+            return !scanner->hidden_ctes || cte->position > scanner->hidden_ctes->position;
     return false;
 }

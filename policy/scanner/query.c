@@ -3,10 +3,6 @@
 
 #include <stdlib.h>
 
-static const char select_options[] =
-    "ALL DISTINCT DISTINCTROW STRAIGHT_JOIN HIGH_PRIORITY SQL_SMALL_RESULT SQL_BIG_RESULT "
-    "SQL_BUFFER_RESULT SQL_CACHE SQL_NO_CACHE SQL_CALC_FOUND_ROWS";
-
 /* ---- WITH ---- */
 
 /* From a CTE's name to the parenthesis that opens its body. */
@@ -54,7 +50,10 @@ static void scan_with(struct scanner *scanner)
         return;
     bool recursive = !scan_sees(scanner, 1, "AS (") && scan_accept(scanner, "RECURSIVE");
     enum cte_sight sight = scanner->syntax->cte_sight;
+    const struct cte *hidden = scanner->hidden_ctes;
 
+    if (scanner->syntax->has_cte_blind_spots)
+        scanner->hidden_ctes = scanner->ctes;
     if (recursive && sight == CTE_SEES_EARLIER)
         sight = CTE_SEES_ITSELF;
     if (sight == CTE_SEES_ALL)
@@ -73,6 +72,7 @@ static void scan_with(struct scanner *scanner)
         if (sight == CTE_SEES_EARLIER)
             cte_declare(scanner, name);
     } while (scan_accept(scanner, ","));
+    scanner->hidden_ctes = hidden;
 }
 
 /* ---- The row limit ---- */
@@ -179,10 +179,15 @@ void scan_top(struct scanner *scanner)
 
 static void scan_sorted(struct scanner *scanner)
 {
+    const struct cte *hidden = scanner->hidden_ctes;
+
+    if (scanner->syntax->has_cte_blind_spots && scanner->depth && scan_sees(scanner, -1, "ORDER"))
+        scanner->hidden_ctes = scanner->ctes;
     scanner->statement->may_be_costly = true;
     scan_accept(scanner, "SIBLINGS");
     scan_expect(scanner, "BY");
     scan_expressions(scanner);
+    scanner->hidden_ctes = hidden;
 }
 
 static void scan_having(struct scanner *scanner)
@@ -310,7 +315,7 @@ static void scan_into(struct scanner *scanner)
 
 static void scan_select(struct scanner *scanner)
 {
-    while (scan_accept(scanner, select_options)) {
+    while (scan_accept(scanner, scanner->syntax->select_options)) {
         scanner->statement->may_be_costly |= !scan_sees(scanner, -1, "ALL");
         if (scan_sees(scanner, -1, "DISTINCT") && scan_accept(scanner, "ON"))
             scan_group(scanner);
@@ -366,6 +371,15 @@ bool scan_sees_query(const struct scanner *scanner, int ahead)
     /* MySQL's order.id shows that a keyword can be a name; SQLite's WITH never has a role. */
     return scan_sees(scanner, ahead, "SELECT WITH VALUES TABLE") &&
            (scan_role(scanner, ahead) || !scan_sees(scanner, ahead + 1, "."));
+}
+
+bool scan_sees_nested_query(const struct scanner *scanner)
+{
+    int parentheses = 0;
+
+    while (scan_sees(scanner, parentheses, "("))
+        parentheses++;
+    return parentheses && scan_sees_query(scanner, parentheses);
 }
 
 static enum verb scan_with_and_body(struct scanner *scanner, bool may_write)

@@ -23,14 +23,17 @@ enum cte_sight {
 /* Lists are words separated by spaces, as token_in takes them. */
 struct syntax {
     enum cte_sight cte_sight;
+    const char *select_options;
     const char *identity_words, *identity_calls; /* these would tell the host's login */
     const char *row_functions;                   /* built in, and stand where a table does */
     const char *methods;                         /* column.method() is no function of a schema */
     bool stacks;                                 /* a statement can follow without a semicolon */
     bool has_limit, has_dual, has_blocks;
     bool has_double_colon;
-    bool has_table_hints;    /* t (NOLOCK) */
-    bool cte_ignores_case;   /* elsewhere that depends on the server */
+    bool has_table_hints;  /* t (NOLOCK) */
+    bool cte_ignores_case; /* elsewhere that depends on the server */
+    /* MariaDB may take an outer CTE's name for a table in an inner WITH, or an inner ORDER BY. */
+    bool has_cte_blind_spots;
     bool strings_name;       /* FROM 'secret' */
     bool in_takes_table;     /* x IN secret */
     bool dot_unreserves;     /* order.id */
@@ -75,10 +78,11 @@ struct scanner {
     size_t at;
     unsigned depth; /* of parentheses */
 
-    struct cte *ctes;         /* the innermost one in scope */
-    struct cte **cte_buckets; /* by name; NULL before the first */
-    const char *home_schema;  /* where DDL may also look for a bare name */
-    struct rewrite rewrite;   /* calls that ask for the host's login */
+    struct cte *ctes;              /* the innermost one in scope */
+    struct cte **cte_buckets;      /* by name; NULL before the first */
+    const struct cte *hidden_ctes; /* this one and those outside it are out of sight; or NULL */
+    const char *home_schema;       /* where DDL may also look for a bare name */
+    struct rewrite rewrite;        /* calls that ask for the host's login */
     bool needs_terminator;
 };
 
@@ -155,6 +159,8 @@ void scan_keep_column_name(struct scanner *scanner, size_t first);
 /* ---- Queries (query.c, from.c) ---- */
 
 bool scan_sees_query(const struct scanner *scanner, int ahead);
+/* The same, here, inside one or more opening parentheses. */
+bool scan_sees_nested_query(const struct scanner *scanner);
 void scan_query(struct scanner *scanner);
 /* A query or a write, with its WITH. Returns its verb, which is noted unless it is SELECT. */
 enum verb scan_query_or_write(struct scanner *scanner);

@@ -128,12 +128,6 @@ static void scan_upsert(struct scanner *scanner)
     scan_clauses(scanner);
 }
 
-static bool sees_query_in_parentheses(const struct scanner *scanner)
-{
-    return scan_sees(scanner, 0, "(") &&
-           (scan_sees_query(scanner, 1) || scan_sees(scanner, 1, "("));
-}
-
 static void scan_inserted_rows(struct scanner *scanner)
 {
     if (scan_accept(scanner, "OVERRIDING")) {
@@ -159,18 +153,15 @@ static void scan_insert(struct scanner *scanner)
     scan_target_name(scanner);
     if (scan_accept(scanner, "AS") ||
         (scanner->syntax->procedural && scan_sees_name(scanner, 0) &&
-         !scan_sees(scanner, 0, "DEFAULT OUTPUT OVERRIDING VALUE PARTITION")))
+         !scan_sees(scanner, 0, "DEFAULT OUTPUT OVERRIDING VALUE VALUES PARTITION")))
         scan_identifier(scanner);
     if (scan_sees(scanner, 1, "(") && scan_accept(scanner, "PARTITION WITH"))
         scan_skip_options(scanner);
-    if (!sees_query_in_parentheses(scanner))
+    if (!scan_sees_nested_query(scanner))
         scan_skip_options(scanner);
-    /* VALUES may stand in an expression, so an OUTPUT list takes the rows along. */
-    size_t before_output = scanner->at;
-
     scan_output(scanner);
-    if (scanner->at == before_output || scan_sees_query(scanner, 0) ||
-        scan_sees(scanner, 0, "DEFAULT EXEC EXECUTE"))
+    /* An OUTPUT list takes a DEFAULT after it for an alias. */
+    if (!scan_sees(scanner, -1, "DEFAULT") || !scan_accept(scanner, "VALUES"))
         scan_inserted_rows(scanner);
     while (scan_accept(scanner, "ON"))
         scan_upsert(scanner);
@@ -251,7 +242,11 @@ static void scan_merge_action(struct scanner *scanner)
             add_verbs(scanner, VERB_DELETE);
     } else if (scan_accept(scanner, "INSERT")) {
         add_verbs(scanner, VERB_INSERT);
-        scan_expressions(scanner);
+        scan_skip_options(scanner);
+        if (!scan_accept_phrase(scanner, "DEFAULT VALUES")) {
+            scan_expect(scanner, "VALUES");
+            scan_expressions(scanner);
+        }
     } else if (scan_accept(scanner, "DELETE")) {
         add_verbs(scanner, VERB_DELETE);
     } else if (!scan_accept_phrase(scanner, "DO NOTHING")) {
