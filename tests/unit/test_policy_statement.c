@@ -203,7 +203,7 @@ TEST(the_login_is_replaced_under_the_columns_own_name)
             "SELECT user, t.current_user FROM t");
     runs_as(DIALECT_TSQL, "SELECT SYSTEM_USER, suser_sname() FROM t",
             "SELECT ('levee'), ('levee') FROM t");
-    is_refused(DIALECT_GENERIC, "SELECT USER FROM dual", REASON_UNCLASSIFIABLE);
+    is_refused(DIALECT_GENERIC, "SELECT USER FROM t", REASON_UNCLASSIFIABLE);
 }
 
 TEST(positions_are_characters_of_the_clients_text)
