@@ -31,19 +31,20 @@ static bool is_warning(const char *sqlstate)
     return strncmp(sqlstate, "01", 2) == 0;
 }
 
-void odbc_diagnose(struct handle *handle, const char *sqlstate, const char *format, ...)
+bool odbc_diagnose(struct handle *handle, const char *sqlstate, const char *format, ...)
 {
     struct diagnostic record = {.row = SQL_NO_ROW_NUMBER, .column = SQL_NO_COLUMN_NUMBER};
     char message[sizeof record.fault.message];
     va_list arguments;
 
     if (odbc_diagnostic_count(handle) >= (is_warning(sqlstate) ? MAX_WARNINGS : MAX_RECORDS))
-        return;
+        return false;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     fault_set(&record.fault, sqlstate, "[Levee]%s", message);
     buf_put(&handle->diagnostics, &record, sizeof record);
+    return !handle->diagnostics.failed;
 }
 
 void odbc_locate_diagnostics(struct handle *handle, size_t mark, SQLLEN row, SQLINTEGER column)

@@ -10,10 +10,17 @@
 
 struct handle;
 
+/* False if there was no room for the record. */
 PRINTF_LIKE(3, 4)
-void odbc_diagnose(struct handle *handle, const char *sqlstate, const char *format, ...);
-/* Macros, so that the static analyser sees the result. */
-#define odbc_error(...) (odbc_diagnose(__VA_ARGS__), (SQLRETURN)SQL_ERROR)
+bool odbc_diagnose(struct handle *handle, const char *sqlstate, const char *format, ...);
+
+/* Inline, so that the static analyser sees the result. */
+static inline SQLRETURN odbc_failure(UNUSED bool recorded)
+{
+    return SQL_ERROR;
+}
+
+#define odbc_error(...) odbc_failure(odbc_diagnose(__VA_ARGS__))
 #define odbc_no_memory(handle) odbc_error(handle, "HY001", "out of memory")
 #define odbc_null_pointer(handle) odbc_error(handle, "HY009", "a required pointer is null")
 #define odbc_bad_length(handle) odbc_error(handle, "HY090", "a string or buffer length is invalid")

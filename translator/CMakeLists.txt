@@ -1,5 +1,6 @@
 levee_folder(translator wire policy PkgConfig::odbc PkgConfig::odbcinst PkgConfig::libpq
-             PkgConfig::libssl PkgConfig::sqlite3 Threads::Threads ${CMAKE_DL_LIBS})
+             PkgConfig::libssl PkgConfig::libcrypto PkgConfig::sqlite3 Threads::Threads
+             ${CMAKE_DL_LIBS})
 
 # Only libmariadb's headers: its functions are taken from the copy that the ODBC driver has loaded.
 pkg_check_modules(libmariadb REQUIRED QUIET libmariadb)
