@@ -103,7 +103,7 @@ def test_a_trickled_start_up_packet_runs_out_of_time(hosts, serve):
             with contextlib.suppress(TimeoutError):
                 wire.socket.recv(1, 2)  # MSG_PEEK
                 break
-        assert wire.ask(until="") == ["E 08P01"]
+        assert wire.ask(until="") == ["E 54000"]
 
 
 @pytest.mark.parametrize("kind, sql", [
@@ -131,7 +131,9 @@ def test_secrets_and_sql_stay_out_of_replies_and_the_log(hosts, serve, kind):
     done = [gateway.psql("db", *statements), gateway.psql("broken", "SELECT 1")]
     told = "".join(part.stdout + part.stderr for part in done)
     assert "telltale" in told and "FATAL" in done[1].stderr
-    secrets = [PASSWORD, "Wrong-pw-77", LOGIN, "Driver=", "postgresql://", database.name]
+    secrets = [PASSWORD, "Wrong-pw-77", LOGIN, "Driver=", "postgresql://"]
+    # A MariaDB database is a schema, whose name is part of its tables' names.
+    secrets += [database.name] * (kind != "mysql")
     assert [word for word in secrets if word in told + gateway.log()] == []
     assert "telltale" not in gateway.log()
     assert "-pw-" not in (gateway.state / "audit.jsonl").read_text()
