@@ -10,6 +10,8 @@
 enum {
     /* Large enough that most results leave in one write, small enough to stay in the cache. */
     DRAIN_BYTES = 96 * 1024,
+    /* Less is not worth a write of its own. */
+    PAUSE_BYTES = 4 * 1024,
     /* A function can raise a warning for every row. */
     MAX_WARNINGS = 16,
 };
@@ -44,6 +46,12 @@ void result_add_message(struct result *result, const char *message, size_t size)
 {
     buf_put(result->rows, message, size);
     count_row(result, size);
+}
+
+void result_pause(struct result *result)
+{
+    if (result->drain && result->rows->length >= PAUSE_BYTES)
+        result->drain(result);
 }
 
 static bool put_binary(struct buf *out, const struct wire_column *column, struct wire_value value,

@@ -53,6 +53,8 @@ enum wire_format result_format(const struct result *result, size_t column);
 MUST_CHECK bool result_has_room(struct result *result, size_t size);
 /* Adds a whole DataRow message that has room. */
 void result_add_message(struct result *result, const char *message, size_t size);
+/* Says that the host has no more rows ready, so that the client can work on those so far. */
+void result_pause(struct result *result);
 
 enum result_step { RESULT_MORE, RESULT_FULL, RESULT_FAILED };
 /* Adds a row of values in PostgreSQL's text format, converted where the client asked for binary. */

@@ -229,7 +229,7 @@ static bool run_portal(struct session *session, struct portal *portal, bool in_p
         .rows = &session->rows,
         .formats = portal->formats,
         .format_count = portal->format_count,
-        .drain = in_parts ? NULL : reply_rows,
+        .drain = in_parts ? NULL : reply_drain,
         .context = &stream,
     };
     struct wire_message next;

@@ -61,6 +61,12 @@ void reply_rows(struct result *result)
     result->rows->length = 0;
 }
 
+void reply_drain(struct result *result)
+{
+    reply_rows(result);
+    client_flush(&((struct row_stream *)result->context)->session->client);
+}
+
 void reply_complete(struct session *session, const char *tag, const struct fault *cut)
 {
     /* Whatever client_min_messages says: a cut result always says so. */

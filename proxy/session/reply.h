@@ -20,8 +20,10 @@ struct row_stream {
 
 /* Whole messages, sent once enough have gathered. */
 void reply_bytes(struct session *session, const char *messages, size_t length);
-/* Sends the description, if it is still due, and the rows so far. Fits result.drain. */
+/* The description, if it is still due, and the rows so far. */
 void reply_rows(struct result *result);
+/* The same, sent at once. Fits result.drain. */
+void reply_drain(struct result *result);
 /* `cut` is the warning of a truncated result, or NULL. */
 void reply_complete(struct session *session, const char *tag, const struct fault *cut);
 /* ReadyForQuery, after any ParameterStatus. */

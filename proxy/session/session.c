@@ -195,6 +195,7 @@ static void end_session(struct session *session)
     client_close(&session->client);
     transaction_free(&session->transaction);
     approval_forget(&session->approved);
+    memo_free(&session->memo);
     buf_free(&session->rows);
     arena_free(&session->grant.arena);
     arena_free(&session->arena);

@@ -9,7 +9,7 @@
 bool simple_query(struct session *session, struct wire_reader body)
 {
     struct row_stream stream = {session, .needs_description = true};
-    struct result result = {.rows = &session->rows, .drain = reply_rows, .context = &stream};
+    struct result result = {.rows = &session->rows, .drain = reply_drain, .context = &stream};
     const struct fault *cut;
     const char *sql;
 
@@ -17,8 +17,8 @@ bool simple_query(struct session *session, struct wire_reader body)
         return input_malformed(session, "malformed Query message");
 
     const struct call call = {
-        .statement =
-            statement_analyse(session->info->facts.dialect, sql, body.left - 1, &session->arena),
+        .statement = memo_analyse(&session->memo, session->info->facts.dialect, sql, body.left - 1,
+                                  &session->arena),
     };
     if (!gate_execute(session, &call, &result, &cut))
         return false;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "policy/memo.h"
 #include "proxy/security.h"
 #include "proxy/session/approval.h"
 #include "proxy/session/client.h"
@@ -47,6 +48,7 @@ struct session {
     struct variables variables;
     struct transaction transaction;
     struct portals portals;
+    struct memo memo; /* of simple queries */
     struct approved_batch approved;
     struct buf rows;
     bool is_recorded;  /* it has a connect record, so it needs a disconnect record */

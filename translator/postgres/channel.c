@@ -168,6 +168,15 @@ bool pg_channel_load(struct pg_channel *channel, struct wire_message *message, s
     return true;
 }
 
+bool pg_channel_runs_dry(const struct pg_channel *channel)
+{
+    struct wire_message next;
+
+    return channel->skip >= unread(channel) ||
+           wire_peek_message(channel->in.data + channel->start + channel->skip,
+                             unread(channel) - channel->skip, &next) != WIRE_COMPLETE;
+}
+
 void pg_channel_trim(struct pg_channel *channel)
 {
     if (channel->skip == unread(channel)) {

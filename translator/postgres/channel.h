@@ -28,5 +28,7 @@ MUST_CHECK bool pg_channel_next(struct pg_channel *channel, struct wire_message 
  */
 MUST_CHECK bool pg_channel_load(struct pg_channel *channel, struct wire_message *message,
                                 size_t most);
+/* Whether the message after the current one has yet to arrive whole. */
+bool pg_channel_runs_dry(const struct pg_channel *channel);
 /* Gives back the memory that a large message took. */
 void pg_channel_trim(struct pg_channel *channel);

@@ -202,6 +202,8 @@ static void take_row(struct run *run, struct wire_message *message)
     if (!run->changed && result_has_room(run->result, message->size)) {
         if (pg_channel_load(&pg->channel, message, SIZE_MAX))
             result_add_message(run->result, message->body.at - WIRE_HEADER_BYTES, message->size);
+        if (pg_channel_runs_dry(&pg->channel))
+            result_pause(run->result);
         return;
     }
     /* A cancel would fail an open transaction, and a write has to run to its end. */
