@@ -1,4 +1,5 @@
 """`levee doctor` against real hosts and logins."""
+import functools
 import json
 import re
 
@@ -38,7 +39,12 @@ def shop(hosts, kind):
 
 @pytest.fixture(scope="module", params=["libpq", "mysql"])
 def database(request, hosts):
-    return shop(hosts, request.param)
+    database = shop(hosts, request.param)
+    if database.kind == "mysql":
+        # The usual login owns the databases of other tests too.
+        database.admin(f"GRANT ALL ON {database.name}.* TO doctor_owner IDENTIFIED BY '{PASSWORD}'")
+        database.dsn = functools.partial(database.dsn, user="doctor_owner")
+    return database
 
 
 def new_login(database, name):

@@ -19,7 +19,6 @@ CREATE TABLE marks (mark VARCHAR(40));
 INSERT INTO customers VALUES (1, 'Zoë 🌊'), (2, 'Bo'), (3, 'Cy'), (4, 'Di');
 INSERT INTO orders VALUES (1, 1, 9223372036854775807, ''), (2, 1, 9007199254740991, NULL);
 """
-LIMITS = {"maxRowsPerQuery": 3, "tables": {"deny": ["secrets"]}}
 ASKS = {"access": "super", "permissions": ["data"]}
 
 
@@ -84,7 +83,10 @@ def databases(hosts):
 
 @pytest.fixture(scope="module")
 def gateway(databases):
-    rules = [database.rule(kind, allowedVerbs=["SELECT", "INSERT"], **LIMITS)
+    # On MariaDB the login sees the databases of other tests too.
+    own = {"mysql": [f"{databases['mysql'].name}.*"]}
+    rules = [database.rule(kind, allowedVerbs=["SELECT", "INSERT"], maxRowsPerQuery=3,
+                           tables={"allow": own.get(kind, []), "deny": ["secrets"]})
              for kind, database in databases.items()]
     rules += [databases["libpq"].rule("asks", **ASKS),
               databases["libpq"].rule("hasty", approvalTimeoutSeconds=1, **ASKS),

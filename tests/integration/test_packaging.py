@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import RELEASE_BUILD, ROOT, levee, run
+from harness import RELEASE_BUILD, ROOT, client_env, levee, run
 
 MANUAL = ROOT / "packaging/levee.1"
 FLAG = re.compile(r"--[a-z][a-z-]*")
@@ -45,7 +45,6 @@ def test_an_installed_levee_finds_its_own_driver(tmp_path):
     for name in ("share/man/man1/levee.1.gz", "share/bash-completion/completions/levee",
                  "lib/systemd/system/levee.service", "share/doc/levee/docs/audit.md"):
         assert (tmp_path / "usr" / name).stat().st_size
-    levee("odbc-setup", "sales", binary=tmp_path / "usr/bin/levee", env={"HOME": str(tmp_path)},
-          check=True)
-    assert f"{tmp_path}/usr/lib/levee/libleveeodbc.so" in "".join(
-        path.read_text() for path in tmp_path.glob(".odbc*.ini"))
+    levee("odbc-setup", "sales", binary=tmp_path / "usr/bin/levee", check=True,
+          env=client_env(ODBCSYSINI=tmp_path, ODBCINI=tmp_path / "odbc.ini"))
+    assert f"{tmp_path}/usr/lib/levee/libleveeodbc.so" in (tmp_path / "odbcinst.ini").read_text()
