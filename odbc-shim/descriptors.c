@@ -15,7 +15,7 @@ struct field {
 
 #define FIELD(id, type, member)                                                                    \
     {                                                                                              \
-        id, offsetof(struct type, member), sizeof(((struct type *)NULL)->member)                         \
+        id, offsetof(struct type, member), sizeof(((struct type *)NULL)->member)                   \
     }
 
 static const struct field header_fields[] = {

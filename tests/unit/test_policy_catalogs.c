@@ -90,7 +90,8 @@ TEST(catalog_queries_and_probes_are_recognised)
         {DIALECT_MYSQL, "SELECT VERSION(), DATABASE(), USER()"},
         {DIALECT_TSQL, "SELECT * FROM [INFORMATION_SCHEMA].[COLUMNS]"},
         {DIALECT_SQLITE, "select pg_catalog.version()"},
-        {DIALECT_SQLITE, "SELECT substring(relname FROM 2) FROM pg_class WHERE a IS DISTINCT FROM b"},
+        {DIALECT_SQLITE,
+         "SELECT substring(relname FROM 2) FROM pg_class WHERE a IS DISTINCT FROM b"},
     };
     struct arena arena = {0};
 
