@@ -206,7 +206,7 @@ static const struct catalog_query *choose_foreign_keys(struct names *names,
 }
 
 /* Each entry point exists narrow and wide, and differs in nothing else. */
-#define NAME(CHAR, name) CHAR *name, SQLSMALLINT name##_length
+#define NAME(CHAR, name) CHAR *(name), SQLSMALLINT name##_length
 #define TABLE(CHAR) NAME(CHAR, catalog), NAME(CHAR, schema), NAME(CHAR, table)
 #define TEXT(text_of, name) text_of(name, name##_length)
 #define TABLE_TEXT(text_of) TEXT(text_of, catalog), TEXT(text_of, schema), TEXT(text_of, table)

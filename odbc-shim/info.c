@@ -131,16 +131,28 @@ static const SQLUSMALLINT long_zeros[] = {
     SQL_CATALOG_USAGE,
     SQL_CONVERT_FUNCTIONS,
     SQL_CONVERT_GUID,
+    SQL_CONVERT_INTERVAL_DAY_TIME,
+    SQL_CONVERT_INTERVAL_YEAR_MONTH,
     SQL_CONVERT_WCHAR,
     SQL_CONVERT_WLONGVARCHAR,
     SQL_CONVERT_WVARCHAR,
+    SQL_CREATE_ASSERTION,
+    SQL_CREATE_CHARACTER_SET,
+    SQL_CREATE_COLLATION,
+    SQL_CREATE_DOMAIN,
     SQL_CREATE_SCHEMA,
     SQL_CREATE_TABLE,
+    SQL_CREATE_TRANSLATION,
     SQL_CREATE_VIEW,
     SQL_DATETIME_LITERALS,
     SQL_DDL_INDEX,
+    SQL_DROP_ASSERTION,
+    SQL_DROP_CHARACTER_SET,
+    SQL_DROP_COLLATION,
+    SQL_DROP_DOMAIN,
     SQL_DROP_SCHEMA,
     SQL_DROP_TABLE,
+    SQL_DROP_TRANSLATION,
     SQL_DROP_VIEW,
     SQL_DYNAMIC_CURSOR_ATTRIBUTES1,
     SQL_DYNAMIC_CURSOR_ATTRIBUTES2,
@@ -157,7 +169,12 @@ static const SQLUSMALLINT long_zeros[] = {
     SQL_POS_OPERATIONS,
     SQL_POSITIONED_STATEMENTS,
     SQL_SQL92_DATETIME_FUNCTIONS,
+    SQL_SQL92_FOREIGN_KEY_DELETE_RULE,
+    SQL_SQL92_FOREIGN_KEY_UPDATE_RULE,
+    SQL_SQL92_GRANT,
     SQL_SQL92_NUMERIC_VALUE_FUNCTIONS,
+    SQL_SQL92_REVOKE,
+    SQL_SQL92_ROW_VALUE_CONSTRUCTOR,
     SQL_SQL92_STRING_FUNCTIONS,
     SQL_STANDARD_CLI_CONFORMANCE,
     SQL_STATIC_SENSITIVITY,
@@ -260,7 +277,7 @@ SQLRETURN SQLGetInfoW(SQLHDBC handle, SQLUSMALLINT id, SQLPOINTER value, SQLSMAL
 
 static SQLRETURN get_functions(struct handle *handle, SQLUSMALLINT id, SQLUSMALLINT *supported)
 {
-    enum { ODBC2_FUNCTIONS = 100 };
+    const SQLUSMALLINT odbc2_functions = 100;
 
     if (!supported)
         return odbc_null_pointer(handle);
@@ -269,7 +286,7 @@ static SQLRETURN get_functions(struct handle *handle, SQLUSMALLINT id, SQLUSMALL
         for (size_t i = 0; i < COUNT_OF(functions); i++)
             supported[functions[i] / 16] |= (SQLUSMALLINT)(1U << functions[i] % 16);
     } else if (id == SQL_API_ALL_FUNCTIONS) {
-        for (SQLUSMALLINT each = 0; each < ODBC2_FUNCTIONS; each++)
+        for (SQLUSMALLINT each = 0; each < odbc2_functions; each++)
             supported[each] = is_among(each, functions, COUNT_OF(functions));
     } else {
         *supported = is_among(id, functions, COUNT_OF(functions));

@@ -135,6 +135,7 @@ static SQLRETURN gather_value(struct statement *statement)
                           batch->index + 1, statement->sql.marker_count);
     SQLLEN length = length_of(binding);
     if (length == SQL_DATA_AT_EXEC || length <= SQL_LEN_DATA_AT_EXEC_OFFSET) {
+        batch->piece_type = binding.from;
         buf_clear(&batch->pieces);
         batch->has_piece = batch->is_null = false;
         return SQL_NEED_DATA;
@@ -194,7 +195,7 @@ SQLRETURN odbc_batch_resume(struct statement *statement)
     struct binding binding = binding_of(statement, batch->index, batch->row);
     struct wire_value value = {buf_text(&batch->pieces), batch->pieces.length};
 
-    if (batch->is_null || (binding.from->size && !batch->has_piece))
+    if (batch->is_null || (batch->piece_type->size && !batch->has_piece))
         value.data = NULL;
     if (add_value(statement, binding, value))
         return SQL_ERROR;
@@ -210,7 +211,7 @@ SQLRETURN odbc_batch_put_piece(struct statement *statement, const void *data, SQ
 {
     struct odbc_batch *batch = &statement->batch;
     struct handle *handle = &statement->handle;
-    const struct odbc_c_type *type = binding_of(statement, batch->index, batch->row).from;
+    const struct odbc_c_type *type = batch->piece_type;
     struct wire_value piece;
 
     if (measure(handle, type, data, length, &piece))

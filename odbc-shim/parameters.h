@@ -6,6 +6,7 @@
 
 #include <libpq-fe.h>
 
+struct odbc_c_type;
 struct statement;
 
 /* What SQLDescribeParam says of a decimal, since the proxy gives a parameter no scale. Programs
@@ -29,6 +30,7 @@ struct odbc_batch {
     /* The value that is gathered next, and what SQLPutData has given of it. */
     SQLULEN row;
     int index;
+    const struct odbc_c_type *piece_type;
     struct buf pieces;
     bool has_piece, is_null;
 };

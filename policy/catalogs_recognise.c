@@ -234,6 +234,14 @@ static bool note_source(struct walk *walk, size_t at)
     return true;
 }
 
+/* MariaDB has these itself, and names their columns its own way. The scanner hides the login. */
+static bool is_hosts_identity(const struct walk *walk, size_t at, bool called)
+{
+    return walk->dialect == DIALECT_MYSQL &&
+           token_in(&walk->statement->tokens, at,
+                    called ? "user current_user session_user system_user" : "current_user");
+}
+
 static bool walk_word(struct walk *walk, size_t at)
 {
     const struct tokens *tokens = &walk->statement->tokens;
@@ -244,7 +252,8 @@ static bool walk_word(struct walk *walk, size_t at)
     if (called && catalog_function_use(token_value(tokens, at, walk->arena)) == CATALOG_REFUSED)
         return false;
     if (token_in(tokens, at, called ? probe_functions : probes_without_parentheses))
-        walk->probes |= called || token_in(tokens, at - 1, "select , ( . :: = ||");
+        walk->probes |= !is_hosts_identity(walk, at, called) &&
+                        (called || token_in(tokens, at - 1, "select , ( . :: = ||"));
     else if (called && !token_in(tokens, at, probe_companions))
         walk->calls_others = true;
     if (token_is(tokens, at - 1, ".") || token_is(tokens, at - 1, "as"))

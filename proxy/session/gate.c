@@ -181,8 +181,7 @@ static bool guard_cost(struct passage *passage, const struct host_request *reque
     return host_refuse(&session->host_error, "54000",
                        "plan_too_expensive: this would scan about %" PRIu64 " rows of \"%s\" under "
                        "a sort, aggregate, join or DISTINCT, and maxScanRows is %" PRIu64
-                       "; filter "
-                       "or order by an indexed column",
+                       "; filter or order by an indexed column",
                        scan.rows, scan.table, rule->max_scan_rows);
 }
 

@@ -27,7 +27,7 @@ bool input_still_serving(struct session *session)
 static bool attend(struct session *session, int64_t since_ms)
 {
     if (session->startup_deadline_ms && clock_ms() >= session->startup_deadline_ms)
-        return session_fatal(session, "08P01", "start-up took more than %d seconds",
+        return session_fatal(session, "54000", "start-up took more than %d seconds",
                              MAX_STARTUP_MS / 1000);
     return input_still_serving(session) && grant_refresh(session) &&
            transaction_check_idle(session, since_ms);

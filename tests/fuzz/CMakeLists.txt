@@ -1,10 +1,16 @@
-# fuzz_FOLDER_topic.c is one libFuzzer program, linked against that folder.
+# fuzz_FOLDER_topic.c is one libFuzzer program, linked against that folder. Without
+# LEVEE_FUZZ it is only compiled, so that it keeps up with the code that it calls.
 add_custom_target(fuzzers)
 file(GLOB programs CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${programs})
   cmake_path(GET source STEM name)
   string(REGEX REPLACE "^fuzz_([a-z]+).*" "\\1" folder ${name})
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${folder} -fsanitize=fuzzer)
+  if(LEVEE_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE ${folder})
   add_dependencies(fuzzers ${name})
 endforeach()

@@ -15,6 +15,8 @@ SEEDS = {
     "fuzz_audit_trail": [path.read_text() for path in TESTS.glob("fixtures/**/audit*.jsonl")],
     "fuzz_wire_values": [chr(kind) + value for kind in range(32) for value in VALUES],
     "fuzz_translator_connection_string": ["Sales", "DSN=a;PWD={x}};y}\0p;=}", "Driver={A b};UID=u"],
+    "fuzz_shim_text": ["0Driver={A}};b}; Alias = sales ;DSN=x", "3{call p(?, {d '2024-01-01'})}",
+                       "2SELECT {fn now()}, $a$?$a$, E'\\'?', `?` FROM {oj a} -- ?\n/* ? */ ??"],
     "fuzz_proxy_guard": ["sudo -u x env A=1 sh -c 'cat f | xargs /usr/bin/psql -h $(hostname)'",
                          "if true; then `isql a` <<EOF\n$(mysql)\nEOF\nfi; levee approve \"$x\""],
 }

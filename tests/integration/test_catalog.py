@@ -105,13 +105,15 @@ def test_information_schema_lists_permitted_objects(agent):
         " WHERE table_name = 'customers' AND column_name = 'name' GROUP BY 1, 2").fetchall() == [
         ("NO", 40, True)]
     assert agent.execute(
-        "SELECT k.table_name, k.column_name, u.table_name FROM information_schema.table_constraints c"
+        "SELECT k.table_name, k.column_name, u.table_name"
+        " FROM information_schema.table_constraints c"
         " JOIN information_schema.key_column_usage k USING (constraint_name)"
         " JOIN information_schema.constraint_column_usage u USING (constraint_name)"
         " WHERE c.constraint_type = 'FOREIGN KEY'").fetchall() == [
         ("orders", "customer_id", "customers")]
     assert column(agent, "SELECT view_definition IS NULL FROM information_schema.views"
-                         " WHERE table_schema = current_schema() ORDER BY table_name") == [False, True]
+                         " WHERE table_schema = current_schema() ORDER BY table_name") == [
+        False, True]
 
 
 def test_mysql_spellings_answer_as_they_do_directly(gateway, databases):
@@ -130,15 +132,15 @@ def test_mysql_spellings_answer_as_they_do_directly(gateway, databases):
         assert agent.execute("SHOW TABLES").description[0].name == (
             f"Tables_in_{databases['mysql'].name}")
         assert [item.name for item in agent.execute(
-            "SELECT TABLE_NAME, table_type AS Kind FROM information_schema.tables").description] == [
-            "TABLE_NAME", "Kind"]
+            "SELECT TABLE_NAME, table_type AS Kind FROM information_schema.tables"
+        ).description] == ["TABLE_NAME", "Kind"]
         assert column(agent, "SHOW INDEX FROM customers") == ["customers"] * 2
         assert sqlstate(agent, "DESCRIBE zqsecret") == "42501"
         assert sqlstate(agent, "DESCRIBE nothing") == "42P01"
 
 
 @on_snapshot
-def test_an_unsupported_catalog_query_is_an_error_and_a_hosts_own_is_refused(agent):
+def test_an_unsupported_catalog_query_is_an_error_and_a_hosts_own_is_refused(agent, kind):
     for sql in ("SELECT * FROM information_schema.routines", "SELECT * FROM pg_trigger",
                 "SELECT nothing FROM pg_class",
                 "SELECT levee_oid('a', 'b') FROM pg_am", "SELECT 1 FROM pg_am WHERE 1 IN raw_oids",
@@ -146,15 +148,15 @@ def test_an_unsupported_catalog_query_is_an_error_and_a_hosts_own_is_refused(age
         assert sqlstate(agent, sql) == "0A000", sql
     for sql in ("SELECT * FROM information_schema.processlist", "SELECT * FROM pg_catalog.pg_stats",
                 "SELECT 1 FROM information_schema.tables, orders",
-                "SELECT load_extension('x') FROM pg_am",
+                f"SELECT load_{'file' if kind == 'mysql' else 'extension'}('x') FROM pg_am",
                 "SELECT 1 FROM information_schema.tables; SELECT 2"):
         assert sqlstate(agent, sql) == "42501", sql
 
 
 @on_snapshot
 def test_mentioning_a_catalog_leaves_a_statement_with_the_host(agent):
-    assert agent.execute("SELECT version, 'information_schema.tables' AS pg_class /* FROM pg_class */"
-                         " FROM user_accounts WHERE id = 1").fetchall() == [
+    assert agent.execute("SELECT version, 'information_schema.tables' AS pg_class"
+                         " /* FROM pg_class */ FROM user_accounts WHERE id = 1").fetchall() == [
         (1, "information_schema.tables")]
     assert column(agent, "SELECT count(*) FROM all_orders") == [0]
 
@@ -169,7 +171,8 @@ def test_probes_answer_as_postgresql_and_name_the_dialect(agent, kind):
 
 def test_the_cap_neither_cuts_a_listing_nor_is_escaped_by_a_catalog(agent, kind):
     assert len(column(agent, "SELECT attname FROM pg_attribute a, pg_class c"
-                             " WHERE a.attrelid = c.oid AND relname = 'orders' AND attnum > 0")) == 5
+                             " WHERE a.attrelid = c.oid AND relname = 'orders'"
+                             " AND attnum > 0")) == 5
     assert not agent.notices
     escapes = [
         "SELECT 1 FROM pg_class a, pg_class b", "SELECT 1 FROM pg_class a JOIN pg_class b ON true",
@@ -219,8 +222,8 @@ def test_the_reserved_database_lists_the_granted_aliases(gateway):
     granted = sorted([*KINDS, "editor"])
     with gateway.connect("levee") as agent:
         assert column(agent, "SELECT datname FROM pg_database ORDER BY 1") == granted
-        assert agent.execute("SELECT * FROM levee_catalog.aliases WHERE alias IN ('editor', 'mysql')"
-                             " ORDER BY 1").fetchall() == [
+        assert agent.execute("SELECT * FROM levee_catalog.aliases"
+                             " WHERE alias IN ('editor', 'mysql') ORDER BY 1").fetchall() == [
             ("editor", "SELECT,INSERT,UPDATE,DELETE,MERGE", True, 100),
             ("mysql", "SELECT", False, CAP)]
         assert column(agent, "SELECT version()")[0].startswith("PostgreSQL 15.0 (Levee ")
@@ -244,7 +247,8 @@ def test_a_snapshot_query_stops_at_the_timeout_and_at_its_memory(gateway):
                                " SELECT n FROM r) SELECT count(*) FROM r") == "57014"
         agent.execute("RESET statement_timeout")
         assert sqlstate(agent, "WITH RECURSIVE r(n) AS (SELECT 1 FROM pg_am UNION SELECT n + 1"
-                               " FROM r) SELECT 1 FROM r ORDER BY zeroblob(4000000) || n") == "53200"
+                               " FROM r) SELECT 1 FROM r"
+                               " ORDER BY zeroblob(4000000) || n") == "53200"
         assert column(agent, "SELECT count(*) FROM pg_am") == [2]
 
 

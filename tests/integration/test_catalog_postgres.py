@@ -82,8 +82,9 @@ def test_psql_prints_for_permitted_objects_what_it_prints_directly(gateway, data
 
 
 def test_no_psql_command_shows_a_denied_table_or_the_host_login(gateway, database):
-    commands = [r"\d+", r"\d+ public.*", r"\dt *.*", r"\di+ *.*", r"\ds *.*", r"\dv", r"\dn+", r"\l+",
-                r"\df+", r"\dT *.*", r"\dp", r"\du", r"\dX", r"\dd", r"\ddp", r"\dRp", r"\dconfig"]
+    commands = [r"\d+", r"\d+ public.*", r"\dt *.*", r"\di+ *.*", r"\ds *.*", r"\dv", r"\dn+",
+                r"\l+", r"\df+", r"\dT *.*", r"\dp", r"\du", r"\dX", r"\dd", r"\ddp", r"\dRp",
+                r"\dconfig"]
     assert MARK in psql(database.dsn(), commands)
     shown = psql(gateway.url("libpq"), commands)
     assert_nothing_hidden(shown, database)
@@ -149,7 +150,8 @@ def test_jdbc_describes_what_it_does_directly(gateway, database):
     expected = [row for row in rows["postgres-direct"] if MARK not in row]
     assert sum(row.startswith("imported") for row in expected) > CAP
     for alias in ALIASES:
-        shown = [row.replace(f"|{alias}|", f"|{database.name}|") for row in rows[f"postgres-{alias}"]]
+        shown = [row.replace(f"|{alias}|", f"|{database.name}|")
+                 for row in rows[f"postgres-{alias}"]]
         assert shown == expected
 
 
@@ -220,7 +222,7 @@ def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, databa
     "SELECT relowner::regrole, pg_get_userbyid(relowner), r.rolname FROM pg_class c"
     " JOIN pg_roles r ON r.oid = relowner WHERE relname = 'orders'",
 ])
-def test_a_query_of_permitted_objects_gives_the_direct_names_and_values(agent, direct, database, sql):
+def test_a_query_of_permitted_objects_gives_the_direct_answer(agent, direct, database, sql):
     def answer(cursor):
         cursor.execute(sql)
         return [column[0] for column in cursor.description], sorted(map(str, cursor.fetchall()))
@@ -252,7 +254,8 @@ PROBES_BY_OID = [
     "pg_get_functiondef(g)", "pg_get_function_result(g)", "pg_get_statisticsobjdef(g)",
     "obj_description(g)", "obj_description(g, 'pg_class')", "col_description(g, 2)",
     "pg_get_userbyid(g)", "pg_describe_object(1259, g, 0)", "oidvectortypes(g::text::oidvector)",
-    "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)", "makeaclitem(g, g, 'usage', true)",
+    "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)",
+    "makeaclitem(g, g, 'usage', true)",
 ]
 
 
@@ -311,13 +314,15 @@ def test_settings_are_those_that_show_gives(agent):
     assert outcome(agent, "SELECT current_setting('port')").startswith("42704")
     assert outcome(agent, "SELECT current_setting('po' || 'rt')") == "[(None,)]"
     assert outcome(agent, "SELECT name, setting FROM pg_settings"
-                          " WHERE name IN ('port', 'max_index_keys')") == "[('max_index_keys', '32')]"
+                          " WHERE name IN ('port', 'max_index_keys')"
+                   ) == "[('max_index_keys', '32')]"
 
 
 def test_parameters_keep_their_numbers_and_types(agent):
     sql = ("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute"
            " WHERE attrelid = %s::regclass AND attnum = %s AND pg_has_role(%s, 'usage')")
-    assert agent.execute(sql, ["orders", 5, "levee"], binary=True).fetchall() == [("placed", "date")]
+    assert agent.execute(sql, ["orders", 5, "levee"], binary=True).fetchall() == [
+        ("placed", "date")]
 
 
 def test_an_errors_position_is_in_the_clients_own_text(agent):
@@ -330,8 +335,8 @@ def test_an_errors_position_is_in_the_clients_own_text(agent):
 def test_a_write_records_levee_as_the_current_user(gateway):
     with gateway.connect("writer") as connection:
         connection.execute("CREATE TABLE notes (a text DEFAULT current_user, b text, c text)")
-        assert connection.execute("INSERT INTO notes (b, c) VALUES (session_user, 'notes'::regclass)"
-                                  " RETURNING a, b, c").fetchall() == [
+        assert connection.execute("INSERT INTO notes (b, c) VALUES (session_user,"
+                                  " 'notes'::regclass) RETURNING a, b, c").fetchall() == [
             ("levee", "levee", "notes")]
         connection.execute("DROP TABLE notes")
 
@@ -340,5 +345,6 @@ def test_a_catalog_does_not_carry_a_scan_past_the_cost_guard(gateway, database):
     database.execute("ANALYZE user_accounts")
     with gateway.connect("frugal") as connection:
         assert outcome(connection, "SELECT count(*) > 0 FROM pg_class") == "[(True,)]"
-        assert outcome(connection, "SELECT sum(version), 'orders'::regclass, (SELECT 1 FROM pg_class"
-                                   " LIMIT 1) FROM user_accounts").startswith("54000 plan_too_exp")
+        assert outcome(connection, "SELECT sum(version), 'orders'::regclass, "
+                                   "(SELECT 1 FROM pg_class LIMIT 1) FROM user_accounts"
+                       ).startswith("54000 plan_too_exp")

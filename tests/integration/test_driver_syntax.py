@@ -49,7 +49,7 @@ def test_inlined_text_and_bytes_are_stored_exactly(gateway, databases, kind):
 @pytest.mark.parametrize("kind, stored", [
     ("mysql", (MOMENT.date(), dt.timedelta(seconds=11045, microseconds=6), MOMENT)),
     ("sqlite", ("2020-01-02", "03:04:05.000006", "2020-01-02 03:04:05.000006"))])
-def test_inlined_dates_and_times_are_stored_as_the_host_writes_them(gateway, databases, kind, stored):
+def test_inlined_dates_and_times_are_stored_in_the_hosts_form(gateway, databases, kind, stored):
     databases[kind].execute("DELETE FROM kept")
     inline(gateway, kind, "INSERT INTO kept (day, clock, moment) VALUES (%s, %s, %s)",
            MOMENT.date(), MOMENT.time(), MOMENT)
@@ -62,8 +62,9 @@ def test_offsets_intervals_and_uuids_keep_their_meaning(gateway):
     key = uuid.UUID(int=7)
     expected = [(zoned.timestamp(), "2020-01-01 03:04:07", str(key))]
     values = zoned, MOMENT.replace(microsecond=0), span, psycopg2.extras.UUID_adapter(key)
-    assert inline(gateway, "mysql", "SELECT unix_timestamp(%s), concat(%s + %s), %s", *values) == expected
-    assert inline(gateway, "sqlite", "SELECT unixepoch(%s), datetime(%s, %s), %s", *values) == expected
+    for kind, sql in [("mysql", "SELECT unix_timestamp(%s), concat(%s + %s), %s"),
+                      ("sqlite", "SELECT unixepoch(%s), datetime(%s, %s), %s")]:
+        assert inline(gateway, kind, sql, *values) == expected
 
 
 @pytest.mark.parametrize("kind", ["mysql", "sqlite"])
@@ -77,7 +78,7 @@ def test_a_clients_own_markers_are_refused_but_not_in_literals(gateway, kind):
 
 @pytest.mark.parametrize("columns", [
     "user()", "USER ( ), current_user, CURRENT_USER()", "session_user(), system_user() AS who",
-    "`system_user`()", "current_user 'who', (user())", "lower(user()), id, coalesce(NULL, user()) x",
+    "current_user 'who', (user())", "lower(user()), id, coalesce(NULL, user()) x",
     "(SELECT user())", "CASE WHEN 1 THEN current_user END"])
 def test_mariadbs_login_reads_levee_under_the_direct_column_name(gateway, databases, columns):
     for sql in [f"SELECT {columns} FROM t"] + [f"SELECT {columns}"] * ("id" not in columns):

@@ -54,7 +54,7 @@ def rules(databases):
 
 @pytest.fixture(scope="module")
 def gateway(databases):
-    with Gateway([rule for rule in rules(databases) if rule["alias"] != "libpq-generic"]) as started:
+    with Gateway(rule for rule in rules(databases) if rule["alias"] != "libpq-generic") as started:
         yield started
 
 

@@ -25,7 +25,8 @@ pytestmark = pytest.mark.parametrize("kind", ["mysql", "sqlite"])
 def gateway(hosts):
     databases = [hosts.create("mysql", SCHEMA.format(boolean="bit(1)")),
                  hosts.create("sqlite", SCHEMA.format(boolean="boolean"))]
-    with Gateway([database.rule(database.kind, allowedVerbs=["SELECT", "INSERT", "UPDATE", "DELETE"])
+    verbs = ["SELECT", "INSERT", "UPDATE", "DELETE"]
+    with Gateway([database.rule(database.kind, allowedVerbs=verbs)
                   for database in databases]) as started:
         yield started
 
@@ -135,7 +136,7 @@ def test_untyped_text_takes_the_type_of_its_place(gateway, kind):
 
 
 def test_typed_values_keep_their_meaning(gateway, kind):
-    instant = datetime.datetime(2024, 1, 2, 12, tzinfo=datetime.timezone(datetime.timedelta(hours=2)))
+    instant = datetime.datetime.fromisoformat("2024-01-02 12:00+02:00")
     seconds = "unix_timestamp(%s)" if kind == "mysql" else "unixepoch(%s)"
     digits = "12345678901234567890.0123456789"
     with gateway.connect(kind) as connection:

@@ -5,7 +5,7 @@ import asyncpg
 import psycopg
 import pytest
 
-from harness import Gateway
+from harness import Gateway, run
 
 SCHEMA = """
 CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL DEFAULT 0 CHECK (n >= 0));
@@ -219,12 +219,14 @@ def test_a_read_cannot_write_through_a_stored_function(databases, gateway):
 
 def test_stored_and_loadable_functions_are_not_harmless(databases, gateway):
     database = databases["mysql"]
-    database.admin("CREATE FUNCTION ed25519_password RETURNS STRING SONAME 'auth_ed25519.so'")
+    run("gcc", "-shared", "-xc", "-", "-o", database.server.folder / "loaded.so", check=True,
+        input="char loaded_init() { return 0; } long long loaded() { return 1; }")
+    database.admin("CREATE FUNCTION loaded RETURNS INTEGER SONAME 'loaded.so'")
     with gateway.connect("mysql-most") as connection:
-        for call in ("sneak()", "SNEAK()", f"{database.name}.sneak()", "ed25519_password('x')"):
+        for call in ("sneak()", "SNEAK()", f"{database.name}.sneak()", "loaded('x')"):
             with pytest.raises(psycopg.Error, match="function_denied"):
                 connection.execute(f"SELECT {call}")
-    database.admin("DROP FUNCTION ed25519_password")
+    database.admin("DROP FUNCTION loaded")
 
 
 def test_a_procedures_first_result_is_shown_and_it_runs_to_its_end(databases, gateway):

@@ -165,7 +165,7 @@ def test_text_that_is_not_utf8_comes_with_a_warning(gateway):
     ("sqlite", "SELECT c1 FROM v", "SELECT CAST(c1 AS text) FROM v"),
     ("mysql", "SELECT c15 FROM v", "SELECT CAST(c15 AS char) FROM v"),
 ])
-def test_a_value_that_does_not_fit_a_promised_binary_format_is_an_error(gateway, kind, misfit, cast):
+def test_a_value_that_does_not_fit_its_binary_format_is_an_error(gateway, kind, misfit, cast):
     async def read():
         connection = await asyncpg.connect(gateway.url(kind))
         with pytest.raises(asyncpg.DataError, match="cast the column to text"):

@@ -43,7 +43,7 @@ static const struct session_command *command(enum dialect dialect, const char *s
     return statement->commands;
 }
 
-#define EACH_DIALECT(dialect) for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+#define EACH_DIALECT(dialect) for (enum dialect dialect = 0; (dialect) < DIALECT_COUNT; (dialect)++)
 
 TEST(comments_are_blanked_and_outer_semicolons_dropped)
 {

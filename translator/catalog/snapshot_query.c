@@ -107,8 +107,10 @@ static bool read_query(struct job *job)
     job->snapshot->raised = (struct fault){0};
     if (!snapshot_open(job->snapshot, job->error))
         return false;
-    if (!(statement = statement_to_run(job)))
-        return unsupported(job, "its condition is not understood");
+    if (!(statement = statement_to_run(job))) {
+        unsupported(job, "its condition is not understood");
+        return false;
+    }
     if (!syntax_read(&job->query.syntax, &statement->tokens, job->arena, job->error))
         return false;
     for (size_t i = 0; i < statement->table_count; i++)

@@ -55,7 +55,7 @@ static bool read_boolean(struct odbc_argument *argument, struct arena *arena)
     if (convert(wire_text_to_binary, OID_BOOL, &value, arena) != WIRE_CONVERTED)
         return false;
     argument->kind = ARGUMENT_BOOLEAN;
-    argument->integer = value.data[0];
+    argument->integer = value.data[0] != 0;
     return true;
 }
 

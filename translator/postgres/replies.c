@@ -25,7 +25,7 @@ static void copy_field(struct wire_reader body, char code, const char *label, ch
     size_t used = strlen(out);
 
     for (uint8_t found; (found = wire_get_u8(&body)); wire_get_string(&body))
-        if (found == code)
+        if (found == (uint8_t)code)
             snprintf(out + used, size - used, "%s%.*s", label, (int)body.left, body.at);
 }
 

@@ -123,9 +123,9 @@ static unsigned group_at(const struct groups *groups, int64_t index)
 static unsigned digit_at(const struct groups *groups, int64_t power)
 {
     static const unsigned tens[GROUP_DIGITS] = {1, 10, 100, 1000};
-    int64_t weight = weight_of(power);
+    unsigned group = group_at(groups, groups->weight - weight_of(power));
 
-    return group_at(groups, groups->weight - weight) / tens[power - weight * GROUP_DIGITS] % 10;
+    return group / tens[(uint64_t)power % GROUP_DIGITS] % 10;
 }
 
 static bool groups_to_text(const struct groups *groups, bool negative, int64_t scale,

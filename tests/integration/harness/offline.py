@@ -17,7 +17,8 @@ def decide_offline(dialect, statements, **keys):
         policy.chmod(0o600)
         done = run(LEVEE, "check", "--policy", policy, "--alias", "db", "--dialect", dialect,
                    "--default-schema", DEFAULT_SCHEMAS.get(dialect, "dbo"), "--jsonl", check=True,
-                   input="".join(json.dumps({"sql": sql}) + "\n" for sql in statements), timeout=900)
+                   input="".join(json.dumps({"sql": sql}) + "\n" for sql in statements),
+                   timeout=900)
     answers = [json.loads(line) for line in done.stdout.split("\n")[:-1]]
     assert len(answers) == len(statements)
     return answers
