@@ -1,5 +1,5 @@
 levee_folder(odbc-shim client wire PkgConfig::odbcinst)
-# The name under which tests/unit/test_shim_*.c find it.
+# The name under which tests/fuzz/fuzz_shim_*.c find it.
 add_library(shim ALIAS odbc-shim)
 
 # Bsymbolic keeps the driver manager's functions of the same names out of the driver's own calls;

@@ -9,9 +9,15 @@ from harness import KINDS, Gateway, Hosts  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def hosts():
+def servers():
     with contextlib.closing(Hosts()) as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def hosts(servers):
+    yield servers
+    servers.hide_databases()
 
 
 @pytest.fixture(scope="module", params=KINDS)

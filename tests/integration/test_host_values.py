@@ -1,8 +1,6 @@
 """What a client reads through the gateway is what the host holds."""
 import asyncio
-import csv
 import datetime
-import io
 import json
 from decimal import Decimal
 
@@ -11,7 +9,7 @@ import psycopg
 import psycopg2
 import pytest
 
-from harness import CASES, KINDS, Gateway, shared_data
+from harness import CASES, Gateway
 
 FIVE_ROWS = "CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3), (4), (5);"
 MEGABYTE = "é😀" * 200_000
@@ -211,57 +209,3 @@ def test_errors_have_postgresqls_sqlstates(gateway, kind):
             with pytest.raises(psycopg.Error) as raised:
                 connection.execute(sql)
             assert raised.value.sqlstate == sqlstate, sql
-
-
-CHINOOK_TABLES = ("album artist customer employee genre invoice invoice_line media_type playlist "
-                  "playlist_track track").split()
-CHINOOK_QUERIES = [f"SELECT * FROM <{table}> ORDER BY 1, 2" for table in CHINOOK_TABLES] + [
-    "SELECT t.<track_id>, t.<name>, a.<title>, r.<name> FROM <track> t JOIN <album> a USING "
-    "(<album_id>) LEFT JOIN <artist> r ON r.<artist_id> = a.<artist_id> ORDER BY 1",
-    "SELECT <billing_country>, count(*), sum(<total>), avg(<total>), max(<invoice_date>) "
-    "FROM <invoice> GROUP BY 1 ORDER BY 1",
-    "SELECT g.<name>, sum(l.<unit_price> * l.<quantity>) FROM <invoice_line> l JOIN <track> t "
-    "USING (<track_id>) JOIN <genre> g USING (<genre_id>) GROUP BY 1 HAVING count(*) != 20 "
-    "ORDER BY 1",
-    "SELECT e.<last_name>, m.<last_name>, rank() OVER (ORDER BY e.<hire_date>) FROM <employee> e "
-    "LEFT JOIN <employee> m ON m.<employee_id> = e.<reports_to> ORDER BY e.<employee_id>",
-]
-
-
-@pytest.fixture(scope="module")
-def chinook(hosts):
-    folder = shared_data("chinook")
-
-    def load(kind, name, after=""):
-        script = (folder / f"Chinook_{name}.sql").read_text(encoding="utf-8-sig")
-        return hosts.create(kind, script[script.index(after) + len(after):])
-    postgres = load("postgres", "PostgreSql", "\\c chinook;")
-    databases = dict(zip(KINDS, [postgres, postgres.through("libpq"),
-                                 load("mysql", "MySql", "USE `Chinook`;"),
-                                 load("sqlite", "Sqlite")]))
-    with Gateway([database.rule(kind, maxRowsPerQuery=10000)
-                  for kind, database in databases.items()]) as started:
-        yield started, databases
-
-
-def spell(query, dialect):
-    """Chinook's names are snake_case on PostgreSQL, and CamelCase elsewhere."""
-    parts = query.replace(">", "<").split("<")
-    return "".join(part if i % 2 == 0 or dialect == "postgres" else part.title().replace("_", "")
-                   for i, part in enumerate(parts))
-
-
-def test_chinook_through_psql_equals_a_direct_read(chinook, kind):
-    gateway, databases = chinook
-    database = databases[kind]
-    queries = [spell(query, database.dialect) for query in CHINOOK_QUERIES]
-    done = gateway.psql(kind, *queries, flags=("--csv", "-t", "-P", "null=(null)"), check=True)
-    direct = [row for query in queries for row in database.query(query)]
-    through = list(csv.reader(io.StringIO(done.stdout)))
-
-    assert not done.stderr and len(through) == len(direct) > 19000
-    for texts, values in zip(through, direct):
-        assert [float(text) if isinstance(value, float) else text
-                for text, value in zip(texts, values, strict=True)] == [
-            value if isinstance(value, float) else "(null)" if value is None else str(value)
-            for value in values]

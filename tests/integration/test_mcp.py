@@ -83,10 +83,8 @@ def databases(hosts):
 
 @pytest.fixture(scope="module")
 def gateway(databases):
-    # On MariaDB the login sees the databases of other tests too.
-    own = {"mysql": [f"{databases['mysql'].name}.*"]}
     rules = [database.rule(kind, allowedVerbs=["SELECT", "INSERT"], maxRowsPerQuery=3,
-                           tables={"allow": own.get(kind, []), "deny": ["secrets"]})
+                           tables={"deny": ["secrets"]})
              for kind, database in databases.items()]
     rules += [databases["libpq"].rule("asks", **ASKS),
               databases["libpq"].rule("hasty", approvalTimeoutSeconds=1, **ASKS),

@@ -10,8 +10,8 @@ import pyodbc
 import pytest
 
 from harness import Gateway, wait_for
+from harness.odbc import ENDLESS, connect, create_databases, fails, rows, writer
 from harness.supervision import in_background
-from odbc_sandbox import ENDLESS, connect, create_databases, fails, rows, writer
 
 ITEMS = [(1, "tea", Decimal("1.25")), (2, "café 😀", Decimal("19.99")), (3, "water", None)]
 SAMPLES = [

@@ -1,4 +1,4 @@
-pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
+pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET GLOBAL cmocka)
 
 # test_FOLDER_topic.c is one cmocka program, linked against that folder.
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)

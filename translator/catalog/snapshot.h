@@ -89,7 +89,8 @@ struct snapshot_query {
     struct syntax syntax;
     const struct snapshot_table **tables;
     size_t table_count;
-    bool keeps_case; /* its columns are named as they are written, as the host would name them */
+    bool ignores_case; /* it compares text as MariaDB's information_schema does */
+    bool keeps_case;   /* its columns are named as they are written, as the host would name them */
 };
 
 /* snapshot_translate.c: the query in SQLite's dialect. */

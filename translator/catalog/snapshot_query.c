@@ -119,6 +119,8 @@ static bool read_query(struct job *job)
     job->query.keeps_case = job->snapshot->facts.dialect != DIALECT_POSTGRES &&
                             job->query.table_count > 0 &&
                             strcmp(job->query.tables[0]->schema, "information_schema") == 0;
+    job->query.ignores_case =
+        job->query.keeps_case && job->snapshot->facts.dialect == DIALECT_MYSQL;
     infer_parameter_types(job);
     return true;
 }

@@ -282,6 +282,22 @@ static void translate_string(struct snapshot_query *query, size_t at)
         syntax_wrap(syntax, (struct range){at, at}, "levee_bool(", ")");
 }
 
+/* Token `at` names a column. Tables and schemas are left out: their names are those of files. */
+static void compare_without_case(struct syntax *syntax, size_t at)
+{
+    const struct tokens *tokens = syntax->tokens;
+    size_t test = at + 1 + token_is(tokens, at + 1, "not");
+
+    if (!token_in(tokens, at,
+                  "column_name column_type column_key column_comment data_type is_nullable "
+                  "table_type table_comment index_name constraint_name constraint_type"))
+        return;
+    if (token_in(tokens, test, "= <> != in"))
+        syntax_wrap(syntax, (struct range){at, at}, "", " COLLATE NOCASE");
+    else if (token_is(tokens, test, "like") && !token_is(tokens, test + 2, "escape"))
+        replace(syntax, test, "MATCH");
+}
+
 const char *snapshot_translate(struct snapshot_query *query)
 {
     struct syntax *syntax = &query->syntax;
@@ -293,6 +309,8 @@ const char *snapshot_translate(struct snapshot_query *query)
         switch (tokens->items[at].kind) {
         case TOKEN_WORD:
             translate_word(query, at);
+            if (query->ignores_case)
+                compare_without_case(syntax, at);
             break;
         case TOKEN_SYMBOL:
             translate_symbol(query, at);

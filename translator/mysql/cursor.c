@@ -3,8 +3,10 @@
 #include "translator/mysql/mysql_host.h"
 #include "translator/odbc/rows.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -256,6 +258,20 @@ static struct wire_value cell_digits(struct mysql_cursor *cursor, size_t column)
     return (struct wire_value){cell->text, (size_t)length};
 }
 
+/* Where a column has a fixed number of decimals, MariaDB's own client shows no more than those. */
+static double cell_real(const struct mysql_cell *cell, const MYSQL_FIELD *field)
+{
+    enum { DECIMALS_NOT_FIXED = 31 };
+    char text[DBL_MAX_10_EXP + DECIMALS_NOT_FIXED + sizeof "-0."];
+
+    if (field->type == MYSQL_TYPE_FLOAT)
+        return cell->single;
+    if (field->decimals >= DECIMALS_NOT_FIXED)
+        return cell->real;
+    snprintf(text, sizeof text, "%.*f", (int)field->decimals, cell->real);
+    return strtod(text, NULL);
+}
+
 static void put_cell(struct mysql_cursor *cursor, size_t column, struct odbc_rows *rows)
 {
     const struct mysql_cell *cell = &cursor->cells[column];
@@ -267,7 +283,7 @@ static void put_cell(struct mysql_cursor *cursor, size_t column, struct odbc_row
     else if (fetched_as == MYSQL_TYPE_LONGLONG || field->type == MYSQL_TYPE_BIT)
         odbc_rows_put(rows, VALUE_INTEGER, cell_digits(cursor, column));
     else if (fetched_as != MYSQL_TYPE_STRING)
-        odbc_rows_put_real(rows, fetched_as == MYSQL_TYPE_FLOAT ? cell->single : cell->real);
+        odbc_rows_put_real(rows, cell_real(cell, field));
     else if (field->type == MYSQL_TYPE_NEWDECIMAL)
         odbc_rows_put(rows, VALUE_DECIMAL, cell_bytes(cursor, column));
     else

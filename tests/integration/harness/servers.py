@@ -211,5 +211,10 @@ class Hosts:
             database.execute(script)
         return database
 
+    def hide_databases(self):
+        """A MariaDB login sees every database that it has rights on, so it loses them."""
+        if "mariadb" in vars(self):
+            self.mariadb.admin(f"REVOKE ALL PRIVILEGES, GRANT OPTION FROM {LOGIN}")
+
     def close(self):
         self.cleanup.close()

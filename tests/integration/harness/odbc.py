@@ -6,7 +6,9 @@ from unittest import mock
 import pyodbc
 import pytest
 
-from harness import KINDS, RELEASE_BUILD, levee, run
+from .gateway import levee
+from .servers import KINDS
+from .support import RELEASE_BUILD, run
 
 # The clients are not built with the sanitizers, so they cannot load a driver that is.
 LIBRARY = RELEASE_BUILD / "libleveeodbc.so"
@@ -51,10 +53,9 @@ def create_databases(hosts):
 
 
 def writer(database):
-    """A rule named after the way to its host. On MariaDB the login sees other tests' tables too."""
-    own = [f"{database.name}.*"] if database.kind == "mysql" else []
+    """A rule named after the way to its host."""
     return database.rule(
-        database.kind, maxRowsPerQuery=5000, tables={"allow": own, "deny": ["secret"]},
+        database.kind, maxRowsPerQuery=5000, tables={"deny": ["secret"]},
         allowedVerbs=["SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "EXEC"])
 
 
