@@ -1,8 +1,7 @@
 """Holds Levee's reading of random statements against each engine's own.
 
-LEVEE_DIFFERENTIAL_COUNT=100000 is the long mode, which also tries every keyword of each engine;
-and LEVEE_DIFFERENTIAL_SEED picks other
-statements. With pytest's -s it prints its figures.
+LEVEE_DIFFERENTIAL_COUNT=100000 is the long mode, which also tries every keyword of each engine.
+LEVEE_DIFFERENTIAL_SEED picks other statements. With pytest's -s it prints its figures.
 """
 import collections
 import contextlib
