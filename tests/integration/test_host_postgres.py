@@ -73,7 +73,8 @@ def test_a_write_runs_to_its_end_though_its_rows_are_cut(gateway):
                                  "SELECT * FROM sly"])
 def test_a_read_leaves_no_write_behind(gateway, opening, sql):
     done = gateway.psql("db", *opening, sql, "COMMIT")
-    assert "ERROR:  25006" in done.stderr or "1" in done.stdout.splitlines()
+    # Newer servers refuse to lift the mode, with 0A000.
+    assert "25006:" in done.stderr or "0A000:" in done.stderr or "1" in done.stdout.splitlines()
     assert gateway.database.query("SELECT * FROM log") == []
 
 
