@@ -1,93 +1,11 @@
-/* The one lexer: a table of what differs between engines, and a reader for each kind of token. */
+/* The one lexer: a reader for each kind of token, steered by the engine's lexical rules. */
 #include "policy/lexer.h"
 
 #include "base/bounds.h"
 #include "base/text.h"
+#include "policy/lexical_rules.h"
 
 #include <string.h>
-
-enum lexical_rule {
-    NESTED_COMMENTS = 1 << 0,
-    OPEN_COMMENTS = 1 << 1,       /* the end of the text closes a comment */
-    EXECUTED_COMMENTS = 1 << 2,   /* one that starts with ! or M! runs */
-    HASH_COMMENTS = 1 << 3,       /* # starts one */
-    DASHES_NEED_SPACE = 1 << 4,   /* 5 --1 is 6 */
-    RETURN_ENDS_COMMENT = 1 << 5, /* a lone CR ends a line */
-    BACKSLASH_ESCAPES = 1 << 6,
-    DOLLAR_STRINGS = 1 << 7,
-    UNICODE_QUOTES = 1 << 8,    /* U&'' and U&"" */
-    CONTINUED_STRINGS = 1 << 9, /* two strings with a line break between them are one */
-    OPERATOR_RUNS = 1 << 10,    /* any run of operator characters is one operator */
-    NUMERIC_NAMES = 1 << 11,    /* 1st is a name, but 1e0from is a number and a word */
-    NULL_ESCAPE = 1 << 12,      /* \N */
-    BOM_IS_SPACE = 1 << 13,
-    PLAIN_LETTERS = 1 << 14,    /* other non-ASCII characters may be spaces or currency signs */
-    DOUBLED_BRACKETS = 1 << 15, /* ]] inside [name] */
-    /* The engine is unknown, so what two engines would read differently is refused. */
-    PORTABLE_ONLY = 1 << 16,
-};
-
-struct lexical_rules {
-    unsigned flags;
-    /* Beyond letters, digits and the underscore. */
-    const char *word_starts, *word_parts;
-    const char *string_quotes, *name_quotes;
-    const char *string_prefixes; /* drivers send E'' to any host, so every dialect has that one */
-    const char *symbols;
-    const char *markers;         /* start the engine's own parameters */
-    const char *variable_parts;  /* of @name; NULL if the engine has no variables */
-    const char *unsafe_in_names; /* an ODBC driver would rewrite these inside a quoted name */
-};
-
-#define COMMON_SYMBOLS "(),;.+-*/%<>=!~&|"
-
-static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
-    [DIALECT_POSTGRES] = {.flags = NESTED_COMMENTS | RETURN_ENDS_COMMENT | DOLLAR_STRINGS |
-                                   UNICODE_QUOTES | CONTINUED_STRINGS | OPERATOR_RUNS,
-                          .word_parts = "$",
-                          .string_quotes = "'",
-                          .name_quotes = "\"",
-                          .string_prefixes = "enbx",
-                          .symbols = COMMON_SYMBOLS "^:[]@#`?"},
-    [DIALECT_SQLITE] = {.flags = OPEN_COMMENTS | BOM_IS_SPACE,
-                        .word_parts = "$",
-                        .string_quotes = "'",
-                        .name_quotes = "\"`[",
-                        .string_prefixes = "ex",
-                        .symbols = COMMON_SYMBOLS,
-                        .markers = "?:@$#",
-                        .unsafe_in_names = "{}"},
-    [DIALECT_MYSQL] = {.flags = EXECUTED_COMMENTS | HASH_COMMENTS | DASHES_NEED_SPACE |
-                                BACKSLASH_ESCAPES | NUMERIC_NAMES | NULL_ESCAPE,
-                       .word_starts = "$",
-                       .word_parts = "$",
-                       .string_quotes = "'\"",
-                       .name_quotes = "`",
-                       .string_prefixes = "enbx",
-                       .symbols = COMMON_SYMBOLS "^:",
-                       .markers = "?",
-                       .variable_parts = "$."},
-    [DIALECT_TSQL] = {.flags =
-                          NESTED_COMMENTS | RETURN_ENDS_COMMENT | PLAIN_LETTERS | DOUBLED_BRACKETS,
-                      .word_starts = "#$",
-                      .word_parts = "#$@",
-                      .string_quotes = "'",
-                      .name_quotes = "\"[",
-                      .string_prefixes = "en",
-                      .symbols = COMMON_SYMBOLS "^:",
-                      .markers = "?",
-                      .variable_parts = "#$@"},
-    [DIALECT_GENERIC] = {.flags =
-                             PORTABLE_ONLY | EXECUTED_COMMENTS | CONTINUED_STRINGS | PLAIN_LETTERS,
-                         .word_parts = "$",
-                         .string_quotes = "'",
-                         .name_quotes = "\"",
-                         .string_prefixes = "enx",
-                         .symbols = COMMON_SYMBOLS "^:",
-                         .markers = "?",
-                         .variable_parts = "$",
-                         .unsafe_in_names = "{}'"},
-};
 
 /* PostgreSQL's limit. Its lexer also takes quadratic time over a long run of signs. */
 enum { MAX_OPERATOR_BYTES = 63 };
@@ -144,23 +62,6 @@ static bool looking_at(const struct lexer *lexer, const char *spelling)
         if (peek(lexer, i) != (unsigned char)spelling[i])
             return false;
     return true;
-}
-
-bool lex_is_plain_letter(uint32_t code_point)
-{
-    /* Latin, Greek, Cyrillic, Hebrew, Arabic, Thai, kana, Han and Hangul. Full-width forms are left
-     * out: SQL Server's usual collations take them for ASCII. */
-    static const uint32_t ranges[][2] = {
-        {0xC0, 0xD6},     {0xD8, 0xF6},     {0xF8, 0x17E},    {0x1A0, 0x1B0},   {0x218, 0x21B},
-        {0x388, 0x3CE},   {0x400, 0x481},   {0x490, 0x4F5},   {0x5D0, 0x5EA},   {0x621, 0x63A},
-        {0x641, 0x64A},   {0xE01, 0xE3A},   {0xE40, 0xE4E},   {0x1E00, 0x1EF9}, {0x3041, 0x3096},
-        {0x30A1, 0x30FA}, {0x30FC, 0x30FE}, {0x4E00, 0x9FA5}, {0xAC00, 0xD7A3},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        if (code_point >= ranges[i][0] && code_point <= ranges[i][1])
-            return true;
-    return false;
 }
 
 /* The readers return the kind of what they read, or TOKEN_END after this. */
@@ -571,7 +472,7 @@ static enum token_kind read_token(struct lexer *lexer)
 bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
          struct tokens *tokens, struct lex_error *error)
 {
-    struct lexer lexer = {.rules = &rules_by_dialect[dialect],
+    struct lexer lexer = {.rules = &lexical_rules_by_dialect[dialect],
                           .text = text,
                           .length = length,
                           .tokens = tokens,
