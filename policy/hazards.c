@@ -126,7 +126,8 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "read_text (", "read_blob ("),
         .bypassing_functions = LIST(
             "identifier", "result_scan", "to_query", "query", "query_table", "dburitype",
-            "xdburitype", "xmlquery", "file", "url", "s3", "remote", "remotesecure", "executable"),
+            "xdburitype", "xmlquery", "xmltable", "xmlexists", "file", "url", "s3", "remote",
+            "remotesecure", "executable"),
         .refused_functions = LIST(
             "sys_context", "userenv", "system$*", "get_ddl", "current_account*",
             "current_ip_address", "get_presigned_url", "getenv", "duckdb_*"),

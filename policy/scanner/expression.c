@@ -119,6 +119,9 @@ static void scan_named(struct scanner *scanner)
         scan_sees(scanner, 0, "OVER FILTER AGAINST")) {
         scanner->statement->may_be_costly |= scan_sees(scanner, 0, "OVER");
         scan_advance(scanner);
+    } else if (scan_sees(scanner, length, "(") && scan_sees(scanner, length + 1, "+") &&
+               scan_sees(scanner, length + 2, ")")) {
+        scanner->at += (size_t)length + 3; /* Oracle's mark of an outer join */
     } else if (scan_sees(scanner, length, "(")) {
         scan_function(scanner);
     } else if (length > 1 && scanner->syntax->procedural &&

@@ -194,8 +194,10 @@ TEST(each_engine_has_its_own_refused_functions)
     EXPECT(REASON_FUNCTION_DENIED, "SELECT OBJECT_NAME(1)", "SELECT dbo.f()",
            "SELECT @@SERVERNAME");
     given(DIALECT_GENERIC, NULL, "'explain': false");
-    EXPECT(REASON_NONE, "SELECT nvl(a, 1), to_char(b) FROM t");
-    EXPECT(REASON_FUNCTION_DENIED, "SELECT sys_context('a', 'b') FROM t", "SELECT get_lock('a')");
+    EXPECT(REASON_NONE, "SELECT nvl(a, 1), to_char(b) FROM t",
+           "SELECT 1 FROM t, u WHERE t.a = u.a(+)");
+    EXPECT(REASON_FUNCTION_DENIED, "SELECT sys_context('a', 'b') FROM t",
+           "SELECT * FROM xmltable('a')", "SELECT get_lock('a')");
     EXPECT(REASON_DANGEROUS_PATTERN, "SELECT utl_http.request('a') FROM t",
            "SELECT load_file('a')");
 }
