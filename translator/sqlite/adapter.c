@@ -136,6 +136,8 @@ struct host *sqlite_adopt(const struct odbc_offer *offer, struct host_error *err
     sqlite->database = offer->sqlite;
     sqlite->odbc.names.lookups = &sqlite_lookups;
     sqlite->odbc.transaction.steps = &transaction_steps;
+    /* The driver reports the version that it was built with. */
+    host->info.product = arena_printf(&sqlite->odbc.arena, "SQLite %s", sqlite3_libversion());
     host->info.facts.default_schema = host->info.facts.search_path = "main";
     host->info.has_second_wall = host->info.has_cost_guard = true;
     if (take_over(sqlite, error))
