@@ -111,7 +111,8 @@ class MariaDB(Server):
     def command(self):
         return ["/usr/sbin/mariadbd", *self.base_options(), f"--port={self.port}",
                 "--bind-address=127.0.0.1", f"--socket={self.folder}/socket",
-                "--character-set-server=utf8mb4", f"--plugin-dir={self.folder}"]
+                "--character-set-server=utf8mb4", f"--plugin-dir={self.folder}",
+                "--skip-stack-trace"]  # after a crash, printing one can hang
 
     def create_login(self):
         self.admin(f"CREATE USER {LOGIN} IDENTIFIED BY '{PASSWORD}'")
