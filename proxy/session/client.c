@@ -64,7 +64,7 @@ enum client_input client_receive(struct client *client)
         memory_exhausted();
     size_t size = client->in.capacity - client->in.length - 1;
     ssize_t got =
-        client->tls ? SSL_read(client->tls, room, (int)size) : read(client->fd, room, size);
+        client->tls ? SSL_read(client->tls, room, (int)size) : eager_receive(&client->eager, client->fd, room, size);
     if (got <= 0)
         return may_retry(client, got) ? CLIENT_QUIET : CLIENT_GONE;
     client->in.length += (size_t)got;

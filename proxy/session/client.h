@@ -1,6 +1,7 @@
 /* The client's socket: buffered messages in and out, with or without TLS. */
 #pragma once
 
+#include "base/eager.h"
 #include "wire/backend.h"
 
 #include <openssl/ssl.h>
@@ -10,6 +11,7 @@ struct client {
     int fd;
     SSL *tls;
     const char *tls_failure; /* why the handshake failed; NULL if it did not */
+    struct eager eager;
     struct buf in, out;
     size_t consumed;     /* bytes of `in` that are dealt with */
     bool broken;         /* nothing more can be sent */

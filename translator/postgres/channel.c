@@ -96,7 +96,7 @@ static ssize_t receive_some(struct pg_channel *channel)
         int status = SSL_read_ex(channel->tls, room, READ_BYTES, &count);
         outcome = tls_outcome(channel, status, count);
     } else {
-        outcome = socket_outcome(recv(channel->socket, room, READ_BYTES, 0));
+        outcome = socket_outcome(eager_receive(&channel->eager, channel->socket, room, READ_BYTES));
     }
     if (outcome > 0)
         in->length += (size_t)outcome;

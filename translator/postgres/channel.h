@@ -1,6 +1,7 @@
 /* Whole messages on the socket of a connection that libpq has made, with or without TLS. */
 #pragma once
 
+#include "base/eager.h"
 #include "wire/codec.h"
 
 #include <openssl/types.h>
@@ -8,6 +9,7 @@
 struct pg_channel {
     int socket;
     SSL *tls; /* libpq's, or NULL */
+    struct eager eager;
     struct buf in, out;
     size_t start; /* of the unread part of `in` */
     size_t skip;  /* the current message: dropped when the next one is asked for */
