@@ -39,22 +39,23 @@ class Bench:
         self.rounds, self.seconds = rounds, seconds
         self.database = stack.enter_context(contextlib.closing(Hosts())).create("libpq", TABLES)
         self.database.execute("VACUUM ANALYZE")
-        server = self.database.server
-        self.folder = server.folder
-        # A password's hashing would hide most of what the gateway adds to connecting.
-        (self.folder / "data/pg_hba.conf").write_text(
-            "local all all trust\nhost all all 127.0.0.1/32 trust\n")
-        server.admin("SELECT pg_reload_conf()")
+        self.folder = self.database.server.folder
+        self.authenticate_by("trust")
         keys = {"maxRowsPerQuery": 1000, "tables": {"allow": ["public.*"], "deny": ["secret"]}}
         self.rules = [self.database.rule("libpq", **keys),
                       self.database.through("postgres").rule("odbc", **keys)]
         self.gateway = stack.enter_context(self.new_gateway())
         self.urls = {
-            "direct": f"postgresql://{LOGIN}@127.0.0.1:{server.port}/{self.database.name}",
+            "direct": self.database.dsn(),
             "PgBouncer": self.start_pgbouncer(stack),
             "libpq": self.gateway.url("libpq"),
             "odbc": self.gateway.url("odbc"),
         }
+
+    def authenticate_by(self, method):
+        (self.folder / "data/pg_hba.conf").write_text(
+            f"local all all trust\nhost all all 127.0.0.1/32 {method}\n")
+        self.database.admin("SELECT pg_reload_conf()")
 
     def new_gateway(self):
         return Gateway(self.rules, binary=RELEASE_BUILD / "levee")
@@ -135,13 +136,16 @@ def driver(bench):
 
 
 def connect(bench):
-    times = bench.interleave(["libpq", "odbc", "direct"],
-                             lambda name: 1000 / bench.rate(name, "point", "-C"))
-    for path, label in (("libpq", "libpq"), ("odbc", "ODBC")):
-        report(f"Connect, query, disconnect, {label} path", "≤ 2 × direct",
-               ratio(times[path], times["direct"]),
-               f"{statistics.median(times[path]):.1f} ms; "
-               f"direct {statistics.median(times['direct']):.1f}")
+    """Hashing a password hides much of what the gateway adds, so both ways are measured."""
+    for method, login in (("scram-sha-256", "a password"), ("trust", "no password")):
+        bench.authenticate_by(method)
+        times = bench.interleave(["libpq", "odbc", "direct"],
+                                 lambda name: 1000 / bench.rate(name, "point", "-C"))
+        for path, label in (("libpq", "libpq"), ("odbc", "ODBC")):
+            report(f"Connect, query, disconnect, with {login}, {label} path", "≤ 2 × direct",
+                   ratio(times[path], times["direct"]),
+                   f"{statistics.median(times[path]):.1f} ms; "
+                   f"direct {statistics.median(times['direct']):.1f}")
 
 
 def decide(bench):
@@ -216,7 +220,7 @@ WORK = {work.__name__: work for work in (point, rows, driver, connect, decide, c
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=int, default=2, help="of each run in a round")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
