@@ -85,6 +85,11 @@ void link_established(struct link *link)
     link->page->deadline_ms = 0;
 }
 
+bool link_evicted(const struct link *link)
+{
+    return link->page->evicted;
+}
+
 void link_finished(struct link *link)
 {
     link->page->finished = true;

@@ -28,6 +28,8 @@ const struct policy *link_policy(struct link *link, uint64_t *generation);
 MUST_CHECK bool link_claim_alias(struct link *link, const char *alias, unsigned max_connections);
 /* Start-up is over. Until then the supervisor counts the session as a stranger. */
 void link_established(struct link *link);
+/* Whether a stranger is to make way for others. */
+bool link_evicted(const struct link *link);
 /* The session has written its own disconnect record and left nothing running on the host. */
 void link_finished(struct link *link);
 

@@ -10,6 +10,7 @@ struct link_page {
     /* Written by the supervisor. */
     _Atomic uint64_t policy_generation;
     _Atomic enum approval_outcome approval;
+    _Atomic bool evicted;
     uint32_t cancel_key;
 
     /* Written by the session. */

@@ -29,6 +29,9 @@ static bool attend(struct session *session, int64_t since_ms)
     if (session->startup_deadline_ms && clock_ms() >= session->startup_deadline_ms)
         return session_fatal(session, "54000", "start-up took more than %d seconds",
                              MAX_STARTUP_MS / 1000);
+    if (session->startup_deadline_ms && link_evicted(session->setup.link))
+        return session_fatal(session, "53300",
+                             "start-up was slow while others were waiting; try again shortly");
     return input_still_serving(session) && grant_refresh(session) &&
            transaction_check_idle(session, since_ms);
 }

@@ -161,7 +161,7 @@ void lobby_close(struct gateway *gateway);
 MUST_CHECK int sessions_start(struct gateway *gateway, const struct arrival *arrival);
 /* Sessions that have yet to say what they want. */
 size_t sessions_count_strangers(const struct gateway *gateway);
-/* Kills up to `count` of the oldest strangers that started before `before_ms`. */
+/* Ends up to `count` of the oldest strangers that started before `before_ms`. */
 void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t before_ms);
 void sessions_signal_all(struct gateway *gateway, int signal_number);
 /* False if `pid` was no session. */

@@ -29,8 +29,8 @@ enum {
     MAX_GUESTS = 1024,
     /* Processes whose client has yet to name an alias. */
     MAX_STRANGERS = 64,
-    /* A stranger's time while others wait: ample for TLS and SCRAM on a busy machine. */
-    STRANGER_PATIENCE_MS = 2000,
+    /* A stranger's time while others wait: half of what start-up may take. */
+    STRANGER_PATIENCE_MS = MAX_STARTUP_MS / 2,
     /* The same once the lobby is half full, which takes a flood. */
     FLOODED_PATIENCE_MS = 200,
     GUESTS_PER_TURN = 16,

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Lets a session that keeps its own time tell the client, before it is killed. */
-enum { STARTUP_SLACK_MS = 1000 };
+enum { STARTUP_SLACK_MS = 1000, EVICTION_SLACK_MS = 500 };
 
 static void free_session(struct supervised *session)
 {
@@ -159,10 +159,13 @@ void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t bef
     for (struct supervised *session = TAILQ_FIRST(&gateway->sessions);
          count > 0 && session && session->started_ms < before_ms;
          session = TAILQ_NEXT(session, in_gateway)) {
-        if (is_stranger(session) && session->wait == WAITS_FOR_NOTHING) {
-            kill_session(session, "it had not started up, and others were waiting");
-            count--;
-        }
+        if (!is_stranger(session) || session->wait != WAITS_FOR_NOTHING)
+            continue;
+        count--;
+        if (atomic_exchange(&session->page->evicted, true))
+            continue;
+        session->page->deadline_ms = clock_ms() + EVICTION_SLACK_MS;
+        kill(session->pid, SIGNAL_NEW_POLICY); /* any signal wakes it, and this one does no more */
     }
 }
 
@@ -214,7 +217,8 @@ static void end_session(struct supervised *session, int status)
     }
     for (size_t i = 0; i < METRIC_COUNT; i++)
         gateway->metrics[i] += session->page->metrics[i];
-    gateway->metrics[METRIC_CONNECTIONS_REFUSED] += unremarkable && session->killed_because;
+    gateway->metrics[METRIC_CONNECTIONS_REFUSED] +=
+        unremarkable && (session->killed_because || session->page->evicted);
     release_slot(session);
     free_session(session);
 }

@@ -166,7 +166,8 @@ def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets,
 
     assert len(gateway.children()) <= most_processes
     assert gateway.psql("shop", "SELECT 1").stdout == "1\n"
-    assert most_processes or refusal(sockets[0])[0] == "53300"
+    assert not most_processes or sockets[0].recv(1) == b"N"
+    assert refusal(sockets[0])[0] == "53300"
     for client in sockets:
         client.close()
     wait_for(lambda: not gateway.children() and len(descriptors(gateway.process.pid)) == baseline,
