@@ -163,6 +163,8 @@ MUST_CHECK int sessions_start(struct gateway *gateway, const struct arrival *arr
 size_t sessions_count_strangers(const struct gateway *gateway);
 /* Ends up to `count` of the oldest strangers that started before `before_ms`. */
 void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t before_ms);
+/* Does nothing unless `key` is that session's. */
+void sessions_cancel(struct gateway *gateway, uint32_t pid, uint32_t key);
 void sessions_signal_all(struct gateway *gateway, int signal_number);
 /* False if `pid` was no session. */
 bool sessions_reap(struct gateway *gateway, pid_t pid, int status);

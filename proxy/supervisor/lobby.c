@@ -3,7 +3,7 @@
  *
  * A connection costs only a descriptor until its first packet has arrived whole, so a flood of idle
  * or trickling ones forks nothing. Those that then stall in their session are bounded in number and
- * make way for newer ones. The packet's length is all that is read here.
+ * make way for newer ones. Of a packet only its length is read here, unless it is a CancelRequest.
  *
  * The lobby has an epoll set of its own. It needs edges, because the packet stays unread; and libev
  * would rebuild its whole set for each socket that is closed here but lives on in a session.
@@ -13,6 +13,7 @@
 #include "proxy/log.h"
 #include "proxy/supervisor/gateway.h"
 #include "wire/backend.h"
+#include "wire/frontend.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,7 @@ enum {
     GUESTS_PER_TURN = 16,
     /* The size of a request for TLS or GSS, and of no other packet. */
     ENCRYPTION_REQUEST_BYTES = 8,
+    CANCEL_REQUEST_BYTES = 16,
     WARNING_INTERVAL_MS = 10000,
 };
 
@@ -191,9 +193,24 @@ static bool has_whole_packet(struct guest *guest, const char *start, size_t leng
     return guest->packet_bytes <= (uint32_t)waiting || guest->packet_bytes > MAX_STARTUP_BYTES;
 }
 
+/* A fork for each would be slowest just when runaway queries fill the machine. */
+static bool take_cancel(struct guest *guest, const char *start, size_t length)
+{
+    struct wire_reader reader = {.at = start, .left = length};
+    uint32_t size = wire_get_u32(&reader), code = wire_get_u32(&reader);
+    uint32_t pid = wire_get_u32(&reader), key = wire_get_u32(&reader);
+
+    if (reader.failed || size != CANCEL_REQUEST_BYTES || code != WIRE_CANCEL_REQUEST)
+        return false;
+    sessions_cancel(guest->gateway, pid, key);
+    answer_guest(guest, "", 0);
+    remove_guest(guest);
+    return true;
+}
+
 static void look_at_guest(struct guest *guest, bool hung_up)
 {
-    char start[sizeof(uint32_t)];
+    char start[CANCEL_REQUEST_BYTES];
     ssize_t got = recv(guest->arrival.fd, start, sizeof start, MSG_PEEK | MSG_DONTWAIT);
 
     if (got < 0 && errno == EAGAIN)
@@ -202,6 +219,8 @@ static void look_at_guest(struct guest *guest, bool hung_up)
         remove_guest(guest);
         return;
     }
+    if (take_cancel(guest, start, (size_t)got))
+        return;
     if (!has_whole_packet(guest, start, (size_t)got)) {
         if (hung_up)
             turn_away(guest, "08P01", "the connection ended inside its start-up packet");

@@ -97,16 +97,14 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
     return true;
 }
 
+/* For a CancelRequest that followed a request for encryption. */
 static bool cancel_other(struct supervised *session, struct wire_reader *in)
 {
     uint32_t pid = wire_get_u32(in), key = wire_get_u32(in);
-    const struct supervised *other;
 
     if (!wire_at_end(in))
         return false;
-    TAILQ_FOREACH (other, &session->gateway->sessions, in_gateway)
-        if ((uint32_t)other->pid == pid && other->page->cancel_key == key)
-            kill(other->pid, SIGNAL_CANCEL);
+    sessions_cancel(session->gateway, pid, key);
     channel_send(&session->channel, LINK_CANCEL, NULL, NULL);
     return true;
 }

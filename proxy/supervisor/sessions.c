@@ -169,6 +169,15 @@ void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t bef
     }
 }
 
+void sessions_cancel(struct gateway *gateway, uint32_t pid, uint32_t key)
+{
+    const struct supervised *session;
+
+    TAILQ_FOREACH (session, &gateway->sessions, in_gateway)
+        if ((uint32_t)session->pid == pid && session->page->cancel_key == key)
+            kill(session->pid, SIGNAL_CANCEL);
+}
+
 void sessions_signal_all(struct gateway *gateway, int signal_number)
 {
     const struct supervised *session;

@@ -6,7 +6,9 @@ import argparse
 import collections
 import concurrent.futures
 import contextlib
+import itertools
 import json
+import multiprocessing
 import os
 import random
 import re
@@ -21,14 +23,18 @@ from harness import KINDS, LOGIN, RELEASE_BUILD, Gateway, Hosts, MariaDB, Postgr
 
 ITEMS, CAP = 1500, 1000
 ENDLESS = ("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n")
+# In one process, the clients would wait for Python's lock and not for the gateway.
+CLIENTS_PER_PROCESS = 25
+FORK = multiprocessing.get_context("fork")
+FAILED = FORK.Event()
 SLOW = {"postgres": "SELECT pg_sleep(600)", "mysql": "SELECT sleep(600)", "sqlite": ENDLESS}
 
 
 class Client:
     """One agent. Its statements carry its number, so that their records can be counted."""
 
-    def __init__(self, number, gateway, database):
-        self.number, self.gateway, self.database = number, gateway, database
+    def __init__(self, number, url, alias, dialect):
+        self.number, self.url, self.alias, self.dialect = number, url, alias, dialect
         self.random = random.Random(number)
         self.driver = (psycopg2, psycopg)[number // 25 % 2]
         self.done = collections.Counter()
@@ -38,7 +44,7 @@ class Client:
     def reconnect(self):
         if self.connection:
             self.connection.close()
-        self.connection = self.driver.connect(self.gateway.url(self.database.name))
+        self.connection = self.driver.connect(self.url)
         self.connection.autocommit = True
 
     def ask(self, sql, *parameters):
@@ -47,24 +53,26 @@ class Client:
         cursor.execute(f"/* client {self.number} */ {sql}", parameters or None)
         return cursor.fetchall() if cursor.description else cursor.rowcount
 
-    def refusal(self, sql):
+    def expect_error(self, sqlstate, sql):
         try:
-            return self.ask(sql)
+            rows = self.ask(sql)
         except self.driver.Error as error:
-            return error.diag.sqlstate
+            assert error.diag.sqlstate == sqlstate, (sql, error)
+        else:
+            raise AssertionError((sql, rows))
 
     def small(self):
         key = self.random.randrange(ITEMS)
         rows = self.ask("SELECT label FROM item WHERE id = %s", key)
-        assert rows == [(f"{self.database.name}-{key}",)], rows
+        assert rows == [(f"{self.alias}-{key}",)], rows
 
     def large(self):
         rows = self.ask("SELECT id, label FROM item ORDER BY id")
-        assert rows == [(key, f"{self.database.name}-{key}") for key in range(CAP)]
+        assert rows == [(key, f"{self.alias}-{key}") for key in range(CAP)]
 
     def refused(self):
         sql = self.random.choice(["SELECT * FROM secret", "DROP TABLE item"])
-        assert self.refusal(sql) == "42501"
+        self.expect_error("42501", sql)
 
     def cancelled(self):
         finished = threading.Event()
@@ -75,7 +83,7 @@ class Client:
         canceller = threading.Thread(target=cancel)
         canceller.start()
         try:
-            assert self.refusal(SLOW[self.database.dialect]) == "57014"
+            self.expect_error("57014", SLOW[self.dialect])
         finally:
             finished.set()
             canceller.join()
@@ -96,12 +104,25 @@ class Client:
         self.reconnect()
         # Each kind once, so that a short run covers them all.
         steps = self.random.sample(list(mix), len(mix))
-        while steps or time.monotonic() < deadline:
+        while (steps or time.monotonic() < deadline) and not FAILED.is_set():
             step = steps.pop() if steps else self.random.choices(list(mix), list(mix.values()))[0]
             step()
             self.done[step.__name__] += 1
             time.sleep(self.random.random() * pause * 2)
         self.connection.close()
+
+
+def run_clients(group, deadline, pause):
+    """Returns each client's count of statements, and how often each kind of work was done."""
+    agents = [Client(*each) for each in group]
+    with concurrent.futures.ThreadPoolExecutor(len(agents)) as pool:
+        running = [pool.submit(agent.work, deadline, pause) for agent in agents]
+        for outcome in concurrent.futures.as_completed(running):
+            if error := outcome.exception():
+                FAILED.set()
+                raise AssertionError(f"a client failed: {error!r}") from error
+    return ({agent.number: agent.sent for agent in agents},
+            sum((agent.done for agent in agents), collections.Counter()))
 
 
 def make_database(hosts, number):
@@ -149,24 +170,28 @@ def stress(clients, aliases, seconds, binary):
         with Gateway(rules(0), binary=binary) as gateway:
             descriptors = f"/proc/{gateway.process.pid}/fd"
             open_before = len(os.listdir(descriptors))
-            agents = [Client(number, gateway, databases[number % aliases])
-                      for number in range(clients)]
+            agents = [(number, gateway.url(database.name), database.name, database.dialect)
+                      for number, database in zip(range(clients), itertools.cycle(databases))]
+            groups = [agents[at:at + CLIENTS_PER_PROCESS]
+                      for at in range(0, clients, CLIENTS_PER_PROCESS)]
             deadline, reloads = time.monotonic() + seconds, 0
-            with concurrent.futures.ThreadPoolExecutor(clients) as pool:
-                running = [pool.submit(agent.work, deadline, clients / 2000) for agent in agents]
+            with concurrent.futures.ProcessPoolExecutor(len(groups), FORK) as pool:
+                running = [pool.submit(run_clients, group, deadline, clients / 2000)
+                           for group in groups]
                 while concurrent.futures.wait(running, timeout=1).not_done:
                     reloads += 1
                     gateway.write_policy(rules(reloads))
-            for outcome in running:
-                outcome.result()
+            sent, done = {}, collections.Counter()
+            for counts, kinds in (outcome.result() for outcome in running):
+                sent |= counts
+                done += kinds
 
             wait_for(lambda: not gateway.children(), "the sessions to end")
             wait_for(lambda: not host_connections(hosts), "the host connections to close")
             wait_for(lambda: len(os.listdir(descriptors)) <= open_before, "descriptors to close")
-            assert recorded_statements(gateway) == {agent.number: agent.sent for agent in agents}
+            assert recorded_statements(gateway) == sent
             gateway.command("audit", "verify", check=True, timeout=600)
-    return sum((agent.done for agent in agents), collections.Counter(
-        {"statements": sum(agent.sent for agent in agents), "policy changes": reloads}))
+    return {"statements": sum(sent.values()), "policy changes": reloads, **done}
 
 
 def main():

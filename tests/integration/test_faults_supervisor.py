@@ -175,6 +175,18 @@ def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets,
     assert len(gateway.audit()) < 10 and len(gateway.log().splitlines()) < 10
 
 
+def test_a_cancel_does_not_wait_for_stalled_start_ups(serve, database, sockets):
+    gateway = serve([database.rule("shop")], binary=RELEASE)
+    sockets += [dial(gateway, SSL_REQUEST) for _ in range(64)]
+    assert {client.recv(1) for client in sockets} == {b"N"}
+
+    with dial(gateway, struct.pack("!IIII", 16, 80877102, 1, 1)) as cancel:
+        assert cancel.recv(1) == b""
+    for client in sockets:
+        client.sendall(startup_packet("absent"))
+    assert {refusal(client)[0] for client in sockets} == {"28000"}
+
+
 def test_a_client_that_trickles_its_packet_is_served_once_it_is_whole(serve, database):
     gateway = serve([database.rule("shop")])
     packet = startup_packet("shop")
