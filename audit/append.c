@@ -7,21 +7,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The lock is held for microseconds, so a longer wait means a frozen holder or disk. */
-enum { APPEND_WAIT_MS = 2000 };
+/* The lock is held for microseconds, so this long without a record means a frozen holder or disk.
+ */
+enum { APPEND_WAIT_MS = 5000 };
+
+static int lock_within(pthread_mutex_t *lock, int64_t wait_ms)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    int64_t nanoseconds = deadline.tv_nsec + wait_ms * 1000000;
+    deadline.tv_sec += nanoseconds / 1000000000;
+    deadline.tv_nsec = nanoseconds % 1000000000;
+    return pthread_mutex_clocklock(lock, CLOCK_MONOTONIC, &deadline);
+}
 
 bool writer_lock(struct audit *audit, int64_t wait_ms)
 {
     struct writer_shared *shared = audit->shared;
     int status = pthread_mutex_trylock(&shared->lock);
+    uint64_t seen = 0;
 
-    if (status == EBUSY) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_MONOTONIC, &deadline);
-        int64_t nanoseconds = deadline.tv_nsec + wait_ms * 1000000;
-        deadline.tv_sec += nanoseconds / 1000000000;
-        deadline.tv_nsec = nanoseconds % 1000000000;
-        status = pthread_mutex_clocklock(&shared->lock, CLOCK_MONOTONIC, &deadline);
+    /* On an overloaded machine the queue moves, but slowly. That is no reason to refuse. */
+    while (status == EBUSY || (status == ETIMEDOUT && shared->written != seen)) {
+        seen = shared->written;
+        status = lock_within(&shared->lock, wait_ms);
     }
     if (status == EOWNERDEAD) {
         shared->suspect = true;

@@ -181,6 +181,8 @@ def stress(clients, aliases, seconds, binary):
                 while concurrent.futures.wait(running, timeout=1).not_done:
                     reloads += 1
                     gateway.write_policy(rules(reloads))
+            if FAILED.is_set():
+                print(*(line for line in gateway.log().splitlines(True) if " info " not in line))
             sent, done = {}, collections.Counter()
             for counts, kinds in (outcome.result() for outcome in running):
                 sent |= counts

@@ -257,6 +257,24 @@ TEST(a_frozen_lock_holder_gets_requests_refused_until_it_is_gone)
     assert_record_holds(1, "\"reason\":\"resumed\",\"refused\":1");
 }
 
+TEST(a_wait_for_the_lock_goes_on_while_records_are_written)
+{
+    start(0, 0);
+    pid_t child = fork();
+    if (child == 0) {
+        bool ok = writer_lock(audit, 1000);
+        for (int i = 0; i < 150; i++, usleep(10000))
+            audit->shared->written++;
+        writer_unlock(audit);
+        _exit(!ok);
+    }
+    while (audit->shared->written == 0)
+        usleep(1000);
+    assert_true(writer_lock(audit, 1000));
+    writer_unlock(audit);
+    assert_exits_well(child);
+}
+
 TEST(writers_and_a_follower_keep_their_order_across_rotations)
 {
     enum { WRITERS = 4, EACH = 200, TOTAL = WRITERS * EACH };
@@ -377,6 +395,7 @@ int main(void)
         IN_FOLDER(a_line_torn_by_a_crash_is_marked_at_the_next_start),
         IN_FOLDER(a_writer_that_dies_between_its_write_and_the_head_loses_nothing),
         IN_FOLDER(a_frozen_lock_holder_gets_requests_refused_until_it_is_gone),
+        IN_FOLDER(a_wait_for_the_lock_goes_on_while_records_are_written),
         IN_FOLDER(writers_and_a_follower_keep_their_order_across_rotations),
         IN_FOLDER(a_restart_after_a_rotation_finds_the_head_in_the_archive),
         IN_FOLDER(pruning_verifies_but_deleting_one_more_file_does_not),
