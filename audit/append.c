@@ -11,27 +11,18 @@
  */
 enum { APPEND_WAIT_MS = 5000 };
 
-static int lock_within(pthread_mutex_t *lock, int64_t wait_ms)
-{
-    struct timespec deadline;
-
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    int64_t nanoseconds = deadline.tv_nsec + wait_ms * 1000000;
-    deadline.tv_sec += nanoseconds / 1000000000;
-    deadline.tv_nsec = nanoseconds % 1000000000;
-    return pthread_mutex_clocklock(lock, CLOCK_MONOTONIC, &deadline);
-}
-
 bool writer_lock(struct audit *audit, int64_t wait_ms)
 {
     struct writer_shared *shared = audit->shared;
     int status = pthread_mutex_trylock(&shared->lock);
-    uint64_t seen = 0;
 
-    /* On an overloaded machine the queue moves, but slowly. That is no reason to refuse. */
-    while (status == EBUSY || (status == ETIMEDOUT && shared->written != seen)) {
-        seen = shared->written;
-        status = lock_within(&shared->lock, wait_ms);
+    if (status == EBUSY) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_MONOTONIC, &deadline);
+        int64_t nanoseconds = deadline.tv_nsec + wait_ms * 1000000;
+        deadline.tv_sec += nanoseconds / 1000000000;
+        deadline.tv_nsec = nanoseconds % 1000000000;
+        status = pthread_mutex_clocklock(&shared->lock, CLOCK_MONOTONIC, &deadline);
     }
     if (status == EOWNERDEAD) {
         shared->suspect = true;
@@ -40,6 +31,19 @@ bool writer_lock(struct audit *audit, int64_t wait_ms)
     if (status)
         errno = status;
     return status == 0;
+}
+
+/* On an overloaded machine the queue moves, but slowly. That is no reason to refuse. */
+bool writer_queue(struct audit *audit, int64_t wait_ms)
+{
+    for (;;) {
+        uint64_t seen = audit->shared->written;
+
+        if (writer_lock(audit, wait_ms))
+            return true;
+        if (errno != ETIMEDOUT || audit->shared->written == seen)
+            return false;
+    }
 }
 
 void writer_unlock(struct audit *audit)
@@ -238,7 +242,7 @@ uint64_t audit_append(struct audit *audit, const struct audit_record *record, en
     struct writer_shared *shared = audit->shared;
     uint64_t seq = 0;
 
-    if (line_begin(&audit->line, record, &audit->digest) && writer_lock(audit, APPEND_WAIT_MS)) {
+    if (line_begin(&audit->line, record, &audit->digest) && writer_queue(audit, APPEND_WAIT_MS)) {
         /* A result permits nothing, so it is spared the look at the file, a fifth of the cost. */
         if ((record->event == AUDIT_RESULT && all_is_well(audit)) || writer_prepare(audit))
             seq = writer_put(audit, &audit->line);

@@ -51,8 +51,9 @@ static inline struct writer_head *writer_head(struct writer_shared *shared)
     return &shared->heads[shared->current];
 }
 
-/* Fails once `wait_ms` has passed without anyone writing a record. */
 MUST_CHECK bool writer_lock(struct audit *audit, int64_t wait_ms);
+/* As writer_lock, but it waits on for as long as others write records. */
+MUST_CHECK bool writer_queue(struct audit *audit, int64_t wait_ms);
 void writer_unlock(struct audit *audit);
 /* Under the lock: opens the live file anew, brings it and the head into agreement, and puts on
  * record what was amiss. */

@@ -270,7 +270,7 @@ TEST(a_wait_for_the_lock_goes_on_while_records_are_written)
     }
     while (audit->shared->written == 0)
         usleep(1000);
-    assert_true(writer_lock(audit, 1000));
+    assert_true(writer_queue(audit, 1000));
     writer_unlock(audit);
     assert_exits_well(child);
 }
