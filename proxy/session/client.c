@@ -63,8 +63,8 @@ enum client_input client_receive(struct client *client)
     if (!room)
         memory_exhausted();
     size_t size = client->in.capacity - client->in.length - 1;
-    ssize_t got =
-        client->tls ? SSL_read(client->tls, room, (int)size) : eager_receive(&client->eager, client->fd, room, size);
+    ssize_t got = client->tls ? SSL_read(client->tls, room, (int)size)
+                              : eager_receive(&client->eager, client->fd, room, size);
     if (got <= 0)
         return may_retry(client, got) ? CLIENT_QUIET : CLIENT_GONE;
     client->in.length += (size_t)got;
