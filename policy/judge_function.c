@@ -106,6 +106,9 @@ static enum standing standing_of(const struct statement *statement, const struct
         return fact && fact->is_volatile ? STANDING_USER_DEFINED : STANDING_HARMLESS;
     if (is_column(call, fact, dialect))
         return STANDING_HARMLESS;
+    /* Newer asyncpg turns JIT off around its look-up of types. SET jit is allowed as well. */
+    if (call->sets_jit && (!fact || fact->origin == FUNCTION_BUILT_IN))
+        return STANDING_HARMLESS;
     enum standing own = by_name(call->name.name, dialect, is_postgres && fact && fact->is_volatile);
 
     if (own == STANDING_BYPASSING || !is_postgres)

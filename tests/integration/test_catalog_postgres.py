@@ -169,6 +169,13 @@ def test_asyncpg_looks_up_more_types_than_the_cap(gateway):
     assert not gateway.audit("result")[-2].get("truncated")
 
 
+def test_jit_is_turned_off_and_back_as_newer_asyncpg_does(agent):
+    before, now = agent.execute(
+        "SELECT current_setting('jit') AS cur, set_config('jit', 'off', false) AS new").fetchone()
+    assert (before, now) == ("on", "off")
+    assert agent.execute("SELECT set_config('jit', %s, false)", [before]).fetchone() == ("on",)
+
+
 def readable_catalogs(database, gateway):
     """Every relation of the host's own schemas that the gateway answers for."""
     with gateway.connect("libpq") as connection:

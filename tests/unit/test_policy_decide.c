@@ -183,6 +183,17 @@ TEST(a_wildcard_does_not_allow_what_undoes_the_policy)
            "SELECT pg_catalog.query_to_xml('', true, true, '')");
 }
 
+TEST(set_config_is_harmless_for_jit_alone)
+{
+    given(DIALECT_POSTGRES, "public", "'explain': false");
+    EXPECT(REASON_NONE, "SELECT set_config('jit', $1, false)");
+    EXPECT(REASON_FUNCTION_DENIED, "SELECT set_config('jit' || '_provider', 'x', false)",
+           "SELECT set_config('jit_provider', 'x', false)", "SELECT set_config($1, 'jit', false)",
+           "SELECT set_config('jit', set_config('role', 'x', true), false)",
+           "SELECT set_config(new_value => 'jit', setting_name => 'role', is_local => true)",
+           "SELECT s.set_config('jit', 'off', false)", "SELECT pg_advisory_lock('jit')");
+}
+
 TEST(each_engine_has_its_own_refused_functions)
 {
     given(DIALECT_MYSQL, "app", "'explain': false");
@@ -271,6 +282,7 @@ int main(void)
         cmocka_unit_test(a_relation_counts_as_its_owners_and_children),
         cmocka_unit_test(a_function_is_judged_by_its_origin),
         cmocka_unit_test(a_wildcard_does_not_allow_what_undoes_the_policy),
+        cmocka_unit_test(set_config_is_harmless_for_jit_alone),
         cmocka_unit_test(each_engine_has_its_own_refused_functions),
         cmocka_unit_test(the_catalog_is_filtered_in_queries_and_closed_to_writes),
         cmocka_unit_test(a_refusal_names_the_key_behind_it),
