@@ -183,6 +183,8 @@ def stress(clients, aliases, seconds, binary):
                     gateway.write_policy(rules(reloads))
             if FAILED.is_set():
                 print(*(line for line in gateway.log().splitlines(True) if " info " not in line))
+                print(*(record for record in gateway.audit("result")
+                        if record["sqlstate"] not in ("00000", "57014")), sep="\n")
             sent, done = {}, collections.Counter()
             for counts, kinds in (outcome.result() for outcome in running):
                 sent |= counts
