@@ -1,6 +1,6 @@
 /* The `levee` binary: picks the subcommand. */
 #include "base/macros.h"
-#include "proxy/commands/commands.h"
+#include "proxy/tools/commands/commands.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A shell command. --allow-proxy only ever lets more through. */
 #include "fuzz.h"
 
-#include "proxy/guard/guard.h"
+#include "proxy/tools/guard/guard.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

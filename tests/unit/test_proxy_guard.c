@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/buf.h"
-#include "proxy/guard/guard.h"
+#include "proxy/tools/guard/guard.h"
 
 #include <string.h>
 

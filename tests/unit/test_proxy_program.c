@@ -1,7 +1,7 @@
 /* A password command must neither inherit the session's state nor outstay its time. */
 #include "unit.h"
 
-#include "proxy/program.h"
+#include "proxy/common/program.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,0 +1,57 @@
+/*
+ * The control socket in the state folder: its messages, and the client that the operator's
+ * commands and the HTTP helpers use. Nothing that an agent can reach leads to it.
+ */
+#pragma once
+
+#include "base/fault.h"
+#include "proxy/gateway/link/link.h"
+#include "wire/codec.h"
+
+#define CONTROL_SOCKET "control.sock"
+#define PAGE_TOKEN_FILE "http-token"
+
+/* Framed as in wire/codec.h. Each request is answered by one CONTROL_RESULT. */
+enum control_message {
+    CONTROL_STATUS = 'S',  /* the result's text is a JSON object */
+    CONTROL_METRICS = 'M', /* the result's text is in Prometheus's format */
+    CONTROL_READY = 'Y',
+    /* u64 revision that the client has seen, or 0. Waits a few seconds for another. If there is
+     * one, every CONTROL_CARD and CONTROL_DECISION comes first. The result is CONTROL_STATUS's. */
+    CONTROL_OVERVIEW = 'O',
+    CONTROL_ANSWER = 'A', /* id, u8 approve */
+    CONTROL_PUSH = 'P',   /* the policy's text; the result's text is the notes on it */
+
+    CONTROL_CARD = 'c', /* id, session, client, u64 waited ms, then a card (proxy/common/card.h) */
+    CONTROL_DECISION = 'd', /* id, alias, decision, by whom, u64 Unix time, start of the SQL */
+    CONTROL_RESULT = 'r',   /* u8 succeeded, text */
+};
+
+/* Zeroed, it is closed. */
+struct control {
+    bool connected;
+    int fd;
+    struct buf storage;
+};
+
+struct control_result {
+    bool succeeded;
+    const char *text; /* valid until the next call on its connection */
+};
+
+MUST_CHECK bool control_connect(struct control *control, const char *state, struct fault *fault);
+void control_close(struct control *control);
+
+/* `body` may be NULL. A failure shows in the next receive. */
+void control_send(struct control *control, enum control_message type, const struct buf *body);
+/* The message is valid until the next call. */
+MUST_CHECK bool control_receive(struct control *control, struct wire_message *message,
+                                struct fault *fault);
+struct control_result control_get_result(struct wire_message *message);
+/* Sends a request and receives its result. False if the gateway gave none. */
+MUST_CHECK bool control_call(struct control *control, enum control_message type,
+                             const struct buf *body, struct control_result *result,
+                             struct fault *fault);
+/* CONTROL_ANSWER. */
+MUST_CHECK bool control_answer(struct control *control, const char *id, bool approve,
+                               struct control_result *result, struct fault *fault);

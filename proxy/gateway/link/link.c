@@ -1,0 +1,184 @@
+/* The session's end of its link to the supervisor. */
+#include "proxy/gateway/link/link.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "proxy/common/card.h"
+#include "proxy/common/exchange.h"
+#include "proxy/gateway/link/link_protocol.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+/* Sends and frees `request`, which was begun at its first byte. */
+static bool tell(struct link *link, struct buf *request)
+{
+    wire_end(request, 0);
+    return exchange_send(link->fd, request);
+}
+
+/* The answer lives in `storage`. Without one, the reader has failed. */
+static struct wire_reader ask(struct link *link, struct buf *request, struct buf *storage)
+{
+    struct wire_message answer;
+    bool woken = false;
+
+    if (!tell(link, request))
+        return (struct wire_reader){.failed = true};
+    do {
+        if (!exchange_receive(link->fd, storage, &answer))
+            return (struct wire_reader){.failed = true};
+        woken |= answer.type == LINK_WAKE;
+    } while (answer.type == LINK_WAKE);
+    /* The caller may be about to poll link_approval_fd for the wake-up that was just read. */
+    if (woken) {
+        wire_begin(request, LINK_WAKE);
+        tell(link, request);
+    }
+    return answer.body;
+}
+
+uint64_t link_policy_generation(const struct link *link)
+{
+    return link->page->policy_generation;
+}
+
+static void fetch_policy(struct link *link)
+{
+    struct buf request = {0}, storage = {0};
+    struct policy_notes notes = {0};
+
+    wire_begin(&request, LINK_POLICY);
+    struct wire_reader answer = ask(link, &request, &storage);
+    link->generation = wire_get_u64(&answer);
+    struct wire_value text = wire_get_value(&answer);
+    arena_free(&link->arena);
+    link->policy = text.data ? policy_load(text.data, text.length, &link->arena, &notes) : NULL;
+    buf_wipe(&storage);
+}
+
+const struct policy *link_policy(struct link *link, uint64_t *generation)
+{
+    if (link->generation == 0 || link->generation != link_policy_generation(link))
+        fetch_policy(link);
+    *generation = link->generation;
+    return link->policy;
+}
+
+bool link_claim_alias(struct link *link, const char *alias, unsigned max_connections)
+{
+    struct buf request = {0}, storage = {0};
+
+    wire_begin(&request, LINK_CLAIM);
+    wire_put_string(&request, alias);
+    wire_put_u32(&request, max_connections);
+    struct wire_reader answer = ask(link, &request, &storage);
+    bool granted = wire_get_u8(&answer);
+    buf_free(&storage);
+    return granted;
+}
+
+void link_established(struct link *link)
+{
+    link->page->established = true;
+    link->page->deadline_ms = 0;
+}
+
+bool link_evicted(const struct link *link)
+{
+    return link->page->evicted;
+}
+
+void link_finished(struct link *link)
+{
+    link->page->finished = true;
+    /* Frees the slot now: a driver's exit handlers may take long, or hang until the deadline. */
+    link->page->deadline_ms = clock_ms() + MAX_STARTUP_MS;
+    shutdown(link->fd, SHUT_WR);
+}
+
+void link_set_deadline(struct link *link, int64_t at_ms)
+{
+    if (at_ms == 0 && (!link->page->established || link->page->finished))
+        at_ms = clock_ms() + MAX_STARTUP_MS;
+    link->page->deadline_ms = at_ms;
+}
+
+void link_set_backend(struct link *link, uint64_t backend_id)
+{
+    link->page->backend_id = backend_id;
+}
+
+uint32_t link_cancel_key(const struct link *link)
+{
+    return link->page->cancel_key;
+}
+
+void link_cancel(struct link *link, uint32_t pid, uint32_t key)
+{
+    struct buf request = {0}, storage = {0};
+
+    wire_begin(&request, LINK_CANCEL);
+    wire_put_u32(&request, pid);
+    wire_put_u32(&request, key);
+    /* Clients take the close of this connection to mean that the signal has been sent. Were it
+     * still on its way, it could hit their next statement. */
+    ask(link, &request, &storage);
+    buf_free(&storage);
+}
+
+void link_count(struct link *link, enum metric metric, uint64_t amount)
+{
+    atomic_fetch_add_explicit(&link->page->metrics[metric], amount, memory_order_relaxed);
+}
+
+void link_report_no_cost_guard(struct link *link, const char *alias)
+{
+    struct buf request = {0};
+
+    wire_begin(&request, LINK_NO_COST_GUARD);
+    wire_put_string(&request, alias);
+    tell(link, &request);
+}
+
+enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
+                                        char id[APPROVAL_ID_SIZE])
+{
+    struct buf request = {0}, storage = {0};
+
+    wire_begin(&request, LINK_ASK);
+    card_put(&request, card);
+    struct wire_reader answer = ask(link, &request, &storage);
+    enum approval_outcome outcome = wire_get_u8(&answer);
+    snprintf(id, APPROVAL_ID_SIZE, "%s", wire_get_string(&answer));
+    buf_free(&storage);
+    return wire_at_end(&answer) ? outcome : APPROVAL_FAILED;
+}
+
+int link_approval_fd(const struct link *link)
+{
+    return link->fd;
+}
+
+enum approval_outcome link_approval_answer(struct link *link)
+{
+    struct pollfd wake = {.fd = link->fd, .events = POLLIN};
+    struct wire_message message;
+    struct buf storage = {0};
+    bool linked = true;
+
+    while (linked && poll(&wake, 1, 0) > 0)
+        linked = exchange_receive(link->fd, &storage, &message);
+    buf_free(&storage);
+    return linked ? link->page->approval : APPROVAL_FAILED;
+}
+
+void link_withdraw_approval(struct link *link)
+{
+    struct buf request = {0}, storage = {0};
+
+    wire_begin(&request, LINK_WITHDRAW);
+    ask(link, &request, &storage);
+    buf_free(&storage);
+}

@@ -1,0 +1,40 @@
+/* What the two ends of a session's link share: one page of memory, and the socket's messages. */
+#pragma once
+
+#include "proxy/gateway/link/link.h"
+
+#include <stdatomic.h>
+
+/* Mapped by the supervisor and by one session, so no session can read or spoil another's. */
+struct link_page {
+    /* Written by the supervisor. */
+    _Atomic uint64_t policy_generation;
+    _Atomic enum approval_outcome approval;
+    _Atomic bool evicted;
+    uint32_t cancel_key;
+
+    /* Written by the session. */
+    _Atomic int64_t deadline_ms;
+    _Atomic uint64_t backend_id;
+    _Atomic bool established, finished;
+    _Atomic uint64_t metrics[METRIC_COUNT];
+};
+
+/* Framed as in wire/codec.h. Where an answer is given, it has the type of its request. */
+enum link_message {
+    LINK_POLICY = 'P',        /* answer: u64 generation, then the text as a value, NULL for none */
+    LINK_CLAIM = 'A',         /* alias, u32 limit; answer: u8 granted */
+    LINK_CANCEL = 'K',        /* u32 pid, u32 key; answer: empty */
+    LINK_NO_COST_GUARD = 'G', /* alias */
+    LINK_ASK = 'Q',           /* a card (proxy/common/card.h); answer: u8 outcome, id */
+    LINK_WITHDRAW = 'X',      /* answer: empty */
+    LINK_WAKE = 'W',          /* to the session: look at `approval`; from it: send that again */
+};
+
+struct link {
+    int fd;
+    struct link_page *page;
+    const struct policy *policy; /* the supervisor's own at first, inherited by the fork */
+    uint64_t generation;         /* of `policy`; 0 while there is none to keep */
+    struct arena arena;          /* holds a policy that was fetched */
+};

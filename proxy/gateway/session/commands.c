@@ -1,0 +1,138 @@
+/* Dispatches session statements to the transaction, the settings and the prepared statements. */
+#include "proxy/gateway/session/commands.h"
+
+#include "proxy/gateway/session/reply.h"
+#include "proxy/gateway/session/state.h"
+
+#include <string.h>
+
+struct columns commands_columns(const struct session_command *command, struct arena *arena)
+{
+    static const struct wire_column unlock = {"pg_advisory_unlock_all", OID_VOID, -1, 4};
+
+    if (command->kind == COMMAND_UNLOCK_ALL)
+        return (struct columns){&unlock, 1};
+    if (command->kind != COMMAND_SHOW)
+        return (struct columns){0};
+
+    struct wire_column *shown = arena_alloc(arena, sizeof *shown);
+    *shown = (struct wire_column){settings[settings_find(command->name)].name, OID_TEXT, -1, -1};
+    return (struct columns){shown, 1};
+}
+
+static bool answer(struct session *session, struct result *result, const char *text)
+{
+    const struct wire_value value = {text, strlen(text)};
+
+    return result_add_row(result, &value, &session->host_error) != RESULT_FAILED;
+}
+
+/* transaction_isolation and transaction_read_only are other spellings of SET TRANSACTION. */
+static bool set_transaction_mode(struct session *session, enum setting setting, const char *value)
+{
+    struct session_command command = {.kind = COMMAND_SET_TRANSACTION};
+    const char *usual = value ? settings_normalise(setting, value) : NULL, *tag;
+
+    if (!usual)
+        return host_refuse(&session->host_error, "22023", "invalid value for %s",
+                           settings[setting].name);
+    if (setting == SETTING_ISOLATION)
+        command.isolation = settings_isolation(usual);
+    else
+        command.access = strcmp(usual, "on") == 0 ? ACCESS_MODE_READ_ONLY : ACCESS_MODE_READ_WRITE;
+    return transaction_command(session, &command, &tag);
+}
+
+static bool set(struct session *session, const struct session_command *command)
+{
+    if (!command->name)
+        return variables_reset_all(session);
+
+    enum setting setting = settings_find(command->name);
+    if (setting == SETTING_ISOLATION || setting == SETTING_READ_ONLY)
+        return set_transaction_mode(session, setting, command->value);
+    /* The decision lets any other through only at its present value. */
+    if (setting >= SETTINGS_KEPT)
+        return true;
+    if (command->local && session->transaction.state != TRANSACTION_OPEN) {
+        reply_warning(session, "25P01", "SET LOCAL can only be used in transaction blocks");
+        return true;
+    }
+    return variables_set(session, setting, command->value, command->local);
+}
+
+static bool set_characteristics(struct session *session, const struct session_command *command)
+{
+    const char *read_only = command->access == ACCESS_MODE_READ_ONLY ? "on" : "off";
+
+    return (!command->isolation ||
+            variables_set(session, SETTING_DEFAULT_ISOLATION,
+                          settings_isolation_name(command->isolation), false)) &&
+           (!command->access ||
+            variables_set(session, SETTING_DEFAULT_READ_ONLY, read_only, false));
+}
+
+static bool deallocate(struct session *session, const char *name)
+{
+    if (!name)
+        prepared_close_named(&session->portals);
+    else if (prepared_find(&session->portals, name))
+        prepared_close(&session->portals, name);
+    else
+        return host_refuse(&session->host_error, "26000",
+                           "prepared statement \"%.64s\" does not exist", name);
+    return true;
+}
+
+static bool discard_all(struct session *session)
+{
+    if (session->transaction.state != TRANSACTION_IDLE)
+        return host_refuse(&session->host_error, "25001",
+                           "DISCARD ALL cannot run inside a transaction block");
+    portals_expire(&session->portals);
+    prepared_close_named(&session->portals);
+    return variables_reset_all(session);
+}
+
+bool commands_run(struct session *session, const struct session_command *command,
+                  struct result *result)
+{
+    const char *value;
+
+    result->tag = command->tag;
+    result->columns = commands_columns(command, result->arena);
+    switch (command->kind) {
+    case COMMAND_SET:
+    case COMMAND_RESET:
+        return transaction_protect(session) && set(session, command);
+    case COMMAND_SHOW:
+        return transaction_protect(session) &&
+               variables_get(session, settings_find(command->name), &value) &&
+               answer(session, result, value);
+    case COMMAND_SET_CHARACTERISTICS:
+        return set_characteristics(session, command);
+    case COMMAND_DEALLOCATE:
+        return deallocate(session, command->name);
+    case COMMAND_DISCARD_ALL:
+        return discard_all(session);
+    case COMMAND_CLOSE_ALL:
+        portals_expire(&session->portals);
+        return true;
+    /* LISTEN and advisory locks are refused, so there is nothing to undo. */
+    case COMMAND_UNLISTEN_ALL:
+        return true;
+    case COMMAND_UNLOCK_ALL:
+        result->tag = "SELECT 1";
+        return answer(session, result, "");
+    default:
+        return transaction_command(session, command, &result->tag);
+    }
+}
+
+bool commands_commit(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->command_count; i++)
+        if (statement->commands[i].kind == COMMAND_COMMIT)
+            return true;
+    return false;
+}

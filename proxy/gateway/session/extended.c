@@ -1,0 +1,351 @@
+/*
+ * Parse, Bind, Describe, Execute, Close and Flush. A client expects no answer before its Sync or
+ * Flush, so a handler may look at the next message, and often saves a round trip to the host by it.
+ */
+#include "proxy/gateway/session/extended.h"
+
+#include "base/bounds.h"
+#include "proxy/gateway/session/input.h"
+#include "proxy/gateway/session/parameters.h"
+#include "proxy/gateway/session/reply.h"
+#include "proxy/gateway/session/state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool find_statement(struct session *session, const char *name, struct prepared **prepared)
+{
+    *prepared = prepared_find(&session->portals, name);
+    return *prepared ||
+           fault_set(&session->fault, "26000", "prepared statement \"%.64s\" does not exist", name);
+}
+
+static bool find_portal(struct session *session, const char *name, struct portal **portal)
+{
+    *portal = portal_find(&session->portals, name);
+    return *portal || fault_set(&session->fault, "34000", "portal \"%.64s\" does not exist", name);
+}
+
+static bool refuse_too_many(struct session *session, const char *what)
+{
+    return fault_set(&session->fault, "54000",
+                     "limit_exceeded: a connection holds at most %d %s; close some", MAX_PREPARED,
+                     what);
+}
+
+static bool describe_statement(struct session *session, struct prepared *prepared)
+{
+    struct parameter *parameters =
+        arena_array(&session->arena, prepared->type_count, sizeof *parameters);
+    const struct call call = {prepared->statement, parameters, prepared->type_count,
+                              .prepared = prepared};
+    struct description description;
+
+    for (size_t i = 0; i < prepared->type_count; i++)
+        parameters[i].type = prepared->types[i];
+    if (!gate_describe(session, &call, &description))
+        return false;
+    for (size_t i = 0; i < prepared->type_count; i++)
+        if (prepared->types[i] == OID_UNSPECIFIED)
+            prepared->types[i] =
+                description.parameter_types ? description.parameter_types[i] : OID_TEXT;
+    prepared_remember_columns(prepared, description.columns);
+    return true;
+}
+
+static void declare_types(struct prepared *prepared, struct wire_parse *parse)
+{
+    size_t count = prepared->statement->parameter_count;
+
+    if (count < parse->type_count)
+        count = parse->type_count;
+    if (count > prepared->type_capacity) {
+        prepared->types = arena_array(&prepared->arena, count, sizeof *prepared->types);
+        prepared->type_capacity = count;
+    }
+    prepared->type_count = count;
+    prepared->is_described = false;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t type = i < parse->type_count ? wire_get_u32(&parse->types) : OID_UNSPECIFIED;
+        prepared->types[i] = type == OID_UNKNOWN ? OID_UNSPECIFIED : type;
+    }
+}
+
+/* Drivers parse the same unnamed text again and again, and its facts do not change. */
+static struct prepared *prepare(struct session *session, const struct wire_parse *parse)
+{
+    struct prepared *prepared = prepared_find(&session->portals, parse->name);
+
+    if (prepared && prepared->users == 1 && strcmp(prepared->statement->source, parse->sql) == 0)
+        return prepared;
+    prepared = prepared_new(parse->name);
+    prepared->statement = statement_analyse(session->info->facts.dialect, parse->sql,
+                                            strlen(parse->sql), &prepared->arena);
+    prepared_add(&session->portals, prepared);
+    return prepared;
+}
+
+bool extended_parse(struct session *session, struct wire_reader body)
+{
+    struct portals *table = &session->portals;
+    struct wire_message next;
+    struct wire_parse parse;
+
+    if (!wire_read_parse(body, &parse))
+        return input_malformed(session, "malformed Parse message");
+    if (*parse.name && prepared_find(table, parse.name))
+        return fault_set(&session->fault, "42P05", "prepared statement \"%.64s\" already exists",
+                         parse.name);
+    if (*parse.name && table->statements.count - !!prepared_find(table, "") >= MAX_PREPARED)
+        return refuse_too_many(session, "prepared statements");
+
+    struct prepared *prepared = prepare(session, &parse);
+    declare_types(prepared, &parse);
+    /* A Parse by itself is how a client asks whether the host accepts the statement. */
+    if (!gate_admit(session, prepared->statement) || !input_peek_header(session, 0, &next) ||
+        (next.type == 'S' && !describe_statement(session, prepared))) {
+        prepared_close(table, prepared->name);
+        return false;
+    }
+    wire_put_empty(&session->client.out, WIRE_PARSE_COMPLETE);
+    return true;
+}
+
+static bool has_untyped_binary(const struct wire_bind *bind, const struct prepared *prepared)
+{
+    for (size_t i = 0; i < bind->value_count; i++)
+        if (prepared->types[i] == OID_UNSPECIFIED &&
+            wire_format_at(&bind->parameter_formats, i) == WIRE_BINARY)
+            return true;
+    return false;
+}
+
+bool extended_bind(struct session *session, struct wire_reader body)
+{
+    struct portals *table = &session->portals;
+    struct prepared *prepared;
+    struct wire_bind bind;
+
+    if (!wire_read_bind(body, &bind))
+        return input_malformed(session, "malformed Bind message");
+    if (!find_statement(session, bind.statement, &prepared))
+        return false;
+    if (bind.value_count != prepared->type_count)
+        return fault_set(&session->fault, "08P01",
+                         "bind message supplies %zu parameters, but the statement takes %zu",
+                         bind.value_count, prepared->type_count);
+    if (*bind.portal && portal_find(table, bind.portal))
+        return fault_set(&session->fault, "42P03", "portal \"%.64s\" already exists", bind.portal);
+    if (*bind.portal && table->portals.count >= MAX_PREPARED)
+        return refuse_too_many(session, "portals");
+    /* Only its type tells what a binary value means, to the operator and to most hosts. */
+    if (has_untyped_binary(&bind, prepared) && !describe_statement(session, prepared))
+        return false;
+
+    struct portal *portal = portal_add(table, bind.portal, prepared);
+    bind.values.at = arena_copy(&portal->arena, bind.values.at, bind.values.left);
+    portal->parameters =
+        parameters_read(&bind, prepared->types, prepared->type_count, &portal->arena);
+    portal->format_count = bind.result_formats.count;
+    portal->formats = arena_array(&portal->arena, portal->format_count, sizeof *portal->formats);
+    for (size_t i = 0; i < portal->format_count; i++)
+        portal->formats[i] = (uint16_t)wire_format_at(&bind.result_formats, i);
+    if (!parameters_check(portal->parameters, bind.value_count, &session->fault)) {
+        portal_close(table, bind.portal);
+        return false;
+    }
+    wire_put_empty(&session->client.out, WIRE_BIND_COMPLETE);
+    return true;
+}
+
+static void put_columns(struct session *session, struct columns columns,
+                        const struct portal *portal)
+{
+    if (columns.count == 0)
+        wire_put_empty(&session->client.out, WIRE_NO_DATA);
+    else
+        wire_put_row_description(&session->client.out, columns.items, columns.count,
+                                 portal ? portal->formats : NULL,
+                                 portal ? portal->format_count : 0);
+}
+
+static bool describe_portal(struct session *session, struct portal *portal)
+{
+    struct wire_execute execute;
+    struct wire_message next;
+
+    if (!portal->has_run) {
+        if (!input_peek_header(session, 0, &next))
+            return false;
+        bool executes = next.type == 'E' && next.size <= MAX_STATEMENT_BYTES;
+        if (executes && !input_peek_body(session, 0, &next))
+            return false;
+        /* The run will tell the columns. */
+        if (executes && wire_read_execute(next.body, &execute) &&
+            !strcmp(execute.portal, portal->name)) {
+            portal->owes_description = true;
+            return true;
+        }
+        if (!describe_statement(session, portal->prepared))
+            return false;
+    }
+    put_columns(session, portal->prepared->columns, portal);
+    return true;
+}
+
+bool extended_describe(struct session *session, struct wire_reader body)
+{
+    struct prepared *prepared;
+    struct wire_target target;
+    struct portal *portal;
+
+    if (!wire_read_target(body, &target))
+        return input_malformed(session, "malformed Describe message");
+    if (target.is_portal)
+        return find_portal(session, target.name, &portal) && describe_portal(session, portal);
+    if (!find_statement(session, target.name, &prepared) || !describe_statement(session, prepared))
+        return false;
+    wire_put_parameter_description(&session->client.out, prepared->types, prepared->type_count);
+    put_columns(session, prepared->columns, NULL);
+    return true;
+}
+
+/* The types that the client counts on, unless it is about to be told them and can take any. */
+static const struct columns *promised_columns(const struct portal *portal)
+{
+    bool chose_by_type = portal->format_count > 1;
+
+    if (!portal->prepared->is_described || (portal->owes_description && !chose_by_type))
+        return NULL;
+    return &portal->prepared->columns;
+}
+
+/* Without a row limit the rows go straight out; with one they stay in the portal. */
+static bool run_portal(struct session *session, struct portal *portal, bool in_parts)
+{
+    struct prepared *prepared = portal->prepared;
+    struct row_stream stream = {session, portal->owes_description};
+    struct result result = {
+        .rows = &session->rows,
+        .formats = portal->formats,
+        .format_count = portal->format_count,
+        .drain = in_parts ? NULL : reply_drain,
+        .context = &stream,
+    };
+    struct wire_message next;
+    const struct fault *cut;
+
+    if (!input_peek_header(session, 0, &next))
+        return false;
+
+    const struct call call = {
+        .statement = prepared->statement,
+        .parameters = portal->parameters,
+        .parameter_count = prepared->type_count,
+        .described = promised_columns(portal),
+        .prepared = prepared,
+        .pipelined = next.type != 'S',
+        .in_parts = in_parts,
+    };
+    if (!gate_execute(session, &call, &result, &cut))
+        return false;
+    if (in_parts) {
+        portal->rows = session->rows;
+        session->rows = (struct buf){0};
+    }
+    reply_rows(&result);
+    if (stream.needs_description)
+        wire_put_empty(&session->client.out, WIRE_NO_DATA);
+    if (!call.described)
+        prepared_remember_columns(prepared, result.columns);
+
+    portal->has_run = true;
+    portal->rows_left = in_parts ? result.row_count : 0;
+    portal->tag = result.tag ? arena_strdup(&portal->arena, result.tag) : NULL;
+    if (cut)
+        portal->cut = memcpy(arena_alloc(&portal->arena, sizeof *cut), cut, sizeof *cut);
+    return true;
+}
+
+/* Serves a portal from its capped buffer. */
+static bool send_part(struct session *session, struct portal *portal, uint32_t max_rows)
+{
+    const struct statement *statement = portal->prepared->statement;
+    bool suspends =
+        max_rows && max_rows <= portal->rows_left && statement->kind != STATEMENT_SESSION;
+    uint64_t count = suspends ? max_rows : portal->rows_left;
+    struct wire_message row;
+
+    if (!suspends && portal->cut && strcmp(portal->cut->sqlstate, "01000") != 0) {
+        session->fault = *portal->cut;
+        return false;
+    }
+    for (uint64_t i = 0; i < count; i++, portal->rows_left--) {
+        const char *at = portal->rows.data + portal->sent_bytes;
+
+        if (wire_peek_message(at, portal->rows.length - portal->sent_bytes, &row) != WIRE_COMPLETE)
+            return session_fatal(session, "XX000", "a portal's rows are damaged");
+        reply_bytes(session, at, row.size);
+        portal->sent_bytes += row.size;
+    }
+    if (suspends) {
+        wire_put_empty(&session->client.out, WIRE_PORTAL_SUSPENDED);
+        return true;
+    }
+    /* As PostgreSQL does, a SELECT counts the rows of this last part. */
+    bool counts =
+        statement->lead == VERB_SELECT && !statement->explain && portal->prepared->columns.count;
+    reply_complete(session,
+                   counts ? arena_printf(&session->arena, "SELECT %" PRIu64, count) : portal->tag,
+                   portal->cut);
+    portal->cut = NULL;
+    return true;
+}
+
+bool extended_execute(struct session *session, struct wire_reader body)
+{
+    struct wire_execute execute;
+    struct portal *portal;
+
+    if (!wire_read_execute(body, &execute))
+        return input_malformed(session, "malformed Execute message");
+    if (!find_portal(session, execute.portal, &portal))
+        return false;
+    if (portal->has_run) {
+        if (transaction_refusal(session, portal->prepared->statement))
+            return false;
+        if (!portal->prepared->columns.count && portal->tag)
+            return fault_set(&session->fault, "55000", "portal \"%.64s\" has already run",
+                             portal->name);
+        return send_part(session, portal, execute.max_rows);
+    }
+    if (!run_portal(session, portal, execute.max_rows != 0)) {
+        /* Its outcome may be unknown, so it must never run a second time. */
+        portal_close(&session->portals, portal->name);
+        return false;
+    }
+    if (execute.max_rows)
+        return send_part(session, portal, execute.max_rows);
+    reply_complete(session, portal->tag, portal->cut);
+    portal->cut = NULL;
+    return true;
+}
+
+bool extended_close(struct session *session, struct wire_reader body)
+{
+    struct wire_target target;
+
+    if (!wire_read_target(body, &target))
+        return input_malformed(session, "malformed Close message");
+    (target.is_portal ? portal_close : prepared_close)(&session->portals, target.name);
+    wire_put_empty(&session->client.out, WIRE_CLOSE_COMPLETE);
+    return true;
+}
+
+bool extended_flush(struct session *session, struct wire_reader body)
+{
+    if (!wire_at_end(&body))
+        return input_malformed(session, "malformed Flush message");
+    client_flush(&session->client);
+    return true;
+}

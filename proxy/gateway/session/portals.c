@@ -1,0 +1,183 @@
+/* Keeps prepared statements and portals by name. */
+#include "proxy/gateway/session/portals.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t hash_of(const char *name)
+{
+    uint32_t hash = 0;
+
+    while (*name)
+        hash = hash * 31 + (unsigned char)*name++;
+    return hash;
+}
+
+static struct named *list_find(const struct named_list *list, const char *name)
+{
+    uint32_t hash = hash_of(name);
+
+    for (size_t i = 0; i < list->count; i++)
+        if (list->entries[i].hash == hash && strcmp(list->entries[i].name, name) == 0)
+            return &list->entries[i];
+    return NULL;
+}
+
+static void list_add(struct named_list *list, const char *name, void *item)
+{
+    if (list->count == list->capacity) {
+        list->capacity = list->capacity * 2 + 4;
+        list->entries = memory_resize(list->entries, list->capacity, sizeof *list->entries);
+    }
+    list->entries[list->count++] = (struct named){hash_of(name), name, item};
+}
+
+/* Moves the last entry into the gap. */
+static void *list_take(struct named_list *list, struct named *entry)
+{
+    void *item = entry->item;
+
+    *entry = list->entries[--list->count];
+    return item;
+}
+
+struct prepared *prepared_new(const char *name)
+{
+    struct prepared *prepared = memory_alloc(sizeof *prepared);
+
+    prepared->name = arena_strdup(&prepared->arena, name);
+    prepared->users = 1;
+    return prepared;
+}
+
+void prepared_add(struct portals *table, struct prepared *prepared)
+{
+    prepared_close(table, prepared->name);
+    list_add(&table->statements, prepared->name, prepared);
+}
+
+void prepared_release(struct portals *table, struct prepared *prepared)
+{
+    if (--prepared->users)
+        return;
+    host_forget(table->host, prepared->plan);
+    arena_free(&prepared->arena);
+    arena_free(&prepared->columns_arena);
+    free(prepared);
+}
+
+struct prepared *prepared_find(const struct portals *table, const char *name)
+{
+    const struct named *entry = list_find(&table->statements, name);
+
+    return entry ? entry->item : NULL;
+}
+
+void prepared_close(struct portals *table, const char *name)
+{
+    struct named *entry = list_find(&table->statements, name);
+
+    if (entry)
+        prepared_release(table, list_take(&table->statements, entry));
+}
+
+void prepared_close_named(struct portals *table)
+{
+    struct named_list *list = &table->statements;
+
+    for (size_t i = list->count; i-- > 0;)
+        if (*list->entries[i].name)
+            prepared_release(table, list_take(list, &list->entries[i]));
+}
+
+static bool same_columns(struct columns left, struct columns right)
+{
+    if (left.count != right.count)
+        return false;
+    for (size_t i = 0; i < left.count; i++)
+        if (left.items[i].type != right.items[i].type ||
+            left.items[i].modifier != right.items[i].modifier ||
+            strcmp(left.items[i].name, right.items[i].name) != 0)
+            return false;
+    return true;
+}
+
+void prepared_remember_columns(struct prepared *prepared, struct columns columns)
+{
+    prepared->is_described = true;
+    if (same_columns(prepared->columns, columns))
+        return;
+
+    struct arena arena = {0};
+    struct wire_column *items = arena_array(&arena, columns.count, sizeof *items);
+    for (size_t i = 0; i < columns.count; i++) {
+        items[i] = columns.items[i];
+        items[i].name = arena_strdup(&arena, items[i].name);
+    }
+    arena_free(&prepared->columns_arena);
+    prepared->columns_arena = arena;
+    prepared->columns = (struct columns){items, columns.count};
+}
+
+static void portal_free(struct portals *table, struct portal *portal)
+{
+    prepared_release(table, portal->prepared);
+    arena_free(&portal->arena);
+    buf_free(&portal->rows);
+    free(portal);
+}
+
+struct portal *portal_add(struct portals *table, const char *name, struct prepared *prepared)
+{
+    struct portal *portal = memory_alloc(sizeof *portal);
+
+    portal->name = arena_strdup(&portal->arena, name);
+    portal->epoch = table->epoch;
+    portal->prepared = prepared;
+    prepared->users++;
+    portal_close(table, name);
+    list_add(&table->portals, portal->name, portal);
+    return portal;
+}
+
+struct portal *portal_find(const struct portals *table, const char *name)
+{
+    const struct named *entry = list_find(&table->portals, name);
+    struct portal *portal = entry ? entry->item : NULL;
+
+    return portal && portal->epoch == table->epoch ? portal : NULL;
+}
+
+void portal_close(struct portals *table, const char *name)
+{
+    struct named *entry = list_find(&table->portals, name);
+
+    if (entry)
+        portal_free(table, list_take(&table->portals, entry));
+}
+
+void portals_expire(struct portals *table)
+{
+    table->epoch++;
+}
+
+void portals_sweep(struct portals *table)
+{
+    struct named_list *list = &table->portals;
+
+    for (size_t i = list->count; i-- > 0;)
+        if (((struct portal *)list->entries[i].item)->epoch != table->epoch)
+            portal_free(table, list_take(list, &list->entries[i]));
+}
+
+void portals_free(struct portals *table)
+{
+    portals_expire(table);
+    portals_sweep(table);
+    prepared_close_named(table);
+    prepared_close(table, "");
+    free(table->statements.entries);
+    free(table->portals.entries);
+}

@@ -1,0 +1,175 @@
+/* The control socket, where the operator's commands and the HTTP helpers make their requests. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "proxy/common/control.h"
+#include "proxy/gateway/supervisor/gateway.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* How stale a watcher's connection counts may grow, since those do not change the revision. */
+enum { OVERVIEW_WAIT_MS = 3000 };
+
+void operators_reply(struct operator_client *client, bool succeeded, const char *text)
+{
+    struct buf head = {0};
+
+    buf_putc(&head, succeeded ? 1 : 0);
+    wire_put_string(&head, text);
+    channel_send(&client->channel, CONTROL_RESULT, &head, NULL);
+}
+
+static void reply_with(struct operator_client *client,
+                       void (*report)(const struct gateway *, struct buf *))
+{
+    struct buf text = {0};
+
+    report(client->gateway, &text);
+    operators_reply(client, !text.failed, buf_text(&text));
+    buf_free(&text);
+}
+
+static void send_overview_if_due(struct operator_client *client, int64_t now_ms)
+{
+    bool changed = client->seen_revision != client->gateway->revision;
+
+    if (!client->overview_at_ms || (!changed && now_ms < client->overview_at_ms))
+        return;
+    client->overview_at_ms = 0;
+    if (changed)
+        approvals_send_overview(client);
+    reply_with(client, reports_status);
+}
+
+static bool answer_card(struct operator_client *client, struct wire_reader *in)
+{
+    const char *id = wire_get_string(in);
+    bool approve = wire_get_u8(in);
+    char who[96] = "the approval page";
+
+    if (!wire_at_end(in))
+        return false;
+    if (!client->peer.pid || client->peer.pid != client->gateway->helpers[HELPER_PAGE].pid) {
+        const struct passwd *user = getpwuid(client->peer.uid);
+        snprintf(who, sizeof who, "%.64s (uid %u)", user ? user->pw_name : "unnamed user",
+                 client->peer.uid);
+    }
+    approvals_answer(client, id, approve, who);
+    return true;
+}
+
+static void take_push(struct operator_client *client, const struct wire_reader *in)
+{
+    struct buf report = {0};
+    bool taken =
+        policies_push(client->gateway, client, (struct wire_value){in->at, in->left}, &report);
+
+    operators_reply(client, taken, buf_text(&report));
+    buf_free(&report);
+}
+
+static bool on_request(void *owner, struct wire_message *message)
+{
+    struct operator_client *client = owner;
+    const char *not_ready;
+
+    switch (message->type) {
+    case CONTROL_STATUS:
+        reply_with(client, reports_status);
+        return true;
+    case CONTROL_METRICS:
+        reply_with(client, reports_metrics);
+        return true;
+    case CONTROL_READY:
+        not_ready = reports_not_ready(client->gateway);
+        operators_reply(client, !not_ready, not_ready ? not_ready : "ready");
+        return true;
+    case CONTROL_OVERVIEW:
+        client->seen_revision = wire_get_u64(&message->body);
+        client->overview_at_ms = clock_ms() + OVERVIEW_WAIT_MS;
+        send_overview_if_due(client, clock_ms());
+        return true;
+    case CONTROL_ANSWER:
+        return answer_card(client, &message->body);
+    case CONTROL_PUSH:
+        take_push(client, &message->body);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void remove_client(void *owner)
+{
+    struct operator_client *client = owner;
+
+    channel_close(&client->channel);
+    policies_forget_operator(client->gateway, client);
+    approvals_forget_operator(client->gateway, client);
+    TAILQ_REMOVE(&client->gateway->operators, client, in_gateway);
+    free(client);
+}
+
+static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
+{
+    struct gateway *gateway = ev_userdata(loop);
+    int fd = lobby_accept(gateway, listener->fd);
+    struct ucred peer;
+    socklen_t length = sizeof peer;
+
+    (void)events;
+    if (fd < 0) {
+        /* Until the next tick, or the loop would spin. */
+        if (errno != EAGAIN)
+            ev_io_stop(loop, listener);
+        return;
+    }
+    /* The folder's mode says the same, but a volume's owner can change that at any time. */
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
+        (peer.uid != geteuid() && peer.uid != 0)) {
+        close(fd);
+        return;
+    }
+    struct operator_client *client = memory_alloc(sizeof *client);
+    *client = (struct operator_client){
+        .gateway = gateway,
+        .peer = peer,
+        .channel = {.on_message = on_request, .on_closed = remove_client, .owner = client},
+    };
+    TAILQ_INSERT_TAIL(&gateway->operators, client, in_gateway);
+    channel_open(&client->channel, loop, fd);
+}
+
+bool operators_open(struct gateway *gateway, struct fault *fault)
+{
+    if (!sockets_listen_unix(gateway->options->state, CONTROL_SOCKET, 0600, &gateway->arena,
+                             &gateway->control_endpoints, fault))
+        return false;
+    ev_io_init(&gateway->control_listener, on_caller, gateway->control_endpoints.items[0].fd,
+               EV_READ);
+    ev_io_start(gateway->loop, &gateway->control_listener);
+    return true;
+}
+
+void operators_tick(struct gateway *gateway, int64_t now_ms)
+{
+    struct operator_client *client;
+
+    ev_io_start(gateway->loop, &gateway->control_listener);
+    TAILQ_FOREACH (client, &gateway->operators, in_gateway)
+        send_overview_if_due(client, now_ms);
+}
+
+void operators_close(struct gateway *gateway)
+{
+    ev_io_stop(gateway->loop, &gateway->control_listener);
+    sockets_close(&gateway->control_endpoints);
+    for (struct operator_client *at = TAILQ_FIRST(&gateway->operators), *next; at; at = next) {
+        next = TAILQ_NEXT(at, in_gateway);
+        remove_client(at);
+    }
+}

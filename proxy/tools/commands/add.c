@@ -1,0 +1,340 @@
+/* `levee add`: makes a rule, tries its connection, and only then stores password and rule. */
+#include "base/text.h"
+#include "proxy/common/password.h"
+#include "proxy/common/paths.h"
+#include "proxy/tools/add/dsn.h"
+#include "proxy/tools/add/edit.h"
+#include "proxy/tools/commands/commands.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: levee add ALIAS SOURCE [OPTION]...\n"
+    "Add a database to the policy, after testing the connection. SOURCE is a postgresql://\n"
+    "URI, an ODBC connection string, a DSN's name or an SQLite file. A password that is\n"
+    "typed, or that stands in SOURCE, goes to the keychain and never into the policy.\n"
+    "\n"
+    "  --policy FILE             the policy (default: the one that 'levee serve' would use)\n"
+    "  --state DIR               not needed: a running gateway sees the change by itself\n"
+    "  --no-test                 do not try the connection\n"
+    "\n"
+    "What the agent may do:\n"
+    "  --access LEVEL            none, queries (the default) or super: writes that you approve\n"
+    "  --permissions LIST        for super: of data (the default), structure and code\n"
+    "  --read-only               no writes at all, not even from 'levee console'\n"
+    "  --allow-table PATTERN     only these tables; may be repeated\n"
+    "  --deny-table PATTERN      never these; may be repeated\n"
+    "  --max-rows N              rows in a result (default 100, at most 1000)\n"
+    "  --dialect DIALECT         postgres, sqlite, mysql, tsql or generic (default: the host's)\n"
+    "\n"
+    "Where the password comes from (on a terminal, it is asked for if the host wants one):\n"
+    "  --ask-password            ask now, or read a line from standard input\n"
+    "  --password-file FILE      read FILE at each connection\n"
+    "  --password-env NAME       read this variable of the gateway's environment\n"
+    "  --password-command LINE   run LINE with sh at each connection\n"
+    "  --password-keychain NAME  the keychain entry to use (default: ALIAS)\n"
+    "\n"
+    "Examples:\n"
+    "  levee add shop ./shop.sqlite\n"
+    "  levee add sales postgresql://agent@db/sales --deny-table credit_cards\n"
+    "  levee add dev 'DSN=App-Dev;UID=agent' --access super --password-file ~/app-dev.pw\n";
+
+static const struct option options[] = {
+    {"policy", required_argument, NULL, 'p'},
+    {"state", required_argument, NULL, 'S'},
+    {"no-test", no_argument, NULL, 'n'},
+    {"access", required_argument, NULL, 'a'},
+    {"permissions", required_argument, NULL, 'm'},
+    {"read-only", no_argument, NULL, 'r'},
+    {"allow-table", required_argument, NULL, 'A'},
+    {"deny-table", required_argument, NULL, 'D'},
+    {"max-rows", required_argument, NULL, 'x'},
+    {"dialect", required_argument, NULL, 'd'},
+    {"ask-password", no_argument, NULL, 'W'},
+    {"password-file", required_argument, NULL, 'F'},
+    {"password-env", required_argument, NULL, 'E'},
+    {"password-command", required_argument, NULL, 'C'},
+    {"password-keychain", required_argument, NULL, 'K'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+struct addition {
+    struct arena arena;
+    const char *path, *alias;
+    cJSON *rule;
+    bool skip_test, ask;
+    unsigned password_sources;
+    struct buf typed; /* a password for the keychain */
+    struct fault fault;
+};
+
+static void set_member(cJSON *object, const char *key, cJSON *value)
+{
+    if (cJSON_HasObjectItem(object, key))
+        cJSON_ReplaceItemInObject(object, key, value);
+    else
+        cJSON_AddItemToObject(object, key, value);
+}
+
+static cJSON *object_member(cJSON *object, const char *key)
+{
+    cJSON *member = cJSON_GetObjectItem(object, key);
+
+    return member ? member : cJSON_AddObjectToObject(object, key);
+}
+
+static void append_words(cJSON *object, const char *key, const char *words, struct arena *arena)
+{
+    cJSON *list = cJSON_GetObjectItem(object, key);
+
+    if (!list)
+        list = cJSON_AddArrayToObject(object, key);
+    /* An empty word is kept, for the policy's own check to refuse: an empty list allows all. */
+    for (char *rest = arena_strdup(arena, words), *word; (word = strsep(&rest, ","));)
+        cJSON_AddItemToArray(list, cJSON_CreateString(word + strspn(word, " ")));
+}
+
+static void set_password_source(struct addition *addition, const char *key, cJSON *value)
+{
+    set_member(object_member(addition->rule, "password"), key, value);
+    addition->password_sources++;
+}
+
+/* Not realpath: a secret that is rotated by swapping a link must be read through that link. */
+static const char *absolute_path(const char *path, struct arena *arena)
+{
+    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+    if (folder)
+        path = arena_printf(arena, "%s/%s", folder[1] ? folder : "", path);
+    free(folder);
+    return path;
+}
+
+/* Values are checked later, by the policy's own rules. */
+static void take_option(struct addition *addition, int option, const char *value)
+{
+    struct arena *arena = &addition->arena;
+    cJSON *rule = addition->rule, *number;
+
+    switch (option) {
+    case 'p':
+        addition->path = value;
+        break;
+    case 'n':
+        addition->skip_test = true;
+        break;
+    case 'W':
+        addition->ask = true;
+        break;
+    case 'a':
+    case 'd':
+        set_member(rule, option == 'a' ? "access" : "dialect", cJSON_CreateString(value));
+        break;
+    case 'm':
+        append_words(rule, "permissions", value, arena);
+        break;
+    case 'r':
+        set_member(rule, "readOnly", cJSON_CreateTrue());
+        break;
+    case 'A':
+    case 'D':
+        append_words(object_member(rule, "tables"), option == 'A' ? "allow" : "deny", value, arena);
+        break;
+    case 'x':
+        number = cJSON_ParseWithOpts(value, NULL, true);
+        set_member(rule, "maxRowsPerQuery", number ? number : cJSON_CreateString(value));
+        break;
+    case 'F':
+        set_password_source(addition, "file", cJSON_CreateString(absolute_path(value, arena)));
+        break;
+    case 'E':
+    case 'K':
+        set_password_source(addition, option == 'E' ? "env" : "keychain",
+                            cJSON_CreateString(value));
+        break;
+    case 'C':
+        set_password_source(addition, "command",
+                            cJSON_CreateStringArray((const char *[]){"sh", "-c", value}, 3));
+        break;
+    default:
+        break;
+    }
+}
+
+/* As the gateway will read it; NULL if that would draw so much as a warning. */
+static const struct policy_rule *load_rule(struct addition *addition)
+{
+    char *printed = cJSON_PrintUnformatted(addition->rule);
+    const char *text =
+        arena_printf(&addition->arena, "{\"proxies\":{\"odbc\":{\"rules\":[%s]}}}", printed);
+    struct policy_notes notes;
+    const struct policy *policy = policy_load(text, strlen(text), &addition->arena, &notes);
+
+    cJSON_free(printed);
+    for (size_t i = 0; i < notes.count; i++) {
+        if (notes.items[i].kind != POLICY_RISK) {
+            fault_set(&addition->fault, "22023", "%s", notes.items[i].message);
+            return NULL;
+        }
+    }
+    return policy->rules;
+}
+
+static const char *keychain_name(const struct addition *addition)
+{
+    return cJSON_GetStringValue(
+        cJSON_GetObjectItem(cJSON_GetObjectItem(addition->rule, "password"), "keychain"));
+}
+
+static bool complete_rule(struct addition *addition, const char *source)
+{
+    struct typed_dsn dsn;
+    const char *access = cJSON_GetStringValue(cJSON_GetObjectItem(addition->rule, "access"));
+
+    if (!add_read_dsn(source, &addition->arena, &dsn, &addition->fault))
+        return false;
+    unsigned given = addition->password_sources + addition->ask + (dsn.password != NULL);
+    if (given > 1 && (given > 2 || addition->password_sources != 1 || !keychain_name(addition)))
+        return fault_set(&addition->fault, "22023",
+                         "give the password in one way only: in SOURCE, or by one option");
+    if (dsn.password)
+        buf_puts(&addition->typed, dsn.password);
+    if (!strcasecmp(access, "super") && !cJSON_HasObjectItem(addition->rule, "permissions"))
+        append_words(addition->rule, "permissions", "data", &addition->arena);
+    set_member(addition->rule, "alias", cJSON_CreateString(addition->alias));
+    set_member(addition->rule, "hostDsn", cJSON_CreateString(dsn.host_dsn));
+    return true;
+}
+
+static bool ask_password(struct addition *addition)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    char *answer =
+        isatty(STDIN_FILENO)
+            ? getpass(arena_printf(&addition->arena, "Password for %s: ", addition->alias))
+        : getline(&line, &capacity, stdin) > 0 ? line
+                                               : NULL;
+
+    if (answer) {
+        buf_put(&addition->typed, answer, strcspn(answer, "\r\n"));
+        explicit_bzero(answer, strlen(answer));
+    }
+    free(line);
+    return addition->typed.length || fault_set(&addition->fault, "22023", "no password was given");
+}
+
+static struct host *open_host(struct addition *addition, const struct policy_rule *rule,
+                              struct host_error *error)
+{
+    if (addition->typed.length)
+        return host_open(rule, buf_text(&addition->typed), error);
+    return password_open_host(rule, error);
+}
+
+static bool test_connection(struct addition *addition, const struct policy_rule *rule)
+{
+    struct host_error error = {0};
+    struct host *host = open_host(addition, rule, &error);
+
+    /* Drivers have no common code for a refused login. */
+    if (!host && !addition->typed.length && !addition->password_sources && isatty(STDIN_FILENO) &&
+        (strcasestr(error.fault.message, "password") || strcasestr(error.fault.message, "login"))) {
+        if (!ask_password(addition))
+            return false;
+        host = open_host(addition, rule, &error);
+    }
+    if (!host)
+        return fault_set(&addition->fault, "08006",
+                         "cannot connect: %s\nCheck the data source and its password, or add it "
+                         "untried with --no-test.",
+                         error.fault.message);
+    printf("Connected to %s.\n", host_info(host)->product);
+    host_close(host);
+    return true;
+}
+
+static bool store_password(struct addition *addition)
+{
+    struct fault cause;
+
+    if (!addition->typed.length)
+        return true;
+    if (!keychain_name(addition))
+        set_password_source(addition, "keychain", cJSON_CreateString(addition->alias));
+    if (!password_store(keychain_name(addition), buf_text(&addition->typed), &cause))
+        return fault_set(&addition->fault, "58000",
+                         "cannot put the password in the keychain (%s).\nInstall libsecret-tools "
+                         "and unlock the keychain; or, where there is none, keep the password in a "
+                         "file and use --password-file.",
+                         cause.message);
+    printf("Stored the password in the keychain as \"%s\".\n", keychain_name(addition));
+    return true;
+}
+
+static int fail(const struct addition *addition, int status)
+{
+    struct buf shown = {0};
+
+    text_put_visible(&shown, addition->fault.message, strlen(addition->fault.message),
+                     TEXT_KEEP_LINES);
+    fflush(stdout);
+    fprintf(stderr, "levee add: %s\n%s\n", buf_text(&shown),
+            status == EXIT_USAGE ? "Try 'levee add --help'." : "The policy is unchanged.");
+    buf_free(&shown);
+    return status;
+}
+
+static int add(struct addition *addition, int argc, char **argv)
+{
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 'h') {
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        }
+        if (option == '?') {
+            fputs("Try 'levee add --help'.\n", stderr);
+            return EXIT_USAGE;
+        }
+        take_option(addition, option, optarg);
+    }
+    if (argc - optind != 2) {
+        fault_set(&addition->fault, "22023",
+                  "give an alias and a data source; quote one that holds ';'");
+        return fail(addition, EXIT_USAGE);
+    }
+    addition->alias = argv[optind];
+    const struct policy_rule *rule =
+        complete_rule(addition, argv[optind + 1]) ? load_rule(addition) : NULL;
+    if (!rule)
+        return fail(addition, EXIT_USAGE);
+
+    const char *path = paths_policy(addition->path, &addition->arena);
+    if (!add_check_rule(path, addition->rule, &addition->arena, &addition->fault) ||
+        (addition->ask && !ask_password(addition)) ||
+        (!addition->skip_test && !test_connection(addition, rule)) || !store_password(addition) ||
+        !add_write_rule(path, addition->rule, &addition->arena, &addition->fault))
+        return fail(addition, EXIT_FAILURE);
+    printf("Added %s to %s.\nWhile 'levee serve' runs, agents reach it with: psql -h 127.0.0.1 -p "
+           "5544 %s\n",
+           addition->alias, path, addition->alias);
+    return EXIT_SUCCESS;
+}
+
+int command_add(int argc, char **argv)
+{
+    struct addition addition = {
+        .rule = cJSON_Parse("{\"alias\": \"\", \"hostDsn\": \"\", \"access\": \"queries\"}")};
+    int status = add(&addition, argc, argv);
+
+    buf_wipe(&addition.typed);
+    cJSON_Delete(addition.rule);
+    arena_free(&addition.arena);
+    return status;
+}

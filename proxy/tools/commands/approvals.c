@@ -1,0 +1,175 @@
+/* `levee approvals`, `levee approve` and `levee reject`. */
+#include "proxy/tools/commands/approvals_watch.h"
+#include "proxy/tools/commands/card_view.h"
+#include "proxy/tools/commands/commands.h"
+#include "proxy/tools/commands/operator_flags.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char approvals_help[] =
+    "Usage: levee approvals [--json] [--watch] [--page] [--state DIR]\n"
+    "Show the writes that wait for a person.\n"
+    "\n"
+    "  --watch      show each write as it comes, and ask whether it may run\n"
+    "  --json       print a JSON array; with --watch, a line for each change\n"
+    "  --page       print the link to the approval page (`levee serve --http`), with its token\n"
+    "  --state DIR  the gateway's state folder\n"
+    "\n"
+    "Examples:\n"
+    "  levee approvals --watch\n"
+    "  xdg-open \"$(levee approvals --page)\"\n";
+
+static const char approve_help[] =
+    "Usage: levee approve [--state DIR] ID\n"
+    "Let one waiting write run, once. `levee approvals` shows the ids.\n"
+    "\n"
+    "  --state DIR  the gateway's state folder\n"
+    "\n"
+    "Example:\n"
+    "  levee approve 3f9c27a1d4\n";
+
+static const char reject_help[] = "Usage: levee reject [--state DIR] ID\n"
+                                  "Refuse one waiting write. `levee approvals` shows the ids.\n"
+                                  "\n"
+                                  "  --state DIR  the gateway's state folder\n"
+                                  "\n"
+                                  "Example:\n"
+                                  "  levee reject 3f9c27a1d4\n";
+
+static bool print_cards(struct control *control, struct fault *fault)
+{
+    cJSON *overview = overview_fetch(control, 0, OVERVIEW_VISIBLE, fault);
+    const cJSON *cards = cJSON_GetObjectItem(overview, "cards"), *card;
+    bool shown = overview;
+
+    cJSON_ArrayForEach (card, cards) {
+        shown = shown && card_view_print(card, fault);
+        putchar('\n');
+    }
+    if (shown)
+        puts(cJSON_GetArraySize(cards) ? "Answer with `levee approve ID` or `levee reject ID`."
+                                       : "No write is waiting for approval.");
+    cJSON_Delete(overview);
+    return shown;
+}
+
+static bool print_json(struct control *control, bool follow, struct fault *fault)
+{
+    struct buf line = {0};
+    int64_t seen = 0;
+    bool going;
+
+    do {
+        cJSON *overview = overview_fetch(control, (uint64_t)seen, OVERVIEW_EXACT, fault);
+        const cJSON *cards = cJSON_GetObjectItem(overview, "cards");
+
+        if (cards)
+            overview_put_json(&line, cards);
+        going = overview && ((fputs(buf_text(&line), stdout) >= 0 && fflush(stdout) == 0) ||
+                             fault_set(fault, "58030", "cannot write its output"));
+        seen = overview_number(cJSON_GetObjectItem(overview, "status"), "revision");
+        buf_free(&line);
+        cJSON_Delete(overview);
+    } while (going && follow);
+    return going;
+}
+
+/* The token stands in the fragment, which a browser sends to no server and no proxy. */
+static bool print_link_to(const char *address, const char *state, struct fault *fault)
+{
+    struct buf path = {0};
+    char token[128];
+
+    buf_printf(&path, "%s/" PAGE_TOKEN_FILE, state);
+    FILE *file = fopen(buf_text(&path), "re");
+    bool read = file && fgets(token, sizeof token, file);
+    if (read)
+        printf("http://%s/#token=%s", address, token);
+    else
+        fault_set(fault, "58030", "cannot read %s: %s", buf_text(&path), strerror(errno));
+    if (file)
+        fclose(file);
+    buf_free(&path);
+    return read;
+}
+
+static bool print_link(struct control *control, const char *state, struct fault *fault)
+{
+    cJSON *status = overview_fetch_status(control, fault);
+    const char *address = overview_string(status, "page");
+    bool printed = *address && print_link_to(address, state, fault);
+
+    if (status && !*address)
+        fault_set(fault, "55000", "this gateway has no page; start it with --http 127.0.0.1:5545");
+    cJSON_Delete(status);
+    return printed;
+}
+
+static bool list(const struct operator_request *request, struct fault *fault)
+{
+    struct control control = {0};
+    bool succeeded;
+
+    if (!control_connect(&control, request->state, fault))
+        return false;
+    if (request->flags & FLAG_PAGE)
+        succeeded = print_link(&control, request->state, fault);
+    else if (request->flags & FLAG_JSON)
+        succeeded = print_json(&control, request->flags & FLAG_WATCH, fault);
+    else if (request->flags & FLAG_WATCH)
+        succeeded = approvals_watch(&control, request->state, fault);
+    else
+        succeeded = print_cards(&control, fault);
+    control_close(&control);
+    return succeeded;
+}
+
+static bool answer(const struct operator_request *request, bool approve, struct fault *fault)
+{
+    struct control control = {0};
+    struct control_result result;
+    bool succeeded = control_connect(&control, request->state, fault) &&
+                     control_answer(&control, request->operand, approve, &result, fault) &&
+                     (result.succeeded || fault_set(fault, "55000", "%s", result.text));
+
+    if (succeeded)
+        printf("%s %s\n", request->operand, result.text);
+    control_close(&control);
+    return succeeded;
+}
+
+static bool approve(const struct operator_request *request, struct fault *fault)
+{
+    return answer(request, true, fault);
+}
+
+static bool reject(const struct operator_request *request, struct fault *fault)
+{
+    return answer(request, false, fault);
+}
+
+int command_approvals(int argc, char **argv)
+{
+    static const struct operator_command command = {
+        .help = approvals_help, .flags = FLAG_JSON | FLAG_WATCH | FLAG_PAGE, .run = list};
+
+    return operator_flags_run(&command, argc, argv);
+}
+
+int command_approve(int argc, char **argv)
+{
+    static const struct operator_command command = {
+        .help = approve_help, .operand = "the ID of one waiting write", .run = approve};
+
+    return operator_flags_run(&command, argc, argv);
+}
+
+int command_reject(int argc, char **argv)
+{
+    static const struct operator_command command = {
+        .help = reject_help, .operand = "the ID of one waiting write", .run = reject};
+
+    return operator_flags_run(&command, argc, argv);
+}

@@ -1,0 +1,359 @@
+/* `levee check`: validates a policy, and shows what it decides without asking any host. */
+#include "base/bounds.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "policy/decide.h"
+#include "proxy/tools/commands/commands.h"
+#include "proxy/tools/commands/policy_file.h"
+
+#include <cJSON.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: levee check [--policy FILE]\n"
+    "       levee check [--policy FILE] --alias ALIAS [OPTION]... SQL\n"
+    "       levee check [--policy FILE] --alias ALIAS [OPTION]... --jsonl\n"
+    "Validate the policy and print what each alias may do, or dry-run statements against it.\n"
+    "No database is asked, so partitions and user-defined functions are not seen.\n"
+    "\n"
+    "  --policy FILE        the policy (default: the one that 'levee serve' would use)\n"
+    "  --alias ALIAS        decide SQL as this alias would; SQL may be - for standard input\n"
+    "  --dialect DIALECT    postgres, sqlite, mysql, tsql or generic (default: the rule's,\n"
+    "                       else what its hostDsn suggests, else generic)\n"
+    "  --default-schema S   where bare names resolve (default: public, main or dbo, by dialect)\n"
+    "  --jsonl              read {\"sql\": ...} lines and write one decision a line\n"
+    "  -h, --help           show this help\n"
+    "\n"
+    "Exit status: 0 valid, allow or approve; 1 malformed or deny; 2 wrong usage.\n"
+    "\n"
+    "Examples:\n"
+    "  levee check --policy policy.json\n"
+    "  levee check --alias sales --dialect tsql 'SELECT * FROM CreditCards'\n"
+    "  levee check --alias sales --jsonl < queries.jsonl\n";
+
+struct options {
+    const char *policy, *alias, *schema, *sql;
+    bool has_dialect, jsonl;
+    enum dialect dialect;
+};
+
+struct dry_run {
+    const struct policy *policy;
+    const struct policy_rule *rule;
+    struct host_facts facts;
+};
+
+/* The policy alone. */
+
+static void put_list(struct buf *out, const char *label, const struct string_list *list,
+                     const char *if_empty)
+{
+    if (!list->count && !if_empty)
+        return;
+    buf_printf(out, "  %-12s%s", label, list->count ? "" : if_empty);
+    for (size_t i = 0; i < list->count; i++) {
+        buf_puts(out, i ? ", " : "");
+        text_put_visible(out, list->items[i], strlen(list->items[i]), TEXT_ONE_LINE);
+    }
+    buf_putc(out, '\n');
+}
+
+static void put_rule(struct buf *out, const struct policy_rule *rule, struct arena *arena)
+{
+    bool approves = rule->access == ACCESS_SUPER;
+    unsigned approved = approves ? rule->verbs & VERBS_WRITING : 0;
+
+    buf_printf(out, "\n%s\n", rule->alias);
+    if (rule->access == ACCESS_NONE) {
+        buf_printf(out, "  %-12snothing (access is none)\n", "may");
+        return;
+    }
+    buf_printf(out, "  %-12s%s%s%s\n", "may", policy_verb_list(rule->verbs & ~approved, arena),
+               rule->explain ? ", EXPLAIN" : "", rule->read_only ? " (readOnly)" : "");
+    if (approved)
+        buf_printf(out, "  %-12s%s\n", "on approval", policy_verb_list(approved, arena));
+    put_list(out, "tables", &rule->tables_allow, "all");
+    put_list(out, "except", &rule->tables_deny, NULL);
+    put_list(out, "functions", &rule->functions_allow, NULL);
+    buf_printf(out, "  %-12s%ju rows (then %s), %ju bytes, %g s, %u connections, ", "limits",
+               (uintmax_t)rule->max_rows, rule->error_on_row_limit ? "error" : "truncate",
+               (uintmax_t)rule->max_result_bytes, (double)rule->query_timeout_ms / 1000,
+               rule->max_connections);
+    if (rule->max_scan_rows)
+        buf_printf(out, "scans of %ju rows\n", (uintmax_t)rule->max_scan_rows);
+    else
+        buf_puts(out, "no cost guard\n");
+}
+
+static void print_policy(const struct policy *policy, struct arena *arena)
+{
+    struct buf out = {0};
+
+    buf_printf(&out, "%zu valid rule%s; any other alias %s\n", policy->rule_count,
+               policy->rule_count == 1 ? "" : "s",
+               policy->default_allow ? "may SELECT from the host DSN of its name" : "is denied");
+    put_list(&out, "dangerous", &policy->dangerous_patterns, NULL);
+    for (size_t i = 0; i < policy->rule_count; i++)
+        put_rule(&out, &policy->rules[i], arena);
+    fputs(buf_text(&out), stdout);
+    buf_free(&out);
+}
+
+/* Statements. */
+
+static enum dialect guess_dialect(const struct policy_rule *rule)
+{
+    static const struct {
+        const char *clue;
+        enum dialect dialect;
+    } clues[] = {
+        {"postgres", DIALECT_POSTGRES}, {"sqlite", DIALECT_SQLITE},   {"mariadb", DIALECT_MYSQL},
+        {"mysql", DIALECT_MYSQL},       {"sql server", DIALECT_TSQL}, {"freetds", DIALECT_TSQL},
+    };
+
+    if (!rule || rule->has_dialect)
+        return rule ? rule->dialect : DIALECT_GENERIC;
+    const char *driver = strcasestr(rule->host_dsn, "Driver=");
+    const char *start = driver ? driver : rule->host_dsn;
+    size_t length = strcspn(start, driver ? ";" : ":;=");
+
+    /* Only a driver's name or a URI's scheme is a clue: a DSN can be called anything. */
+    for (size_t i = 0; i < COUNT_OF(clues) && (driver || start[length] == ':'); i++) {
+        const char *found = strcasestr(start, clues[i].clue);
+
+        if (found && found < start + length)
+            return clues[i].dialect;
+    }
+    return DIALECT_GENERIC;
+}
+
+static struct dry_run prepare(const struct options *options, const struct policy *policy,
+                              struct arena *arena)
+{
+    static const char *const usual_schemas[DIALECT_COUNT] = {
+        [DIALECT_POSTGRES] = "public", [DIALECT_SQLITE] = "main", [DIALECT_TSQL] = "dbo"};
+    const struct policy_rule *rule = policy_find_rule(policy, options->alias, arena);
+    enum dialect dialect = options->has_dialect ? options->dialect : guess_dialect(rule);
+    const char *schema = options->schema ? options->schema : usual_schemas[dialect];
+
+    return (struct dry_run){policy, rule, {dialect, schema, .search_path = schema ? schema : ""}};
+}
+
+static struct verdict decide(const struct dry_run *run, const char *sql, size_t length,
+                             unsigned *verbs, struct arena *arena)
+{
+    const struct statement *statement = statement_analyse(run->facts.dialect, sql, length, arena);
+
+    *verbs = statement->verbs;
+    return policy_decide(run->policy, run->rule, statement, &run->facts, arena);
+}
+
+static int check_statement(const struct dry_run *run, const char *sql, size_t length,
+                           struct arena *arena)
+{
+    unsigned verbs;
+    struct verdict verdict = decide(run, sql, length, &verbs, arena);
+    struct string_list message = {&verdict.message, verdict.message != NULL};
+    struct buf out = {0};
+
+    buf_printf(&out, "%s\n", decision_name(verdict.decision));
+    if (verdict.reason > REASON_LIMIT_EXCEEDED)
+        buf_printf(&out, "  %-12s%d, %s\n", "check", (int)(verdict.reason - REASON_LIMIT_EXCEEDED),
+                   reason_code(verdict.reason));
+    put_list(&out, "message", &message, NULL);
+    if (verdict.position)
+        buf_printf(&out, "  %-12scharacter %u\n", "at", verdict.position);
+    if (verdict.key)
+        buf_printf(&out, "  %-12s%s\n", "policy key", verdict.key);
+    buf_printf(&out, "  %-12s%s\n", "dialect", dialect_name(run->facts.dialect));
+    if (verbs)
+        buf_printf(&out, "  %-12s%s\n", "verbs", policy_verb_list(verbs, arena));
+    put_list(&out, "tables", &verdict.tables, NULL);
+    fputs(buf_text(&out), stdout);
+    buf_free(&out);
+    return verdict.decision == DECISION_DENY ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int check_standard_input(const struct dry_run *run, struct arena *arena)
+{
+    /* One byte past the limit is enough for the refusal. */
+    char *sql = arena_alloc(arena, MAX_STATEMENT_BYTES + 1);
+
+    return check_statement(run, sql, fread(sql, 1, MAX_STATEMENT_BYTES + 1, stdin), arena);
+}
+
+static void add_optional(cJSON *object, const char *key, const char *text)
+{
+    cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
+static void add_strings(cJSON *object, const char *key, const char *const *items, size_t count)
+{
+    cJSON *list = cJSON_AddArrayToObject(object, key);
+
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(list, cJSON_CreateString(items[i]));
+}
+
+static void print_verdict(const struct verdict *verdict, unsigned verbs)
+{
+    const char *names[VERB_COUNT];
+    cJSON *object = cJSON_CreateObject();
+
+    add_optional(object, "decision", decision_name(verdict->decision));
+    add_optional(object, "reason", reason_code(verdict->reason));
+    add_strings(object, "verbs", names, verb_names(verbs, names));
+    add_strings(object, "tables", verdict->tables.items, verdict->tables.count);
+    add_optional(object, "key", verdict->key);
+    add_optional(object, "message", verdict->message);
+    char *line = cJSON_PrintUnformatted(object);
+
+    if (!line)
+        memory_exhausted();
+    puts(line);
+    fflush(stdout); /* the caller may wait for each answer */
+    cJSON_free(line);
+    cJSON_Delete(object);
+}
+
+/* cJSON would end the statement there, so it becomes a byte that is refused just as NUL is. */
+static void spoil_escaped_nuls(char *line)
+{
+    for (char *at = strchr(line, '\\'); at && at[1]; at = strchr(at + 2, '\\'))
+        if (strncmp(at, "\\u0000", strlen("\\u0000")) == 0)
+            memset(at, 0xFF, strlen("\\u0000"));
+}
+
+/* A line that cannot be read is denied in its place, so that answers stay in step with lines. */
+static void check_line(const struct dry_run *run, char *line, size_t number, struct arena *arena)
+{
+    struct verdict verdict = {DECISION_DENY, REASON_UNCLASSIFIABLE};
+    unsigned verbs = 0;
+
+    spoil_escaped_nuls(line);
+    cJSON *request = cJSON_ParseWithOpts(line, NULL, true);
+    const char *sql = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(request, "sql"));
+
+    if (sql) {
+        verdict = decide(run, sql, strlen(sql), &verbs, arena);
+    } else {
+        verdict.message = arena_printf(
+            arena, "unclassifiable: line %zu is not a JSON object with a string in \"sql\"",
+            number);
+        fprintf(stderr, "levee check: %s\n", verdict.message);
+    }
+    print_verdict(&verdict, verbs);
+    cJSON_Delete(request);
+}
+
+static int check_lines(const struct dry_run *run)
+{
+    struct arena arena = {0};
+    char *line = NULL;
+    size_t capacity = 0;
+
+    for (size_t number = 1; getline(&line, &capacity, stdin) >= 0; number++) {
+        if (line[strspn(line, " \t\r\n")])
+            check_line(run, line, number, &arena);
+        arena_reset(&arena);
+    }
+    free(line);
+    arena_free(&arena);
+    return ferror(stdin) || ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int check(const struct options *options, struct arena *arena)
+{
+    struct policy_file_result file =
+        policy_file_load(options->policy, options->alias ? POLICY_WARNING : POLICY_RISK, arena);
+
+    if (!file.policy)
+        return EXIT_FAILURE;
+    if (!options->alias) {
+        print_policy(file.policy, arena);
+        return file.malformed ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
+    struct dry_run run = prepare(options, file.policy, arena);
+
+    if (options->jsonl)
+        return check_lines(&run);
+    if (strcmp(options->sql, "-") == 0)
+        return check_standard_input(&run, arena);
+    return check_statement(&run, options->sql, strlen(options->sql), arena);
+}
+
+static int usage_error(const char *cause)
+{
+    fprintf(stderr, "%s%s%s'levee check --help' shows the usage\n", cause ? "levee check: " : "",
+            cause ? cause : "", cause ? "; " : "");
+    return EXIT_USAGE;
+}
+
+static const char *wrong_combination(const struct options *options, int extra_arguments)
+{
+    if (extra_arguments > 1)
+        return "give the statement as one argument, in quotes";
+    if (!options->alias &&
+        (options->sql || options->jsonl || options->has_dialect || options->schema))
+        return "a statement is decided for one alias: add --alias";
+    if (options->alias && !options->sql == !options->jsonl)
+        return "--alias takes either a statement or --jsonl";
+    return NULL;
+}
+
+int command_check(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"policy", required_argument, NULL, 'p'},
+        {"alias", required_argument, NULL, 'a'},
+        {"dialect", required_argument, NULL, 'd'},
+        {"default-schema", required_argument, NULL, 's'},
+        {"jsonl", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct options options = {0};
+    struct arena arena = {0};
+
+    /* A last argument such as "-- note\nSELECT 1" is a statement, not an option. */
+    const char *last = argv[argc - 1];
+    bool ends_in_comment = argc > 1 && strncmp(last, "--", 2) == 0 && strpbrk(last, "\r\n");
+
+    for (int option;
+         (option = getopt_long(argc - ends_in_comment, argv, "h", known, NULL)) != -1;) {
+        switch (option) {
+        case 'p':
+            options.policy = optarg;
+            break;
+        case 'a':
+            options.alias = optarg;
+            break;
+        case 'd':
+            options.has_dialect = dialect_from_name(optarg, &options.dialect);
+            if (!options.has_dialect)
+                return usage_error("--dialect takes postgres, sqlite, mysql, tsql or generic");
+            break;
+        case 's':
+            options.schema = optarg;
+            break;
+        case 'j':
+            options.jsonl = true;
+            break;
+        case 'h':
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        default:
+            return usage_error(NULL);
+        }
+    }
+    options.sql = argv[optind];
+    if (wrong_combination(&options, argc - optind))
+        return usage_error(wrong_combination(&options, argc - optind));
+    int status = check(&options, &arena);
+
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,192 @@
+/* `levee doctor`: examines each alias and prints the findings, or the grants that its rule needs.
+ */
+#include "proxy/tools/doctor/doctor.h"
+#include "base/text.h"
+#include "proxy/tools/commands/commands.h"
+#include "proxy/tools/commands/policy_file.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: levee doctor [--policy FILE] [ALIAS]...\n"
+    "       levee doctor [--policy FILE] --grants [--login NAME] [ALIAS]...\n"
+    "Connect as each alias does, and check that its host login can do no more than its rule\n"
+    "allows. Nothing is changed, and no gateway needs to run. Without ALIAS, every rule.\n"
+    "\n"
+    "  --policy FILE   the policy (default: the one that 'levee serve' would use)\n"
+    "  --alias ALIAS   the same as the argument ALIAS\n"
+    "  --grants        print the least-privilege GRANT script, for PostgreSQL and MariaDB\n"
+    "  --login NAME    whom the script is for; on MariaDB NAME or NAME@HOST (default: the\n"
+    "                  rule's login if it has no rights to spare, else levee_ALIAS)\n"
+    "  --state DIR     accepted like the other operator's commands; not needed\n"
+    "  -h, --help      show this help\n"
+    "\n"
+    "Exit status: 0 clean, notes aside; 1 a problem was found; 2 wrong usage.\n"
+    "\n"
+    "Examples:\n"
+    "  levee doctor\n"
+    "  levee doctor --grants --login sales_agent sales > grants.sql\n";
+
+struct options {
+    const char *policy, *login;
+    bool grants;
+    struct string_list aliases;
+};
+
+static void put_line(struct buf *out, const char *label, const char *text)
+{
+    buf_printf(out, "  %-8s", label);
+    /* A driver's message can run over several lines. */
+    for (; *text; text += strspn(text, "\n\t")) {
+        size_t length = strcspn(text, "\n\t");
+
+        buf_putc(out, ' ');
+        text_put_visible(out, text, length, TEXT_ONE_LINE);
+        text += length;
+    }
+    buf_putc(out, '\n');
+}
+
+/* Returns whether the alias is clean. */
+static bool print_findings(const struct survey *survey, FILE *stream)
+{
+    static const char *const labels[] = {
+        [FINDING_OK] = "ok", [FINDING_NOTE] = "note", [FINDING_PROBLEM] = "PROBLEM"};
+    struct buf out = {0};
+    bool clean = true;
+
+    buf_printf(&out, "%s\n", survey->rule->alias);
+    for (size_t i = 0; i < survey->finding_count; i++) {
+        const struct finding *finding = &survey->findings[i];
+
+        put_line(&out, labels[finding->kind], finding->text);
+        if (finding->fix)
+            put_line(&out, "  fix:", finding->fix);
+        clean &= finding->kind != FINDING_PROBLEM;
+    }
+    fputs(buf_text(&out), stream);
+    buf_free(&out);
+    return clean;
+}
+
+static bool print_grants(struct survey *survey, const char *login)
+{
+    const char *alias = survey->rule->alias;
+    struct buf script = {0};
+
+    if (!survey->engine->write_grants) {
+        printf("-- %s: there is no script for the dialect %s.\n", alias,
+               dialect_name(host_info(survey->host)->facts.dialect));
+        return true;
+    }
+    if (!login)
+        login = survey->login_has_excess ? arena_printf(survey->arena, "levee_%s", alias)
+                                         : survey->login;
+    bool written = survey->engine->write_grants(survey, login, &script);
+
+    if (written)
+        printf("-- The rights that the alias %s needs. Run this in its database as an\n"
+               "-- administrator, and again when tables are added.\n%s",
+               alias, buf_text(&script));
+    else
+        fprintf(stderr, "levee doctor: %s: %s\n", alias, survey->error.fault.message);
+    buf_free(&script);
+    return written;
+}
+
+static bool treat(const struct options *options, const struct policy_rule *rule)
+{
+    struct arena arena = {0};
+    struct survey survey = {rule, &arena};
+    bool finished = doctor_examine(&survey);
+    bool clean = options->grants && finished
+                     ? print_grants(&survey, options->login)
+                     : print_findings(&survey, options->grants ? stderr : stdout);
+
+    fflush(stdout); /* the next host may be slow to answer */
+    host_close(survey.host);
+    arena_free(&arena);
+    return clean;
+}
+
+static int treat_all(struct options *options, struct arena *arena)
+{
+    struct policy_file_result file = policy_file_load(options->policy, POLICY_WARNING, arena);
+    struct string_list *aliases = &options->aliases;
+    bool every_rule = aliases->count == 0;
+    size_t clean = 0;
+
+    if (!file.policy)
+        return EXIT_FAILURE;
+    for (size_t i = 0; every_rule && i < file.policy->rule_count; i++)
+        if (file.policy->rules[i].access != ACCESS_NONE)
+            *ARENA_PUSH(arena, aliases->items, aliases->count) = file.policy->rules[i].alias;
+    for (size_t i = 0; i < aliases->count; i++) {
+        const struct policy_rule *rule = policy_find_rule(file.policy, aliases->items[i], arena);
+
+        if (rule)
+            clean += treat(options, rule);
+        else
+            fprintf(stderr, "levee doctor: no rule grants the alias %s; 'levee check' lists them\n",
+                    policy_valid_alias(aliases->items[i]) ? aliases->items[i] : "given");
+    }
+    if (!options->grants)
+        printf("%zu of %zu aliases clean\n", clean, aliases->count);
+    return clean == aliases->count && !(every_rule && file.malformed) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* Returns -1 to go on, or the exit status. */
+static int parse_options(int argc, char **argv, struct options *options, struct arena *arena)
+{
+    static const struct option known[] = {
+        {"policy", required_argument, NULL, 'p'},
+        {"alias", required_argument, NULL, 1},
+        {"grants", no_argument, NULL, 'g'},
+        {"login", required_argument, NULL, 'l'},
+        {"state", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+
+    /* The leading - has getopt_long return each plain argument as option 1. */
+    for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
+        if (option == 1) {
+            *ARENA_PUSH(arena, options->aliases.items, options->aliases.count) = optarg;
+        } else if (option == 'p') {
+            options->policy = optarg;
+        } else if (option == 'g') {
+            options->grants = true;
+        } else if (option == 'l') {
+            options->login = optarg;
+        } else if (option == 'h') {
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        } else if (option != 's') {
+            fputs("'levee doctor --help' shows the usage\n", stderr);
+            return EXIT_USAGE;
+        }
+    }
+    for (; optind < argc; optind++)
+        *ARENA_PUSH(arena, options->aliases.items, options->aliases.count) = argv[optind];
+    if (!options->login || (options->grants && *options->login))
+        return -1;
+    fputs("levee doctor: --login takes a name, and goes with --grants\n", stderr);
+    return EXIT_USAGE;
+}
+
+int command_doctor(int argc, char **argv)
+{
+    struct options options = {0};
+    struct arena arena = {0};
+    int status = parse_options(argc, argv, &options, &arena);
+
+    signal(SIGPIPE, SIG_IGN); /* a host that hangs up is a finding */
+    if (status < 0)
+        status = treat_all(&options, &arena);
+    arena_free(&arena);
+    return status;
+}
