@@ -102,6 +102,24 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+char *arena_keep(struct arena *arena, struct buf *buf)
+{
+    if (buf->failed)
+        memory_exhausted();
+    char *text = arena_copy(arena, buf->data, buf->length);
+
+    buf_free(buf);
+    return text;
+}
+
+char *arena_quote(struct arena *arena, const char *text, char quote)
+{
+    struct buf quoted = {0};
+
+    buf_put_quoted(&quoted, text, quote);
+    return arena_keep(arena, &quoted);
+}
+
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
 {
     if (!items)

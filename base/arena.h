@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/macros.h"
+#include "base/buf.h"
 
 #include <stdarg.h>
 #include <stddef.h>
@@ -21,6 +21,10 @@ char *arena_strdup(struct arena *arena, const char *text);
 char *arena_copy(struct arena *arena, const void *bytes, size_t length);
 PRINTF_LIKE(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 PRINTF_LIKE(2, 0) char *arena_vprintf(struct arena *arena, const char *format, va_list arguments);
+/* Moves the content of `buf` here, with a NUL, and frees it. A failed one counts as no memory. */
+char *arena_keep(struct arena *arena, struct buf *buf);
+/* As buf_put_quoted. */
+char *arena_quote(struct arena *arena, const char *text, char quote);
 
 /* Returns `items`, or a copy, with room for one more. Capacity follows from `count`, so an array
  * must be built with this alone, starting from NULL. */

@@ -27,6 +27,19 @@ size_t text_decode(const char *text, size_t length, uint32_t *code_point)
     return size;
 }
 
+size_t text_encode(char *out, uint32_t code_point)
+{
+    static const uint32_t first_byte_marks[] = {0, 0xC0, 0xE0, 0xF0};
+    size_t rest = (size_t)(code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+
+    if (code_point > 0x10FFFF || (code_point >= 0xD800 && code_point <= 0xDFFF))
+        return 0;
+    out[0] = (char)(first_byte_marks[rest] | code_point >> (6 * rest));
+    for (size_t i = 1; i <= rest; i++)
+        out[i] = (char)(0x80 | (code_point >> (6 * (rest - i)) & 0x3F));
+    return rest + 1;
+}
+
 size_t text_valid_prefix(const char *text, size_t length)
 {
     size_t at = 0;

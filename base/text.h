@@ -7,6 +7,8 @@
 
 /* The length of the character at `text`, or 0 if the bytes there are not UTF-8. */
 size_t text_decode(const char *text, size_t length, uint32_t *code_point);
+/* Writes up to four bytes and returns how many: 0 for a surrogate, or past U+10FFFF. */
+size_t text_encode(char *out, uint32_t code_point);
 /* How many leading bytes are valid UTF-8. */
 size_t text_valid_prefix(const char *text, size_t length);
 size_t text_count_characters(const char *text, size_t length);

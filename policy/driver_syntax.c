@@ -5,7 +5,6 @@
 #include "policy/driver_syntax.h"
 
 #include "base/text.h"
-#include "policy/rewrite.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -118,7 +117,7 @@ struct translation {
     struct statement *statement;
     const struct tokens *tokens;
     const struct host_literals *host;
-    struct rewrite rewrite;
+    struct editor editor;
     struct arena *arena;
 };
 
@@ -282,8 +281,7 @@ static void translate_parameter(struct translation *translation, size_t at)
         statement->parameter_casts = arena_array(translation->arena, statement->parameter_count,
                                                  sizeof *statement->parameter_casts);
     statement->parameter_casts[token_parameter(translation->tokens, at) - 1] = type;
-    rewrite_tokens(&translation->rewrite, translation->tokens, at + 1, end, " ",
-                   translation->arena);
+    editor_replace(&translation->editor, token_span(translation->tokens, at + 1, end), " ");
 }
 
 /* The kind of literal that a cast at `*end` makes of the string before it. Moves past that cast. */
@@ -366,7 +364,7 @@ static bool translate_string(struct translation *translation, size_t at)
                                 tokens->items[at].start,
                                 "this host has no literal with exactly this value; "
                                 "write the value in the host's own dialect");
-    rewrite_tokens(&translation->rewrite, tokens, at, end, replacement, translation->arena);
+    editor_replace(&translation->editor, token_span(tokens, at, end), replacement);
     return true;
 }
 
@@ -374,7 +372,7 @@ bool driver_syntax_translate(struct statement *statement, struct arena *arena)
 {
     const struct tokens *tokens = &statement->tokens;
     struct translation translation = {statement, tokens, &literals_by_dialect[tokens->dialect],
-                                      .arena = arena};
+                                      .editor = statement_editor(statement, arena), .arena = arena};
 
     for (size_t at = 0; at < tokens->count; at++) {
         if (tokens->items[at].kind == TOKEN_PARAMETER)
@@ -382,5 +380,5 @@ bool driver_syntax_translate(struct statement *statement, struct arena *arena)
         else if (tokens->items[at].kind == TOKEN_STRING && !translate_string(&translation, at))
             return false;
     }
-    return !translation.rewrite.count || rewrite_apply(&translation.rewrite, statement, arena);
+    return !translation.editor.count || statement_adopt(statement, &translation.editor);
 }

@@ -16,6 +16,7 @@ struct lexer {
     size_t length, at;
     size_t start; /* of the token or comment being read */
     unsigned depth;
+    uint32_t open[MAX_NESTING]; /* the brackets around this place */
     struct tokens *tokens;
     struct lex_error *error;
 };
@@ -411,10 +412,8 @@ static enum token_kind read_symbol(struct lexer *lexer)
     if ((!among(lexer->rules->symbols, byte) && !looking_at(lexer, "::")) ||
         (has(lexer, PORTABLE_ONLY) && looking_at(lexer, "//")))
         return refuse_character(lexer, byte);
-    if ((byte == '(' || byte == '[') && ++lexer->depth > MAX_NESTING)
+    if ((byte == '(' || byte == '[') && lexer->depth == MAX_NESTING)
         return fail_limit(lexer, "the statement nests more than 200 levels; flatten it");
-    if ((byte == ')' || byte == ']') && lexer->depth)
-        lexer->depth--;
     if (among("(),;.[]", byte)) {
         lexer->at++;
         return TOKEN_SYMBOL;
@@ -469,6 +468,26 @@ static enum token_kind read_token(struct lexer *lexer)
     return read_symbol(lexer);
 }
 
+static void add_token(struct lexer *lexer, enum token_kind kind)
+{
+    struct token *items = lexer->tokens->items;
+    uint32_t at = (uint32_t)lexer->tokens->count++;
+    char byte = kind == TOKEN_SYMBOL ? lexer->text[lexer->start] : '\0';
+
+    items[at] =
+        (struct token){(uint32_t)lexer->start, (uint32_t)(lexer->at - lexer->start), kind, at};
+    if (byte == '(' || byte == '[') {
+        lexer->open[lexer->depth++] = at;
+    } else if ((byte == ')' || byte == ']') && lexer->depth) {
+        uint32_t open = lexer->open[--lexer->depth];
+
+        if ((lexer->text[items[open].start] == '(') == (byte == ')')) {
+            items[open].partner = at;
+            items[at].partner = open;
+        }
+    }
+}
+
 bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
          struct tokens *tokens, struct lex_error *error)
 {
@@ -486,8 +505,7 @@ bool lex(enum dialect dialect, const char *text, size_t length, struct arena *ar
 
         if (kind == TOKEN_END)
             break;
-        tokens->items[tokens->count++] =
-            (struct token){(uint32_t)lexer.start, (uint32_t)(lexer.at - lexer.start), kind};
+        add_token(&lexer, kind);
         if (tokens->count == capacity) {
             capacity *= 2;
             tokens->items = memcpy(arena_array(arena, capacity, sizeof *tokens->items),
@@ -495,5 +513,6 @@ bool lex(enum dialect dialect, const char *text, size_t length, struct arena *ar
         }
     }
     tokens->items[tokens->count].start = failed(&lexer) ? error->offset : (uint32_t)length;
+    tokens->items[tokens->count].partner = (uint32_t)tokens->count;
     return !failed(&lexer);
 }

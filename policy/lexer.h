@@ -17,9 +17,15 @@ enum token_kind {
     TOKEN_SYMBOL, /* an operator or punctuation */
 };
 
+/* Bytes of a text. */
+struct span {
+    uint32_t start, length;
+};
+
 struct token {
     uint32_t start, length;
     enum token_kind kind;
+    uint32_t partner; /* of a bracket: the other one of its pair. Else, or if it has none, itself */
 };
 
 struct tokens {
@@ -49,6 +55,12 @@ bool token_in(const struct tokens *tokens, size_t at, const char *spellings);
  * token as it is written. An escape that stands for NUL or for no character yields the byte 0xFF,
  * so the value is then not UTF-8. */
 char *token_value(const struct tokens *tokens, size_t at, struct arena *arena);
+/* The token that starts at byte `offset` of the text, or the first one after it. */
+size_t token_at(const struct tokens *tokens, size_t offset);
+/* The token after `at`, passing over the brackets that open there. */
+size_t token_next(const struct tokens *tokens, size_t at);
+/* The bytes of tokens `first` up to, and without, `end`. With none, the end of the one before. */
+struct span token_span(const struct tokens *tokens, size_t first, size_t end);
 /* The n of a TOKEN_PARAMETER. */
 unsigned token_parameter(const struct tokens *tokens, size_t at);
 

@@ -65,8 +65,7 @@ const struct statement *memo_analyse(struct memo *memo, enum dialect dialect, co
 
     entry->statement = statement;
     entry->may_differ = NULL;
-    if (statement->kind == STATEMENT_HOST && statement->verbs == VERB_SELECT &&
-        !statement->rewrite) {
+    if (statement->kind == STATEMENT_HOST && statement->verbs == VERB_SELECT && !statement->map) {
         entry->may_differ = find_integers(statement, &entry->arena);
         memo->next = (memo->next + 1) % MEMO_ENTRIES;
     }

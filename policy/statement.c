@@ -7,7 +7,6 @@
 #include "policy/catalogs.h"
 #include "policy/driver_syntax.h"
 #include "policy/postgres/analyse.h"
-#include "policy/rewrite.h"
 #include "policy/scanner/scanner.h"
 #include "policy/session_parser.h"
 
@@ -18,7 +17,7 @@ bool statement_refuse(struct statement *statement, enum reason reason, size_t of
 {
     statement->kind = STATEMENT_REFUSED;
     statement->refusal =
-        (struct lex_error){reason, why, (uint32_t)rewrite_trace(statement->rewrite, offset)};
+        (struct lex_error){reason, why, (uint32_t)text_map_trace(statement->map, offset)};
     return false;
 }
 
@@ -30,10 +29,35 @@ bool statement_refuse_second(struct statement *statement, size_t offset)
 
 uint32_t statement_source_position(const struct statement *statement, size_t offset)
 {
-    offset = rewrite_trace(statement->rewrite, offset);
+    offset = text_map_trace(statement->map, offset);
     if (offset > statement->source_length)
         offset = statement->source_length;
     return (uint32_t)text_count_characters(statement->source, offset) + 1;
+}
+
+struct editor statement_editor(const struct statement *statement, struct arena *arena)
+{
+    return (struct editor){{statement->text, statement->length, statement->map}, arena};
+}
+
+bool statement_adopt(struct statement *statement, struct editor *editor)
+{
+    struct tokens *tokens = &statement->tokens;
+    struct sql_text edited;
+    struct lex_error error;
+
+    if (!editor_apply(editor, &edited))
+        return statement_refuse(statement, REASON_UNCLASSIFIABLE, 0, EDITOR_FAULT);
+    statement->text = edited.text;
+    statement->length = edited.length;
+    statement->map = edited.map;
+    if (!lex(tokens->dialect, edited.text, edited.length, editor->arena, tokens, &error))
+        return statement_refuse(statement, error.reason, error.offset, error.why);
+    /* To MySQL, two minus signs become a comment when a blanked one follows them. */
+    if (tokens->had_comments)
+        return statement_refuse(statement, REASON_UNCLASSIFIABLE, 0,
+                                "two minus signs would start a comment; put a space between them");
+    return true;
 }
 
 static bool check_bytes(struct statement *statement)
@@ -89,7 +113,8 @@ static bool keep_only_tokens(struct statement *statement, struct arena *arena)
     const struct token *last = &tokens->items[tokens->count - 1];
 
     statement->length = last->start + last->length;
-    tokens->items[tokens->count] = (struct token){.start = (uint32_t)statement->length};
+    tokens->items[tokens->count] =
+        (struct token){.start = (uint32_t)statement->length, .partner = (uint32_t)tokens->count};
     if (!blanks && statement->length == statement->source_length)
         return true;
 
@@ -102,7 +127,9 @@ static bool keep_only_tokens(struct statement *statement, struct arena *arena)
                 text[gap] = ' ';
         gap += tokens->items[at].length;
     }
-    return !blanks || rewrite_apply(&(struct rewrite){0}, statement, arena);
+    struct editor editor = statement_editor(statement, arena);
+
+    return !blanks || statement_adopt(statement, &editor);
 }
 
 static unsigned highest_parameter(const struct tokens *tokens)

@@ -1,13 +1,8 @@
 /* The facts of one statement: what it does and what it names, whatever the policy says. */
 #pragma once
 
-#include "policy/lexer.h"
+#include "policy/editor.h"
 #include "policy/session_command.h"
-
-/* Bytes of statement.text. */
-struct span {
-    uint32_t start, length;
-};
 
 /* A name as written, unquoted and folded. Absent parts are NULL; `a..c` has three parts. */
 struct object_name {
@@ -75,8 +70,8 @@ struct statement {
      * translated and no final semicolon. Parameters are still $n. NUL-terminated. */
     const char *text;
     size_t length;
-    struct tokens tokens;          /* of `text`; their dialect is the one it was read in */
-    const struct rewrite *rewrite; /* how `text` came from `source`; NULL if no byte moved */
+    struct tokens tokens;       /* of `text`; their dialect is the one it was read in */
+    const struct text_map *map; /* how `text` came from `source`; NULL if no byte moved */
 
     unsigned verbs;
     enum verb lead;           /* the verb of the outermost statement */
@@ -103,6 +98,12 @@ struct statement {
  * its own copy of `sql`. */
 const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,
                                           struct arena *arena);
+
+/* An editor of `text`, to which the spans of the facts refer. */
+struct editor statement_editor(const struct statement *statement, struct arena *arena);
+/* While it is being read: gives `statement` the edited text and lexes that anew, so that what is
+ * checked is what will run. Returns false after refusing the statement. */
+MUST_CHECK bool statement_adopt(struct statement *statement, struct editor *editor);
 
 /* The character of `source`, from 1, that byte `offset` of `text` came from. */
 uint32_t statement_source_position(const struct statement *statement, size_t offset);

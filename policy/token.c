@@ -61,6 +61,35 @@ bool token_in(const struct tokens *tokens, size_t at, const char *spellings)
     return false;
 }
 
+size_t token_at(const struct tokens *tokens, size_t offset)
+{
+    size_t low = 0, high = tokens->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (tokens->items[middle].start < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t token_next(const struct tokens *tokens, size_t at)
+{
+    return (at < tokens->count && tokens->items[at].partner > at ? tokens->items[at].partner : at) +
+           1;
+}
+
+struct span token_span(const struct tokens *tokens, size_t first, size_t end)
+{
+    uint32_t stop = end ? tokens->items[end - 1].start + tokens->items[end - 1].length : 0;
+    uint32_t start = first < end ? tokens->items[first].start : stop;
+
+    return (struct span){start, stop - start};
+}
+
 unsigned token_parameter(const struct tokens *tokens, size_t at)
 {
     const struct token *token = &tokens->items[at];
@@ -85,21 +114,17 @@ static void put_byte(struct decoder *decoder, uint32_t byte)
 
 static void put_code_point(struct decoder *decoder, uint32_t point)
 {
-    static const uint32_t first_byte_marks[] = {0, 0xC0, 0xE0, 0xF0};
-
     if (point >= 0xDC00 && point <= 0xDFFF && decoder->high_surrogate &&
         decoder->out[-1] == (char)NO_CHARACTER) {
         point = 0x10000 + ((decoder->high_surrogate & 0x3FF) << 10) + (point & 0x3FF);
         decoder->out--;
     }
     decoder->high_surrogate = point >= 0xD800 && point <= 0xDBFF ? point : 0;
-    if (point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF))
-        point = 0;
-    int rest = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    size_t length = point ? text_encode(decoder->out, point) : 0;
 
-    put_byte(decoder, first_byte_marks[rest] | point >> (6 * rest));
-    while (rest--)
-        put_byte(decoder, 0x80 | (point >> (6 * rest) & 0x3F));
+    decoder->out += length;
+    if (!length)
+        put_byte(decoder, 0);
 }
 
 /* Reads up to `most` digits, and yields 0 for fewer than `least`. */

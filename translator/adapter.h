@@ -15,6 +15,8 @@ struct host_adapter {
     bool (*resolve)(struct host *, const struct statement *, struct arena *, struct host_facts *,
                     struct host_error *);
     void (*invalidate)(struct host *);
+    /* The engine's part of host_finish_text: it adds edits, and may set request.binding. */
+    bool (*edit)(struct host *, struct host_request *, struct editor *, struct host_error *);
     bool (*describe)(struct host *, const struct host_request *, struct arena *,
                      struct description *, struct host_error *);
     bool (*estimate)(struct host *, const struct host_request *, uint64_t max_rows, struct arena *,

@@ -38,6 +38,14 @@ void host_invalidate(struct host *host)
         host->adapter->invalidate(host);
 }
 
+bool host_finish_text(struct host *host, struct host_request *request, struct editor *editor,
+                      struct host_error *error)
+{
+    if (host->adapter->edit && !host->adapter->edit(host, request, editor, error))
+        return false;
+    return editor_apply(editor, &request->sql) || host_refuse(error, "XX000", EDITOR_FAULT);
+}
+
 bool host_describe(struct host *host, const struct host_request *request, struct arena *arena,
                    struct description *description, struct host_error *error)
 {

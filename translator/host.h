@@ -42,6 +42,11 @@ struct host_request {
     bool read_only;     /* it only reads, so it runs behind the second wall */
     bool calls_trusted; /* it calls more than the harmless functions */
     int64_t timeout_ms; /* for the engine's own timer; the session calls host_cancel on time too */
+    uint64_t max_rows;  /* the row cap; 0 when the statement is only described */
+
+    /* Set by host_finish_text. */
+    struct sql_text sql;                /* the final text: the only one that the engine gets */
+    const struct host_binding *binding; /* the adapter's own: what goes with its markers */
 };
 
 struct description {
@@ -89,6 +94,10 @@ MUST_CHECK bool host_resolve(struct host *host, const struct statement *statemen
 /* The schema may have changed: after DDL or EXEC, and after rolling that back. */
 void host_invalidate(struct host *host);
 
+/* Adds the engine's own edits (the row cap, its markers) to those in `editor`, which is one of
+ * request.statement, and applies them all. It comes before each of the next three calls. */
+MUST_CHECK bool host_finish_text(struct host *host, struct host_request *request,
+                                 struct editor *editor, struct host_error *error);
 /* Executes nothing. */
 MUST_CHECK bool host_describe(struct host *host, const struct host_request *request,
                               struct arena *arena, struct description *description,

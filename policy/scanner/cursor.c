@@ -12,7 +12,8 @@ struct scanner scan_start(struct statement *statement, struct arena *arena)
 {
     const struct tokens *tokens = &statement->tokens;
     struct mark *marks = arena_array(arena, tokens->count + 1, sizeof *marks);
-    struct scanner scanner = {statement, tokens, syntax_of(tokens->dialect), arena, marks};
+    struct scanner scanner = {statement, tokens, syntax_of(tokens->dialect),
+                              arena,     marks,  .editor = statement_editor(statement, arena)};
     uint32_t open[MAX_NESTING]; /* the lexer allows no more */
     size_t depth = 0;
 

@@ -39,7 +39,7 @@ bool scan_identity(struct scanner *scanner)
     }
     size_t end = scanner->at + (called ? 3 : 1);
 
-    rewrite_tokens(&scanner->rewrite, scanner->tokens, scanner->at, end, stand_in, scanner->arena);
+    editor_replace(&scanner->editor, token_span(scanner->tokens, scanner->at, end), stand_in);
     scanner->at = end;
     return true;
 }
@@ -76,6 +76,6 @@ void scan_keep_column_name(struct scanner *scanner, size_t first)
         *out++ = text[i];
     }
     stpcpy(out, "` ");
-    rewrite_tokens(&scanner->rewrite, scanner->tokens, scanner->at, scanner->at, alias,
-                   scanner->arena);
+    editor_insert(&scanner->editor, token_span(scanner->tokens, scanner->at, scanner->at).start,
+                  alias);
 }

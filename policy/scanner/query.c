@@ -292,10 +292,10 @@ bool scan_clauses(struct scanner *scanner)
 void scan_result_columns(struct scanner *scanner)
 {
     do {
-        size_t first = scanner->at, edits = scanner->rewrite.count;
+        size_t first = scanner->at, edits = scanner->editor.count;
 
         scan_expression(scanner);
-        if (scanner->rewrite.count > edits)
+        if (scanner->editor.count > edits)
             scan_keep_column_name(scanner, first);
     } while (scan_accept(scanner, ","));
 }

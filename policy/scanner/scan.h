@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "policy/rewrite.h"
+#include "policy/statement.h"
 
 /* ---- Dialects (dialects.c) ---- */
 
@@ -82,7 +82,7 @@ struct scanner {
     struct cte **cte_buckets;      /* by name; NULL before the first */
     const struct cte *hidden_ctes; /* this one and those outside it are out of sight; or NULL */
     const char *home_schema;       /* where DDL may also look for a bare name */
-    struct rewrite rewrite;        /* calls that ask for the host's login */
+    struct editor editor;          /* calls that ask for the host's login */
     bool needs_terminator;
 };
 

@@ -103,17 +103,16 @@ void scanner_analyse(struct statement *statement, struct arena *arena)
     struct scanner scanner = scan_all(statement, arena);
 
     /* The facts must be those of the text that runs. */
-    if (statement->kind == STATEMENT_HOST && scanner.rewrite.count) {
+    if (statement->kind == STATEMENT_HOST && scanner.editor.count) {
         *statement = unscanned;
-        if (rewrite_apply(&scanner.rewrite, statement, arena))
+        if (statement_adopt(statement, &scanner.editor))
             scanner = scan_all(statement, arena);
     }
     if (statement->kind == STATEMENT_HOST && scanner.needs_terminator) {
-        struct rewrite terminator = {0};
+        struct editor terminator = statement_editor(statement, arena);
 
-        rewrite_tokens(&terminator, &statement->tokens, statement->tokens.count,
-                       statement->tokens.count, ";", arena);
-        if (!rewrite_apply(&terminator, statement, arena))
+        editor_insert(&terminator, statement->length, ";");
+        if (!statement_adopt(statement, &terminator))
             return;
     }
 }

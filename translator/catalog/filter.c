@@ -270,6 +270,8 @@ static void type_dropped_parameters(struct derived *derived, size_t count)
             derived->job.parameters[i].type = OID_TEXT;
 }
 
+static bool is_listing(const struct filtered_text *sql);
+
 static bool derive(struct derived *derived, struct filter *filter,
                    const struct host_request *request, struct arena *arena,
                    struct host_error *error)
@@ -302,7 +304,10 @@ static bool derive(struct derived *derived, struct filter *filter,
     derived->request.parameters = job->parameters;
     derived->request.parameter_count = job->parameter_count;
     derived->request.plan = NULL;
-    return true;
+    if (request->max_rows && is_listing(&derived->sql))
+        derived->request.max_rows = MAX_LISTING_ROWS;
+    struct editor editor = statement_editor(statement, arena);
+    return host_finish_text(filter->host, &derived->request, &editor, error);
 }
 
 /* Moves the position of the host's error back into the client's text. */

@@ -161,6 +161,17 @@ static struct host_request request_for(const struct passage *passage)
     };
 }
 
+/* The one step that makes the text which the engine gets. */
+static bool finish_text(struct passage *passage, struct host_request *request)
+{
+    struct session *session = passage->session;
+    struct editor editor = statement_editor(passage->statement, &session->arena);
+
+    if (goes_to_catalog(passage))
+        return true;
+    return host_finish_text(session->host, request, &editor, &session->host_error);
+}
+
 static bool guard_cost(struct passage *passage, const struct host_request *request)
 {
     struct session *session = passage->session;
@@ -189,15 +200,16 @@ static bool run_on_host(struct passage *passage, struct result *result)
 {
     struct session *session = passage->session;
     const struct statement *statement = passage->statement;
-    const struct host_request request = request_for(passage);
+    struct host_request request = request_for(passage);
 
+    request.max_rows = result->max_rows;
     if (request.parameter_count < statement->parameter_count && !(statement->verbs & VERB_CREATE))
         return host_refuse(&session->host_error, "42P02", "there is no value for parameter $%u",
                            statement->parameter_count);
     if (!(statement->kind == STATEMENT_HOST
               ? transaction_enter(session, statement, passage->call->pipelined)
               : transaction_protect(session)) ||
-        !guard_cost(passage, &request))
+        !finish_text(passage, &request) || !guard_cost(passage, &request))
         return false;
     if (watchdog_interrupted(session->watchdog))
         return host_refuse(&session->host_error, "57014", "interrupted");
@@ -334,9 +346,9 @@ bool gate_describe(struct session *session, const struct call *call,
     if (!record_statement(session, statement, &passage.verdict, record, AUDIT_WRITTEN))
         return false;
 
-    const struct host_request request = request_for(&passage);
+    struct host_request request = request_for(&passage);
     host_call_begin(session, request.timeout_ms);
-    bool ok = transaction_protect(session) &&
+    bool ok = transaction_protect(session) && finish_text(&passage, &request) &&
               (goes_to_catalog(&passage)
                    ? catalog_describe(session->catalog, &session->grant.viewer, &request,
                                       &session->arena, description, &session->host_error)
