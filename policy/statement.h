@@ -17,6 +17,14 @@ enum table_role {
     TABLE_TYPE,  /* a type, which counts only if it is a table's row type */
 };
 
+enum table_place {
+    PLACE_OTHER,  /* in DDL, as a type, as a sequence, with arguments: no subquery can stand here */
+    PLACE_FROM,   /* an item of FROM, JOIN or USING. If `written`, it may be a write's target */
+    PLACE_TARGET, /* of INSERT, UPDATE, DELETE or MERGE, also inside a CTE */
+    PLACE_IN,     /* SQLite's x IN t */
+    PLACE_TABLE,  /* the query TABLE t */
+};
+
 struct table_ref {
     struct object_name name;
     enum table_role role;
@@ -24,6 +32,9 @@ struct table_ref {
     bool written;      /* the target of a write */
     bool created;      /* the statement brings it into being */
     bool tentative;    /* a TABLE_TYPE that is a column unless there is such a type */
+    enum table_place place;
+    struct span extent;     /* ONLY, the name, and the alias, hints and TABLESAMPLE after it */
+    struct span alias_span; /* [AS] alias [(columns)], within the extent; empty for none */
 };
 
 enum call_form {
@@ -49,6 +60,31 @@ struct row_limit {
     } form;
     struct span span;
     uint64_t count;
+};
+
+struct result_item {
+    struct span expression; /* without the alias */
+    const char *alias;      /* NULL for none */
+};
+
+/* A select list or a RETURNING list. */
+struct result_list {
+    struct result_item *items;
+    size_t count;
+};
+
+/* The clauses of the outermost write, each without its keyword, and empty if it is absent. Of a
+ * MERGE only the target is known, and T-SQL's TOP and OUTPUT are not told apart. */
+struct write_clauses {
+    const struct table_ref *table; /* NULL if the target is a join, a CTE or an alias */
+    struct span target;            /* the table's extent, or all that MySQL joins */
+    struct span columns;           /* of an INSERT, with their parentheses */
+    struct span rows;              /* of an INSERT: VALUES ..., a query, MySQL's SET ... */
+    struct span assignments;       /* of an UPDATE */
+    struct span sources;           /* after UPDATE's FROM or DELETE's USING */
+    struct span where;             /* if empty, " WHERE ..." may be inserted at its start */
+    struct span order_and_limit;   /* with their keywords */
+    struct span returning;
 };
 
 enum statement_kind {
@@ -84,7 +120,18 @@ struct statement {
     const char **parameter_casts; /* NULL, or for each $n the type of a translated cast or NULL */
     struct row_limit limit;
 
+    uint32_t start; /* the byte at which the statement proper starts, after any EXPLAIN */
+    /* The lists that give the result's columns: RETURNING, or one for each outermost SELECT of a
+     * set operation. VALUES and TABLE t have none. */
+    struct result_list *results;
+    size_t result_count;
+    struct write_clauses write;
+    /* CREATE TABLE or MATERIALIZED VIEW ... AS: the byte at which the query that fills it starts.
+     * 0 for any other statement, and WITH NO DATA. */
+    uint32_t filling_query;
+
     bool explain;         /* EXPLAIN q; the other facts are those of q */
+    bool explain_runs;    /* EXPLAIN ANALYZE q, or options that may mean it */
     bool reaches_unnamed; /* DDL that reaches tables without naming them */
     bool unbounded_write; /* an UPDATE or DELETE without WHERE */
     bool may_be_costly; /* has a sort, aggregate, window, join, subquery, DISTINCT or set operation
