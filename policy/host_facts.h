@@ -22,6 +22,16 @@ enum relation_kind {
     RELATION_TYPE, /* a TABLE_TYPE that exists, and is not a table's row type or made of one */
 };
 
+struct schema_column {
+    const char *name;
+    const char *host_type; /* in the host's spelling: "varchar(40)" */
+    uint32_t type;         /* the PostgreSQL type and modifier that its values arrive as */
+    int32_t modifier;
+    bool nullable;
+    bool generated;                      /* the host computes it from other columns of its row */
+    const char *default_value, *comment; /* NULL for none */
+};
+
 struct relation_fact {
     enum relation_kind kind;
     /* Where the host resolves the name; for a missing one, where it would be created. */
@@ -33,6 +43,9 @@ struct relation_fact {
     const struct qualified_name *children;
     size_t child_count;
     int64_t rows; /* an upper estimate with its children, or -1 */
+    /* In the relation's own order. There are none until host_resolve_columns has been called. */
+    const struct schema_column *columns;
+    size_t column_count;
 };
 
 /* The least trusted of the functions that a call could resolve to; ordered by that. */

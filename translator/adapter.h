@@ -9,10 +9,15 @@ struct host {
     struct host_info info;
 };
 
-/* `resolve`, `invalidate`, `estimate`, `forget`, `end_backend` and `setting` may be NULL. */
+/* `resolve`, `columns`, `invalidate`, `edit`, `estimate`, `forget`, `end_backend` and `setting` may
+ * be NULL. An error of `describe`, `estimate` or `run` has as its position a byte of request.sql,
+ * from 1. */
 struct host_adapter {
     void (*close)(struct host *);
     bool (*resolve)(struct host *, const struct statement *, struct arena *, struct host_facts *,
+                    struct host_error *);
+    /* Fills in the columns alone of these tables. Without it, `list_details` is asked. */
+    bool (*columns)(struct host *, struct schema_table *const *, size_t count, struct arena *,
                     struct host_error *);
     void (*invalidate)(struct host *);
     /* The engine's part of host_finish_text: it adds edits, and may set request.binding. */

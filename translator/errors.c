@@ -214,13 +214,9 @@ static void mask(const struct host_error *error, const struct statement *stateme
 void host_error_for_client(const struct host_error *error, const struct statement *statement,
                            bool verbatim, uint64_t seq, struct fault *shown)
 {
-    uint32_t position = error->fault.position;
-
     if (error->own || (verbatim && !is_about_connection(error)))
         *shown = error->fault;
     else
         mask(error, statement, seq, shown);
-    shown->position = statement && position && position - 1 <= statement->length
-                          ? statement_source_position(statement, position - 1)
-                          : 0;
+    shown->position = statement ? error->fault.position : 0;
 }

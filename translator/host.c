@@ -1,6 +1,8 @@
 /* Passes each host call to the connection's adapter. */
 #include "translator/adapter.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 static bool is_postgres_uri(const char *dsn)
@@ -32,6 +34,36 @@ bool host_resolve(struct host *host, const struct statement *statement, struct a
     return !host->adapter->resolve || host->adapter->resolve(host, statement, arena, facts, error);
 }
 
+bool host_resolve_columns(struct host *host, const struct statement *statement, struct arena *arena,
+                          struct host_facts *facts, struct host_error *error)
+{
+    const struct host_adapter *adapter = host->adapter;
+    size_t total = facts->relations ? statement->table_count : 0, count = 0;
+    struct relation_fact *relations = arena_array(arena, total, sizeof *relations);
+    struct schema_table *tables = arena_array(arena, total, sizeof *tables), **asked = NULL;
+
+    for (size_t i = 0; i < total; i++) {
+        relations[i] = facts->relations[i];
+        tables[i].name =
+            (struct qualified_name){relations[i].schema, statement->tables[i].name.name};
+        tables[i].is_view = relations[i].kind == RELATION_VIEW;
+        if (statement->tables[i].role == TABLE_NAMED &&
+            (tables[i].is_view || relations[i].kind == RELATION_TABLE))
+            *ARENA_PUSH(arena, asked, count) = &tables[i];
+    }
+    if (count == 0)
+        return true;
+    if (!(adapter->columns ? adapter->columns : adapter->list_details)(host, asked, count, arena,
+                                                                       error))
+        return false;
+    for (size_t i = 0; i < total; i++) {
+        relations[i].columns = tables[i].columns;
+        relations[i].column_count = tables[i].column_count;
+    }
+    facts->relations = relations;
+    return true;
+}
+
 void host_invalidate(struct host *host)
 {
     if (host->adapter->invalidate)
@@ -46,25 +78,42 @@ bool host_finish_text(struct host *host, struct host_request *request, struct ed
     return editor_apply(editor, &request->sql) || host_refuse(error, "XX000", EDITOR_FAULT);
 }
 
+/* Moves the position of an engine's error from the final text into the client's. Returns false. */
+static bool locate_error(const struct host_request *request, struct host_error *error)
+{
+    const struct statement *statement = request->statement;
+
+    if (error->fault.position == 0)
+        return false;
+    size_t offset = text_map_trace(request->sql.map, error->fault.position - 1);
+    if (offset > statement->source_length)
+        offset = statement->source_length;
+    error->fault.position = (uint32_t)text_count_characters(statement->source, offset) + 1;
+    return false;
+}
+
 bool host_describe(struct host *host, const struct host_request *request, struct arena *arena,
                    struct description *description, struct host_error *error)
 {
     *description = (struct description){0};
-    return host->adapter->describe(host, request, arena, description, error);
+    return host->adapter->describe(host, request, arena, description, error) ||
+           locate_error(request, error);
 }
 
 bool host_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
                    struct arena *arena, struct scan_estimate *estimate, struct host_error *error)
 {
     *estimate = (struct scan_estimate){0};
-    return !host->adapter->estimate ||
-           host->adapter->estimate(host, request, max_rows, arena, estimate, error);
+    if (!host->adapter->estimate)
+        return true;
+    return host->adapter->estimate(host, request, max_rows, arena, estimate, error) ||
+           locate_error(request, error);
 }
 
 bool host_run(struct host *host, const struct host_request *request, struct result *result,
               struct host_error *error)
 {
-    return host->adapter->run(host, request, result, error);
+    return host->adapter->run(host, request, result, error) || locate_error(request, error);
 }
 
 void host_forget(struct host *host, struct host_plan *plan)

@@ -91,11 +91,16 @@ bool host_dsn_exists(const char *name);
 MUST_CHECK bool host_resolve(struct host *host, const struct statement *statement,
                              struct arena *arena, struct host_facts *facts,
                              struct host_error *error);
+/* Adds the columns of each table and view to facts.relations, which host_resolve has filled in. */
+MUST_CHECK bool host_resolve_columns(struct host *host, const struct statement *statement,
+                                     struct arena *arena, struct host_facts *facts,
+                                     struct host_error *error);
 /* The schema may have changed: after DDL or EXEC, and after rolling that back. */
 void host_invalidate(struct host *host);
 
 /* Adds the engine's own edits (the row cap, its markers) to those in `editor`, which is one of
- * request.statement, and applies them all. It comes before each of the next three calls. */
+ * request.statement, and applies them all. It comes before each of the next three calls, whose
+ * errors have as their position a character of statement.source, from 1. */
 MUST_CHECK bool host_finish_text(struct host *host, struct host_request *request,
                                  struct editor *editor, struct host_error *error);
 /* Executes nothing. */

@@ -4,15 +4,6 @@
 #include "policy/host_facts.h"
 #include "policy/policy.h"
 
-struct schema_column {
-    const char *name;
-    const char *host_type; /* in the host's spelling: "varchar(40)" */
-    uint32_t type;         /* the PostgreSQL type and modifier that its values arrive as */
-    int32_t modifier;
-    bool nullable;
-    const char *default_value, *comment; /* NULL for none */
-};
-
 struct schema_index {
     const char *name;
     bool unique, primary; /* a primary key is always listed, with or without a real index */

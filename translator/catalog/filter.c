@@ -2,6 +2,7 @@
 #include "translator/catalog/filter.h"
 
 #include "base/bounds.h"
+#include "base/text.h"
 #include "policy/catalogs.h"
 #include "translator/catalog/listing.h"
 
@@ -290,6 +291,7 @@ static bool derive(struct derived *derived, struct filter *filter,
         *ARENA_PUSH(arena, job->parameters, job->parameter_count) = request->parameters[i];
     statement->source = statement->text = rewrite(&derived->sql);
     statement->source_length = statement->length = strlen(statement->text);
+    statement->map = NULL;
     if (job->failed)
         return false;
     if (statement->length > MAX_STATEMENT_BYTES || job->parameter_count > MAX_PARAMETERS ||
@@ -318,10 +320,12 @@ static bool restore_position(const struct derived *derived, struct host_error *e
 
     if (error->fault.position == 0)
         return false;
-    while (at + 1 < syntax->tokens->count &&
-           syntax->nodes[at + 1].edited_start < error->fault.position)
+    const struct statement *sent = derived->request.statement;
+    size_t offset = text_prefix_bytes(sent->text, sent->length, error->fault.position - 1);
+    while (at + 1 < syntax->tokens->count && syntax->nodes[at + 1].edited_start <= offset)
         at++;
-    error->fault.position = syntax->tokens->items[at].start + 1;
+    error->fault.position =
+        statement_source_position(derived->sql.statement, syntax->tokens->items[at].start);
     return false;
 }
 

@@ -5,13 +5,9 @@
 
 void postgres_put_sql(struct postgres *pg, const char *sql)
 {
-    struct buf *out = &pg->channel.out;
-    size_t begun = wire_begin(out, 'P');
+    static const struct host_request no_parameters;
 
-    wire_put_string(out, "");
-    wire_put_string(out, sql);
-    wire_put_u16(out, 0);
-    wire_end(out, begun);
+    postgres_put_parse(pg, "", sql, &no_parameters, NULL);
 }
 
 void postgres_put_call(struct postgres *pg, const char *const *arguments)
@@ -39,16 +35,14 @@ void postgres_put_command(struct postgres *pg, const char *sql)
     postgres_put_call(pg, NULL);
 }
 
-void postgres_put_parse(struct postgres *pg, const char *name, const struct postgres_text *text,
+void postgres_put_parse(struct postgres *pg, const char *name, const char *text,
                         const struct host_request *request, const uint32_t *types)
 {
     struct buf *out = &pg->channel.out;
     size_t begun = wire_begin(out, 'P');
 
     wire_put_string(out, name);
-    for (size_t i = 0; i < text->count; i++)
-        buf_put(out, text->pieces[i].bytes, text->pieces[i].length);
-    buf_putc(out, '\0');
+    wire_put_string(out, text);
     wire_put_u16(out, (uint16_t)request->parameter_count);
     for (size_t i = 0; i < request->parameter_count; i++) {
         uint32_t type = request->parameters[i].type;

@@ -180,7 +180,9 @@ static void close_host(struct host *host)
 static const struct host_adapter adapter = {
     .close = close_host,
     .resolve = postgres_resolve,
+    .columns = postgres_list_columns,
     .invalidate = invalidate,
+    .edit = postgres_edit,
     .describe = postgres_describe,
     .estimate = postgres_estimate,
     .run = postgres_run,

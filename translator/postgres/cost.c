@@ -341,7 +341,7 @@ static bool find_planned(const struct statement *statement, size_t *offset)
 
 /* Behind the second wall, because planning calls functions that claim to be constant. */
 static bool explain(struct postgres *pg, const struct host_request *request,
-                    const struct postgres_text *text, struct arena *arena, const char **json,
+                    const struct sql_text *text, struct arena *arena, const char **json,
                     struct host_error *error)
 {
     struct postgres_replies replies = {.error = error};
@@ -350,7 +350,7 @@ static bool explain(struct postgres *pg, const struct host_request *request,
         return false;
     postgres_put_wall(pg, request);
     size_t step = pg->steps;
-    postgres_put_parse(pg, "", text, request, NULL);
+    postgres_put_parse(pg, "", text->text, request, NULL);
     postgres_put_bind(pg, "", request, NULL);
     postgres_put_execute(pg, 0);
     postgres_put_wall_end(pg, request);
@@ -358,8 +358,10 @@ static bool explain(struct postgres *pg, const struct host_request *request,
 
     struct host_rows *answers = arena_array(arena, step + 1, sizeof *answers);
     bool explained = postgres_collect(pg, &replies, arena, answers, step + 1);
-    if (!explained)
-        postgres_map_position(text, error);
+    if (!explained && error->fault.position) {
+        postgres_count_in_bytes(text, error);
+        error->fault.position = (uint32_t)text_map_trace(text->map, error->fault.position - 1) + 1;
+    }
     postgres_settle(pg);
     *json = postgres_cell(&answers[step], 0, 0);
     return explained;
@@ -371,13 +373,19 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
 {
     struct postgres *pg = postgres_of(host);
     struct walk walk = {.arena = arena};
-    struct postgres_text text;
+    struct editor editor = {{request->sql.text, request->sql.length}, arena};
+    struct sql_text text;
     const char *json;
     size_t offset;
 
+    (void)max_rows;
     if (!could_matter(request) || !find_planned(request->statement, &offset))
         return true;
-    postgres_capped_text(&text, request, max_rows, "EXPLAIN (FORMAT JSON, VERBOSE) ", offset);
+    /* The client's own EXPLAIN gives way to Levee's, so no edit may have moved its end. */
+    editor_replace(&editor, (struct span){0, (uint32_t)offset}, "EXPLAIN (FORMAT JSON, VERBOSE) ");
+    if (strncmp(request->sql.text, request->statement->text, offset) != 0 ||
+        !editor_apply(&editor, &text))
+        return host_refuse(error, "XX000", EDITOR_FAULT);
     if (!explain(pg, request, &text, arena, &json, error))
         return false;
     cJSON *plans = cJSON_Parse(json);

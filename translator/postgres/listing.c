@@ -22,7 +22,8 @@ static const char tables_sql[] =
 
 #define THE_TABLE                                                                                  \
     "(SELECT c.oid FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n"                      \
-    " ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2)"
+    " ON n.oid = c.relnamespace WHERE c.relname = $2 AND (n.nspname = $1"                          \
+    " OR ($1 = 'pg_temp' AND n.oid = pg_catalog.pg_my_temp_schema())))"
 
 /* A value of a domain arrives as the type beneath it. */
 static const char columns_sql[] =
@@ -30,7 +31,7 @@ static const char columns_sql[] =
     " CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END,"
     " CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END,"
     " a.attnotnull OR t.typnotnull, pg_catalog.pg_get_expr(d.adbin, d.adrelid),"
-    " pg_catalog.col_description(a.attrelid, a.attnum)"
+    " pg_catalog.col_description(a.attrelid, a.attnum), a.attgenerated <> ''"
     " FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid"
     " LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"
     " WHERE a.attrelid = " THE_TABLE " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
@@ -107,7 +108,7 @@ bool postgres_list_tables(struct host *host, struct arena *arena, struct schema 
 static void take_columns(struct schema_table *table, const struct host_rows *rows,
                          struct arena *arena)
 {
-    enum { NAME, HOST_TYPE, TYPE, MODIFIER, NOT_NULL, DEFAULT, COMMENT };
+    enum { NAME, HOST_TYPE, TYPE, MODIFIER, NOT_NULL, DEFAULT, COMMENT, GENERATED };
 
     table->column_count = rows->count;
     table->columns = arena_array(arena, rows->count, sizeof *table->columns);
@@ -118,6 +119,7 @@ static void take_columns(struct schema_table *table, const struct host_rows *row
             .type = (uint32_t)postgres_cell_number(rows, row, TYPE),
             .modifier = (int32_t)postgres_cell_number(rows, row, MODIFIER),
             .nullable = !postgres_cell_flag(rows, row, NOT_NULL),
+            .generated = postgres_cell_flag(rows, row, GENERATED),
             .default_value = optional_cell(rows, row, DEFAULT),
             .comment = optional_cell(rows, row, COMMENT),
         };
@@ -193,11 +195,11 @@ static const struct {
     {definition_sql, take_definition},
 };
 
-bool postgres_list_details(struct host *host, struct schema_table *const *tables, size_t count,
-                           struct arena *arena, struct host_error *error)
+/* One round trip for the first `kinds` rows of `details`. */
+static bool list_some(struct postgres *pg, size_t kinds, struct schema_table *const *tables,
+                      size_t count, struct arena *arena, struct host_error *error)
 {
-    struct postgres *pg = postgres_of(host);
-    size_t steps = COUNT_OF(details) * count;
+    size_t steps = kinds * count;
     struct host_rows *answers = arena_array(arena, steps, sizeof *answers);
 
     for (size_t step = 0; step < steps; step++) {
@@ -211,4 +213,16 @@ bool postgres_list_details(struct host *host, struct schema_table *const *tables
     for (size_t step = 0; step < steps; step++)
         details[step / count].take(tables[step % count], &answers[step], arena);
     return true;
+}
+
+bool postgres_list_columns(struct host *host, struct schema_table *const *tables, size_t count,
+                           struct arena *arena, struct host_error *error)
+{
+    return list_some(postgres_of(host), 1, tables, count, arena, error);
+}
+
+bool postgres_list_details(struct host *host, struct schema_table *const *tables, size_t count,
+                           struct arena *arena, struct host_error *error)
+{
+    return list_some(postgres_of(host), COUNT_OF(details), tables, count, arena, error);
 }

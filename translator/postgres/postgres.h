@@ -67,18 +67,6 @@ static inline struct postgres *postgres_of(struct host *host)
 
 /* batch.c */
 
-/* A statement's text in pieces, each of which the client wrote or Levee added. */
-struct postgres_text {
-    struct postgres_piece {
-        const char *bytes;
-        size_t length;
-        size_t offset; /* where it stands in statement.text */
-        bool added;
-    } pieces[6];
-    size_t count;
-    char added[64];
-};
-
 /* Parses Levee's own `sql` as the unnamed statement. */
 void postgres_put_sql(struct postgres *pg, const char *sql);
 /* A step that runs the unnamed statement. `arguments` end with NULL, or are NULL. */
@@ -86,7 +74,7 @@ void postgres_put_call(struct postgres *pg, const char *const *arguments);
 /* Both of the above, without arguments. */
 void postgres_put_command(struct postgres *pg, const char *sql);
 /* Parses `text`. `types` may be NULL, or stand in for those that the parameters leave open. */
-void postgres_put_parse(struct postgres *pg, const char *name, const struct postgres_text *text,
+void postgres_put_parse(struct postgres *pg, const char *name, const char *text,
                         const struct host_request *request, const uint32_t *types);
 /* Binds the unnamed portal. `result` has the column formats; NULL for text. */
 void postgres_put_bind(struct postgres *pg, const char *name, const struct host_request *request,
@@ -166,18 +154,12 @@ bool postgres_begin(struct host *host, enum isolation isolation, bool read_only,
 bool postgres_step(struct host *host, enum transaction_step step, unsigned savepoint,
                    struct host_error *error);
 
-/* text.c */
-
-/* Whether postgres_capped_text can push the row cap into this statement. */
-bool postgres_takes_limit(const struct host_request *request);
-/* `prefix`, then the statement from byte `from`, limited to one row more than `max_rows`. */
-void postgres_capped_text(struct postgres_text *text, const struct host_request *request,
-                          uint64_t max_rows, const char *prefix, size_t from);
-/* Turns the position of an error in `text` into one in statement.text. */
-void postgres_map_position(const struct postgres_text *text, struct host_error *error);
-
 /* run.c */
 
+bool postgres_edit(struct host *host, struct host_request *request, struct editor *editor,
+                   struct host_error *error);
+/* The server counts an error's position in characters of `sent`. This makes it count bytes. */
+void postgres_count_in_bytes(const struct sql_text *sent, struct host_error *error);
 bool postgres_describe(struct host *host, const struct host_request *request, struct arena *arena,
                        struct description *description, struct host_error *error);
 bool postgres_run(struct host *host, const struct host_request *request, struct result *result,
@@ -201,6 +183,8 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
 
 bool postgres_list_tables(struct host *host, struct arena *arena, struct schema *schema,
                           struct host_error *error);
+bool postgres_list_columns(struct host *host, struct schema_table *const *tables, size_t count,
+                           struct arena *arena, struct host_error *error);
 bool postgres_list_details(struct host *host, struct schema_table *const *tables, size_t count,
                            struct arena *arena, struct host_error *error);
 

@@ -112,9 +112,8 @@ static void put_query(struct postgres *pg, const char *sql)
         {OID_TEXT}, {OID_TEXT}, {OID_NAME}, {OID_BOOL}, {OID_BOOL}};
     const struct host_request types = {.parameters = parameters,
                                        .parameter_count = COUNT_OF(parameters)};
-    const struct postgres_text text = {.pieces = {{sql, strlen(sql)}}, .count = 1};
 
-    postgres_put_parse(pg, "", &text, &types, NULL);
+    postgres_put_parse(pg, "", sql, &types, NULL);
 }
 
 /* One round trip for all that are at `stage`, with each query parsed once. */

@@ -2,6 +2,7 @@
 #include "translator/postgres/postgres.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,8 @@ enum { MAX_DROPPED_BYTES = 8 * 1024 * 1024 };
 struct host_plan {
     char name[32];
     bool prepared;
-    uint64_t max_rows, generation, schemas;
+    uint64_t generation;
+    struct buf key; /* the final text, then the schema of each table, each with its NUL */
     size_t type_count;
     uint32_t types[];
 };
@@ -24,23 +26,77 @@ struct run {
     const struct host_request *request;
     struct result *result;
     struct host_plan *plan; /* or NULL */
-    struct postgres_text text;
-    size_t step; /* of the statement in its batch */
+    size_t step;            /* of the statement in its batch */
     uint64_t dropped_bytes;
     bool changed;   /* the columns are not those that were described */
     bool abandoned; /* Levee cancelled it, having all the rows that it can use */
 };
 
-/* The server keeps a prepared statement on its tables when new ones come to hide them. */
-static uint64_t hash_schemas(const struct host_request *request)
+static bool takes_limit(const struct host_request *request)
+{
+    const struct statement *statement = request->statement;
+
+    return request->read_only && !statement->explain && statement->limit.form != ROW_LIMIT_UNKNOWN;
+}
+
+/* The row cap becomes the LIMIT, with one row more to tell that there are more. Unlike a cursor or
+ * a row limit on Execute, that keeps parallel plans and lets a sort hold only its first rows. */
+bool postgres_edit(struct host *host, struct host_request *request, struct editor *editor,
+                   struct host_error *error)
+{
+    const struct row_limit *limit = &request->statement->limit;
+    /* A statement that is only described gets the text that it will run with, to keep its plan. */
+    uint64_t cap = request->max_rows ? request->max_rows : request->rule->max_rows;
+    unsigned long long rows = cap < INT64_MAX ? cap + 1 : INT64_MAX;
+
+    (void)host, (void)error;
+    if (!takes_limit(request))
+        return true;
+    if (limit->form == ROW_LIMIT_ABSENT)
+        editor_insert(editor, limit->span.start, arena_printf(editor->arena, " LIMIT %llu ", rows));
+    else if (limit->form == ROW_LIMIT_EXPRESSION)
+        /* LEAST passes over NULL, which as a limit means all. The cast keeps $1 a bigint. */
+        editor_wrap(editor, limit->span, " LEAST((",
+                    arena_printf(editor->arena, ")::pg_catalog.int8, %llu) ", rows));
+    else if (limit->count > rows)
+        editor_replace(editor, limit->span, arena_printf(editor->arena, " %llu ", rows));
+    return true;
+}
+
+/*
+ * The strings that a plan was made for, in turn, and then NULL. A policy shapes a plan through the
+ * final text alone. The schemas count because the server keeps a prepared statement on its tables
+ * when new ones come to hide them.
+ */
+static const char *key_part(const struct host_request *request, size_t part)
 {
     const struct relation_fact *relations = request->facts ? request->facts->relations : NULL;
-    uint64_t hash = 0;
 
-    for (size_t i = 0; relations && i < request->statement->table_count; i++)
-        for (const char *at = relations[i].schema; at && *at; at++)
-            hash = hash * 131 + (unsigned char)*at + i;
-    return hash;
+    if (part == 0)
+        return request->sql.text;
+    return relations && part <= request->statement->table_count ? relations[part - 1].schema : NULL;
+}
+
+static bool has_key(const struct host_plan *plan, const struct host_request *request)
+{
+    size_t at = 0;
+    const char *text;
+
+    for (size_t part = 0; (text = key_part(request, part)); part++) {
+        if (plan->key.failed || at == plan->key.length || strcmp(plan->key.data + at, text) != 0)
+            return false;
+        at += strlen(text) + 1;
+    }
+    return at == plan->key.length;
+}
+
+static void set_key(struct host_plan *plan, const struct host_request *request)
+{
+    const char *text;
+
+    buf_free(&plan->key);
+    for (size_t part = 0; (text = key_part(request, part)); part++)
+        wire_put_string(&plan->key, text);
 }
 
 static struct host_plan *find_plan(struct postgres *pg, const struct host_request *request)
@@ -58,10 +114,10 @@ static struct host_plan *find_plan(struct postgres *pg, const struct host_reques
 }
 
 static bool plan_is_current(const struct postgres *pg, const struct host_plan *plan,
-                            const struct host_request *request, uint64_t max_rows)
+                            const struct host_request *request)
 {
-    if (!plan || !plan->prepared || plan->max_rows != max_rows ||
-        plan->generation != pg->plan_generation || plan->schemas != hash_schemas(request))
+    if (!plan || !plan->prepared || plan->generation != pg->plan_generation ||
+        !has_key(plan, request))
         return false;
     for (size_t i = 0; i < plan->type_count; i++) {
         uint32_t type = request->parameters[i].type;
@@ -72,25 +128,23 @@ static bool plan_is_current(const struct postgres *pg, const struct host_plan *p
 }
 
 /* Parses the statement unless its plan is current, and returns its name on the server. */
-static const char *put_prepare(struct run *run, uint64_t max_rows)
+static const char *put_prepare(struct run *run)
 {
     const struct host_request *request = run->request;
     struct host_plan *plan = run->plan;
 
     run->step = run->pg->steps;
-    if (plan_is_current(run->pg, plan, request, max_rows))
+    if (plan_is_current(run->pg, plan, request))
         return plan->name;
-    postgres_capped_text(&run->text, request, max_rows, "", 0);
     if (!plan) {
-        postgres_put_parse(run->pg, "", &run->text, request, NULL);
+        postgres_put_parse(run->pg, "", request->sql.text, request, NULL);
         return "";
     }
     postgres_put_target(run->pg, 'C', 'S', plan->name);
-    postgres_put_parse(run->pg, plan->name, &run->text, request, plan->types);
+    postgres_put_parse(run->pg, plan->name, request->sql.text, request, plan->types);
     plan->prepared = false;
-    plan->max_rows = max_rows;
     plan->generation = run->pg->plan_generation;
-    plan->schemas = hash_schemas(request);
+    set_key(plan, request);
     for (size_t i = 0; i < plan->type_count; i++)
         if (request->parameters[i].type != OID_UNSPECIFIED)
             plan->types[i] = request->parameters[i].type;
@@ -101,6 +155,7 @@ void postgres_forget(struct host *host, struct host_plan *plan)
 {
     /* It goes out with the next batch. */
     postgres_put_target(postgres_of(host), 'C', 'S', plan->name);
+    buf_free(&plan->key);
     free(plan);
 }
 
@@ -139,16 +194,23 @@ static bool refuse_changed(struct host_error *error)
                        "cached plan must not change result type; prepare the statement again");
 }
 
+void postgres_count_in_bytes(const struct sql_text *sent, struct host_error *error)
+{
+    uint32_t *position = &error->fault.position;
+
+    if (*position)
+        *position = (uint32_t)text_prefix_bytes(sent->text, sent->length, *position - 1) + 1;
+}
+
 /* Returns false. */
-static bool locate_error(struct run *run, const struct postgres_replies *replies, uint64_t max_rows)
+static bool locate_error(struct run *run, const struct postgres_replies *replies)
 {
     if (replies->step != run->step)
         replies->error->fault.position = 0;
     /* Code that Levee cannot see has deallocated its statements. */
     if (strcmp(replies->error->fault.sqlstate, "26000") == 0)
         run->pg->plan_generation++;
-    postgres_capped_text(&run->text, run->request, max_rows, "", 0);
-    postgres_map_position(&run->text, replies->error);
+    postgres_count_in_bytes(&run->request->sql, replies->error);
     return false;
 }
 
@@ -164,15 +226,15 @@ static void read_parameter_types(struct run *run, struct wire_reader body, uint3
         pg_channel_break(&run->pg->channel);
 }
 
-static bool describe(struct run *run, uint64_t max_rows, struct arena *arena,
-                     struct description *description, struct host_error *error)
+static bool describe(struct run *run, struct arena *arena, struct description *description,
+                     struct host_error *error)
 {
     struct postgres *pg = run->pg;
     struct postgres_replies replies = {.error = error};
 
     description->parameter_types =
         arena_array(arena, run->request->parameter_count, sizeof(uint32_t));
-    postgres_put_target(pg, 'D', 'S', put_prepare(run, max_rows));
+    postgres_put_target(pg, 'D', 'S', put_prepare(run));
     postgres_send(pg);
     while (postgres_next(pg, &replies)) {
         if (replies.message.type == 't')
@@ -182,7 +244,7 @@ static bool describe(struct run *run, uint64_t max_rows, struct arena *arena,
     }
     if (run->plan)
         run->plan->prepared = !replies.failed;
-    return !replies.failed || locate_error(run, &replies, max_rows);
+    return !replies.failed || locate_error(run, &replies);
 }
 
 bool postgres_describe(struct host *host, const struct host_request *request, struct arena *arena,
@@ -192,7 +254,7 @@ bool postgres_describe(struct host *host, const struct host_request *request, st
     struct run run = {.pg = pg, .request = request, .plan = find_plan(pg, request)};
 
     return postgres_pin(pg, request->timeout_ms, error) &&
-           describe(&run, request->rule->max_rows, arena, description, error);
+           describe(&run, arena, description, error);
 }
 
 static void take_row(struct run *run, struct wire_message *message)
@@ -243,7 +305,7 @@ static bool read_result(struct run *run, struct host_error *error)
         }
     }
     if (replies.failed && !(run->abandoned && strcmp(error->fault.sqlstate, "57014") == 0))
-        return locate_error(run, &replies, result->max_rows);
+        return locate_error(run, &replies);
     return !run->changed || refuse_changed(error);
 }
 
@@ -251,10 +313,9 @@ static void put_statement(struct run *run)
 {
     const struct host_request *request = run->request;
     uint64_t max_rows = run->result->max_rows;
-    bool stop_fetching =
-        request->read_only && !postgres_takes_limit(request) && max_rows < INT32_MAX;
+    bool stop_fetching = request->read_only && !takes_limit(request) && max_rows < INT32_MAX;
 
-    postgres_put_bind(run->pg, put_prepare(run, max_rows), request, run->result);
+    postgres_put_bind(run->pg, put_prepare(run), request, run->result);
     postgres_put_target(run->pg, 'D', 'P', "");
     postgres_put_execute(run->pg, stop_fetching ? (uint32_t)max_rows + 1 : 0);
     if (stop_fetching)
@@ -302,10 +363,9 @@ static bool check_columns_first(struct run *run, struct host_error *error)
     const struct columns *described = run->request->described;
     struct description now = {0};
 
-    if (!described || described->count == 0 ||
-        plan_is_current(run->pg, run->plan, run->request, run->result->max_rows))
+    if (!described || described->count == 0 || plan_is_current(run->pg, run->plan, run->request))
         return true;
-    return describe(run, run->result->max_rows, run->result->arena, &now, error) &&
+    return describe(run, run->result->arena, &now, error) &&
            (!differs(described, &now.columns) || refuse_changed(error));
 }
 
