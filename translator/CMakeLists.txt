@@ -4,5 +4,5 @@ levee_folder(translator wire policy PkgConfig::odbc PkgConfig::odbcinst PkgConfi
 
 # Only libmariadb's headers: its functions are taken from the copy that the ODBC driver has loaded.
 pkg_check_modules(libmariadb REQUIRED QUIET libmariadb)
-target_include_directories(translator SYSTEM PRIVATE ${libmariadb_INCLUDE_DIRS})
+target_include_directories(translator SYSTEM PUBLIC ${libmariadb_INCLUDE_DIRS})
 target_link_options(translator INTERFACE LINKER:--export-dynamic-symbol=mysql_real_connect)

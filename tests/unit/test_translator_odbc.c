@@ -85,8 +85,12 @@ static struct odbc_sql rewrite(const char *sql)
     const struct statement *statement = statement_analyse(DIALECT_MYSQL, sql, strlen(sql), &arena);
 
     assert_int_equal(statement->kind, STATEMENT_HOST);
-    return odbc_rewrite(&statement->tokens, &statement->limit, arguments,
-                        &(struct odbc_rewriting){.limit = 4, .adds_limit = true}, &arena);
+    struct editor editor = statement_editor(statement, &arena);
+    struct host_request request = {
+        .binding = odbc_edit(&statement->tokens, &statement->limit, arguments,
+                             (struct odbc_editing){.limit = 4, .adds_limit = true}, &editor)};
+    assert_true(editor_apply(&editor, &request.sql));
+    return odbc_final_sql(&request);
 }
 
 TEST(markers_follow_the_tokens_in_any_order)

@@ -56,7 +56,7 @@ static const char *run(const char *sql, bool read_only)
     struct statement statement = {STATEMENT_HOST, .text = sql, .length = strlen(sql), .verbs = verb,
                                   .lead = verb};
     struct host_request request = {&rule, &statement, &host_info(host)->facts,
-                                   .read_only = read_only};
+                                   .read_only = read_only, .sql = {sql, strlen(sql)}};
     struct buf rows = {0};
     struct result result = {&arena, &rows, .max_rows = 10, .max_bytes = 1000};
     struct host_error error;

@@ -1,7 +1,7 @@
 /* The generic adapter's connection: what it knows of engines, transactions, cancelling. */
 #include "translator/generic/generic.h"
+#include "translator/handles/sqlite.h"
 #include "translator/mysql/error_numbers.h"
-#include "translator/sqlite/handle.h"
 
 /* By the dialect that the engine itself reads. */
 static const struct generic_engine engines[DIALECT_COUNT] = {
@@ -139,17 +139,14 @@ static bool run(struct host *host, const struct host_request *request, struct re
     struct generic_host *generic = (struct generic_host *)host;
     struct host_error failure;
 
-    arena_reset(&generic->odbc.scratch);
-    const struct odbc_argument *arguments =
-        odbc_decode_arguments(host, request, &generic->odbc.scratch, error);
-    if (!arguments || !odbc_transaction_enter(host, !request->read_only, error))
+    if (!odbc_transaction_enter(host, !request->read_only, error))
         return false;
     if (generic->odbc.transaction.started)
-        return generic_execute(generic, request, arguments, result, error);
+        return generic_execute(generic, request, result, error);
     /* A driver without transactions can still read. */
     bool autocommit = !request->read_only || !generic->has_transactions;
     bool done = set_mode(generic, autocommit, request->read_only, error) &&
-                generic_execute(generic, request, arguments, result, error);
+                generic_execute(generic, request, result, error);
     done = end_transaction(generic, SQL_ROLLBACK, done ? error : &failure) && done;
     error->lost = generic->odbc.link.lost;
     return done;
@@ -224,6 +221,7 @@ static const struct host_adapter adapter = {
     .close = close_host,
     .resolve = odbc_resolve,
     .invalidate = odbc_invalidate,
+    .edit = generic_edit,
     .describe = generic_describe,
     .run = run,
     .cancel = cancel,
@@ -277,9 +275,11 @@ struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *er
     generic->odbc.transaction.steps = &transaction_steps;
     if (offer->engine == DIALECT_MYSQL)
         generic->odbc.link.sqlstate_of = mysql_postgres_sqlstate;
-    if (offer->engine == DIALECT_SQLITE && offer->sqlite) {
+    host->info.has_second_wall = generic->engine->read_only_sql != NULL;
+    /* Unconfined, SQLite reaches files from a plain SELECT. */
+    if (offer->engine == DIALECT_SQLITE) {
         generic->sqlite = offer->sqlite;
-        sqlite_confine(offer->sqlite);
+        host->info.has_second_wall = offer->sqlite && sqlite_confine(offer->sqlite);
     }
     if (!generic_command(generic, generic->engine->setup_sql, error)) {
         close_host(host);
@@ -287,6 +287,5 @@ struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *er
     }
     ask_about_transactions(generic);
     host->info.facts.default_schema = host->info.facts.search_path = ask_default_schema(generic);
-    host->info.has_second_wall = generic->engine->read_only_sql != NULL;
     return host;
 }

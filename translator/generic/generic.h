@@ -75,12 +75,13 @@ MUST_CHECK bool generic_collect(struct generic_host *generic, SQLHSTMT statement
 
 /* run.c */
 
+bool generic_edit(struct host *host, struct host_request *request, struct editor *editor,
+                  struct host_error *error);
 bool generic_describe(struct host *host, const struct host_request *request, struct arena *arena,
                       struct description *description, struct host_error *error);
 /* Runs it in whatever transaction and mode the connection is in. */
 MUST_CHECK bool generic_execute(struct generic_host *generic, const struct host_request *request,
-                                const struct odbc_argument *arguments, struct result *result,
-                                struct host_error *error);
+                                struct result *result, struct host_error *error);
 bool generic_query(struct host *host, const char *sql, const char *const *arguments,
                    struct arena *arena, struct host_rows *rows, struct host_error *error);
 

@@ -56,6 +56,24 @@ static bool check_text(struct generic_host *generic, const struct statement *sta
     return true;
 }
 
+bool generic_edit(struct host *host, struct host_request *request, struct editor *editor,
+                  struct host_error *error)
+{
+    struct generic_host *generic = (struct generic_host *)host;
+    const struct statement *statement = request->statement;
+    struct odbc_editing editing = {.adds_limit = true};
+    struct odbc_argument *arguments;
+
+    arena_reset(&generic->odbc.scratch);
+    if (!odbc_decode_arguments(host, request, editor->arena, &arguments, error) ||
+        !check_text(generic, statement, error))
+        return false;
+    if (arguments && generic->engine->limits_by_clause && request->read_only && !statement->explain)
+        editing.limit = request->max_rows + 1;
+    request->binding = odbc_edit(&statement->tokens, &statement->limit, arguments, editing, editor);
+    return true;
+}
+
 bool generic_describe(struct host *host, const struct host_request *request, struct arena *arena,
                       struct description *description, struct host_error *error)
 {
@@ -65,18 +83,14 @@ bool generic_describe(struct host *host, const struct host_request *request, str
     struct wire_column *columns = NULL;
     size_t count = 0;
 
-    arena_reset(scratch);
-    if (!check_text(generic, statement, error))
-        return false;
     odbc_describe_parameters(host, request, arena, description);
     /* Such a write has no columns, and a read-only session might refuse to prepare it. */
     if (generic->engine->loses_returning && statement->lead != VERB_SELECT)
         return true;
-    struct odbc_sql sql =
-        odbc_rewrite(&statement->tokens, NULL, NULL, &(struct odbc_rewriting){0}, scratch);
     SQLHSTMT prepared = generic_new_statement(generic, error);
     if (prepared &&
-        generic_check(generic, prepared, SQLPrepare(prepared, (SQLCHAR *)sql.text, SQL_NTS), error))
+        generic_check(generic, prepared,
+                      SQLPrepare(prepared, (SQLCHAR *)request->sql.text, SQL_NTS), error))
         columns = generic_columns(generic, prepared, arena, &count, error);
     generic_free_statement(prepared);
     if (columns && statement->parameter_count > 0)
@@ -200,19 +214,17 @@ static bool submit(struct execution *execution, const struct odbc_sql *sql,
 }
 
 bool generic_execute(struct generic_host *generic, const struct host_request *request,
-                     const struct odbc_argument *arguments, struct result *result,
-                     struct host_error *error)
+                     struct result *result, struct host_error *error)
 {
-    const struct statement *statement = request->statement;
     struct execution execution = {generic, request, result, .deadline_ms = INT64_MAX};
-    bool limited = generic->engine->limits_by_clause && request->read_only && !statement->explain;
-    struct odbc_rewriting rewriting = {.limit = limited ? result->max_rows + 1 : 0,
-                                       .adds_limit = true};
-    struct odbc_sql sql = odbc_rewrite(&statement->tokens, &statement->limit, arguments, &rewriting,
-                                       &generic->odbc.scratch);
+    struct odbc_sql sql = odbc_final_sql(request);
 
-    if (!check_text(generic, statement, error) ||
-        !(execution.statement = generic_new_statement(generic, error)))
+    /* No function is checked here, so any earlier statement may have changed how quotes are read.
+     */
+    if (!generic_command(generic, generic->engine->setup_sql, error))
+        return false;
+    execution.statement = generic_new_statement(generic, error);
+    if (!execution.statement)
         return false;
     bool done = submit(&execution, &sql, error) && read_result(&execution, error);
     if (generic_watch(generic, NULL, false) && !done && !error->lost)

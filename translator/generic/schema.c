@@ -42,11 +42,6 @@ static const char *const system_schemas[] = {
 
 enum listing { LIST_TABLES, LIST_COLUMNS, LIST_PRIMARY_KEY, LIST_INDEXES, LIST_FOREIGN_KEYS };
 
-static const char *unless_empty(const char *text)
-{
-    return text && *text ? text : NULL;
-}
-
 static long number_in(const char *text)
 {
     return text ? strtol(text, NULL, 10) : 0;
@@ -94,11 +89,11 @@ static bool list(struct host *host, enum listing listing, struct qualified_name 
 
 static const char *schema_in(struct host *host, const char *const *row)
 {
-    const char *schema = unless_empty(row[SCHEMA]);
+    const char *schema = odbc_unless_empty(row[SCHEMA]);
 
     /* MariaDB's driver calls a database a catalog. */
     if (!schema && ((struct generic_host *)host)->engine_dialect == DIALECT_MYSQL)
-        schema = unless_empty(row[CATALOG]);
+        schema = odbc_unless_empty(row[CATALOG]);
     return schema ? schema : host->info.facts.default_schema;
 }
 
@@ -126,7 +121,7 @@ bool generic_list_tables(struct host *host, struct arena *arena, struct schema *
             *ARENA_PUSH(arena, schema->tables, schema->table_count) = (struct schema_table){
                 .name = {schema_in(host, row), row[TABLE]},
                 .is_view = is_view,
-                .comment = is_view ? NULL : unless_empty(row[TABLE_REMARKS]),
+                .comment = is_view ? NULL : odbc_unless_empty(row[TABLE_REMARKS]),
             };
     }
     return true;
@@ -150,7 +145,7 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
         struct odbc_type type =
             generic_type((struct generic_host *)host, (int)number_in(row[COLUMN_SQL_TYPE]),
                          type_name, number_in(row[COLUMN_SIZE]), number_in(row[COLUMN_SCALE]));
-        const char *default_value = unless_empty(row[COLUMN_DEFAULT]);
+        const char *default_value = odbc_unless_empty(row[COLUMN_DEFAULT]);
         *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
             .name = row[COLUMN_NAME],
             .host_type = type_name,
@@ -158,7 +153,7 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
             .modifier = type.modifier,
             .nullable = !row[COLUMN_NULLABLE] || number_in(row[COLUMN_NULLABLE]) != SQL_NO_NULLS,
             .default_value = default_value && strcmp(default_value, "NULL") ? default_value : NULL,
-            .comment = unless_empty(row[COLUMN_REMARKS]),
+            .comment = odbc_unless_empty(row[COLUMN_REMARKS]),
         };
     }
     return true;
@@ -191,7 +186,7 @@ static bool read_indexes(struct host *host, struct schema_table *table, struct a
     if (!list(host, LIST_PRIMARY_KEY, table->name, arena, &key, error) ||
         !list(host, LIST_INDEXES, table->name, arena, &indexes, error))
         return false;
-    if (key.count > 0 && unless_empty(key.cells[PRIMARY_NAME]))
+    if (key.count > 0 && odbc_unless_empty(key.cells[PRIMARY_NAME]))
         primary = key.cells[PRIMARY_NAME];
     for (size_t i = 0; i < key.count; i++)
         odbc_add_index_column(
@@ -236,7 +231,7 @@ static bool read_foreign_keys(struct host *host, struct schema_table *table, str
 
         if (!row[TABLE] || !row[KEY_COLUMN] || !row[KEY_TARGET_COLUMN])
             continue;
-        const char *name = unless_empty(row[KEY_NAME])
+        const char *name = odbc_unless_empty(row[KEY_NAME])
                                ? row[KEY_NAME]
                                : arena_printf(arena, "%s_%s_fkey", table->name.name, row[TABLE]);
         odbc_add_key_column(table,

@@ -197,7 +197,8 @@ static bool get_bytes(struct generic_host *generic, SQLHSTMT statement, size_t c
         bool is_null = outcome != SQL_NO_DATA && left == SQL_NULL_DATA;
         if (is_null || outcome == SQL_NO_DATA || (left >= 0 && (size_t)left <= room)) {
             bytes->length += is_null || outcome == SQL_NO_DATA ? 0 : (size_t)left;
-            *value = (struct wire_value){is_null ? NULL : buf_text(bytes), bytes->length};
+            bytes->data[bytes->length] = '\0';
+            *value = (struct wire_value){is_null ? NULL : bytes->data, bytes->length};
             return true;
         }
         bytes->length += room;

@@ -26,9 +26,9 @@ void mysql_kill_query(struct mysql_host *mysql)
     struct odbc_link link;
 
     /* The library keeps the first connection's password, so Levee need not. */
-    mysql_capture_begin(&second, mysql->client.connection->passwd);
+    mysql_capture_begin(&second, mysql_kept_password(&mysql->client));
     bool connected = odbc_link_open(&link, mysql->source, NULL, &ignored);
-    if (mysql_capture_end() && connected)
+    if (mysql_capture_end() && connected && !mysql_lacks_tls(&second))
         kill_from(&second, "QUERY", mysql->odbc.host.info.backend_id);
     odbc_link_close(&link);
 }
@@ -182,7 +182,8 @@ bool mysql_guard(struct mysql_host *mysql, const struct mysql_job *job, struct h
     set_running(mysql, true);
     bool done = job->work(mysql, job, error);
     set_running(mysql, false);
-    if (may_run_stored_code(request))
+    /* Any write may fire a trigger. */
+    if (may_run_stored_code(request) || !only_reads(job))
         mysql->session.pinned = false;
     return close_fence(mysql, fence, done, error);
 }
@@ -248,6 +249,7 @@ static const struct host_adapter adapter = {
     .close = close_host,
     .resolve = odbc_resolve,
     .invalidate = odbc_invalidate,
+    .edit = mysql_edit,
     .describe = mysql_describe,
     .estimate = mysql_estimate,
     .run = mysql_run,
@@ -272,12 +274,14 @@ static bool take_over(struct mysql_host *mysql, const struct odbc_offer *offer,
             "MariaDB Connector/ODBC, which serves MySQL too, or the dialect generic");
     mysql->client = *offer->mysql;
     mysql->source = arena_strdup(&mysql->odbc.arena, offer->source);
+    MYSQL *connection = mysql->client.connection;
     /* A new connection would have none of the session's guards, and no transaction. */
-    mysql->client.mysql_optionsv(mysql->client.connection, MYSQL_OPT_RECONNECT, &off);
-    return (mysql->client.mysql_set_server_option(mysql->client.connection,
-                                                  MYSQL_OPTION_MULTI_STATEMENTS_OFF) == 0 ||
-            mysql_fail(mysql, NULL, error)) &&
-           mysql_pin_session(mysql, error);
+    if (!mysql_layout_is_known(&mysql->client) ||
+        mysql->client.mysql_optionsv(connection, MYSQL_OPT_RECONNECT, &off) != 0)
+        return host_refuse(error, "08006", MYSQL_OTHER_LIBRARY);
+    if (mysql->client.mysql_set_server_option(connection, MYSQL_OPTION_MULTI_STATEMENTS_OFF) != 0)
+        return mysql_fail(mysql, NULL, error);
+    return mysql_pin_session(mysql, error);
 }
 
 struct host *mysql_adopt(const struct odbc_offer *offer, struct host_error *error)

@@ -45,12 +45,36 @@ static void read_words(const struct tokens *tokens, size_t from, struct plan *pl
     }
 }
 
+/* The EXPLAIN of the final text. Of CREATE TABLE ... SELECT, only the query has a plan. */
+static struct odbc_sql explain_sql(const struct host_request *request, struct arena *arena)
+{
+    const struct statement *statement = request->statement;
+    const struct token *items = statement->tokens.items;
+    size_t from = odbc_planned_from(statement);
+    size_t source = text_map_trace(statement->map, items[from].start), start = 0;
+    struct odbc_sql sql = odbc_final_sql(request);
+
+    while (from > 0 && start < sql.length && text_map_trace(request->sql.map, start) < source)
+        start++;
+    for (size_t at = 0; at < from; at++) {
+        if (items[at].kind == TOKEN_PARAMETER) {
+            sql.arguments++;
+            sql.count--;
+        }
+    }
+    sql.text = arena_printf(arena, "EXPLAIN %s", sql.text + start);
+    sql.length = strlen(sql.text);
+    return sql;
+}
+
+/* A plan that lacks the column sets `*unreadable`. */
 static const char *cell(const struct host_rows *rows, const struct wire_column *columns, size_t row,
-                        const char *name)
+                        const char *name, bool *unreadable)
 {
     for (size_t i = 0; i < rows->columns; i++)
-        if (strcmp(columns[i].name, name) == 0 && odbc_row(rows, row)[i])
-            return odbc_row(rows, row)[i];
+        if (strcmp(columns[i].name, name) == 0)
+            return odbc_row(rows, row)[i] ? odbc_row(rows, row)[i] : "";
+    *unreadable = true;
     return "";
 }
 
@@ -60,18 +84,23 @@ static bool explain(struct mysql_host *mysql, const struct mysql_job *job, struc
     struct plan *plan = job->context;
     struct wire_column *columns;
     struct host_rows rows;
+    bool unreadable = false;
 
     /* Without SHOW VIEW a view has no plan, and runs under its timeout. */
     if (!mysql_collect(mysql, &job->sql, arena, &rows, &columns, error))
         return mysql->last_error == ER_VIEW_NO_EXPLAIN;
     for (size_t i = 0; i < rows.count; i++)
         *ARENA_PUSH(arena, plan->steps, plan->count) = (struct step){
-            .select = strtoul(cell(&rows, columns, i, "id"), NULL, 10),
-            .select_type = cell(&rows, columns, i, "select_type"),
-            .table = cell(&rows, columns, i, "table"),
-            .extra = cell(&rows, columns, i, "Extra"),
-            .rows = strtoull(cell(&rows, columns, i, "rows"), NULL, 10),
+            .select = strtoul(cell(&rows, columns, i, "id", &unreadable), NULL, 10),
+            .select_type = cell(&rows, columns, i, "select_type", &unreadable),
+            .table = cell(&rows, columns, i, "table", &unreadable),
+            .extra = cell(&rows, columns, i, "Extra", &unreadable),
+            .rows = strtoull(cell(&rows, columns, i, "rows", &unreadable), NULL, 10),
         };
+    if (unreadable)
+        return host_refuse(
+            error, "0A000",
+            "the cost guard cannot read this host's plans; the rule needs maxScanRows: false");
     return mysql_check_in_time(mysql, error);
 }
 
@@ -104,10 +133,11 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
         .context = &plan,
     };
 
-    (void)arena;
     if (!odbc_may_scan(request))
         return true;
-    if (!mysql_job_sql(mysql, &job, error) || !mysql_guard(mysql, &job, error))
+    arena_reset(&mysql->odbc.scratch);
+    job.sql = explain_sql(request, arena);
+    if (!mysql_guard(mysql, &job, error))
         return false;
     read_words(&request->statement->tokens, odbc_planned_from(request->statement), &plan);
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++)

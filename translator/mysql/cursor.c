@@ -9,12 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    BINARY_CHARACTER_SET = 63,
-    BYTES_PER_CHARACTER = 4,
-    SHORT_VALUE_BYTES = 255,
-    END_OF_ROWS = 0xFE
-};
+enum { BINARY_CHARACTER_SET = 63, BYTES_PER_CHARACTER = 4, SHORT_VALUE_BYTES = 255 };
 
 struct mysql_cell {
     union {
@@ -197,15 +192,6 @@ bool mysql_cursor_execute(struct mysql_host *mysql, const struct odbc_sql *sql, 
     return bind_cells(cursor, arena) || mysql_fail(mysql, cursor->statement, error);
 }
 
-/* libmariadb does not note the count in the packet that ends streamed rows, but keeps the packet.
- */
-static unsigned final_warnings(const MYSQL *connection)
-{
-    const unsigned char *packet = connection->net.read_pos;
-
-    return packet[0] == END_OF_ROWS ? packet[1] | (unsigned)packet[2] << 8 : 0;
-}
-
 enum mysql_fetch mysql_cursor_fetch(struct mysql_cursor *cursor, struct host_error *error)
 {
     int outcome =
@@ -216,8 +202,8 @@ enum mysql_fetch mysql_cursor_fetch(struct mysql_cursor *cursor, struct host_err
     if (outcome == MYSQL_NO_DATA) {
         const struct mysql_client *client = &cursor->mysql->client;
 
-        cursor->warnings = cursor->count ? final_warnings(client->connection)
-                                         : client->mysql_warning_count(client->connection);
+        cursor->mysql->warnings = cursor->count ? mysql_final_warnings(client)
+                                                : client->mysql_warning_count(client->connection);
         return MYSQL_ENDED;
     }
     mysql_fail(cursor->mysql, cursor->statement, error);

@@ -5,12 +5,16 @@
  */
 #pragma once
 
-#include "translator/mysql/handle.h"
+#include "translator/handles/mariadb.h"
 #include "translator/odbc/markers.h"
 #include "translator/odbc/odbc_host.h"
 #include "translator/odbc/type_names.h"
 
 #include <pthread.h>
+
+#define MYSQL_OTHER_LIBRARY                                                                        \
+    "the driver's libmariadb does not work as the one that Levee was built for; build Levee "      \
+    "against it"
 
 /* Session variables as they were last set. */
 struct mysql_session {
@@ -28,6 +32,7 @@ struct mysql_host {
     struct mysql_session session;
     bool committed_early; /* stored code has committed a part of the open transaction */
     unsigned last_error;  /* the server's number */
+    unsigned warnings;    /* of the last statement whose rows have ended */
 
     const char *source;          /* for the connection that cancels */
     pthread_mutex_t cancel_lock; /* guards the two below */
@@ -45,7 +50,6 @@ struct mysql_cursor {
     MYSQL_BIND *binds;
     struct mysql_cell *cells;
     struct buf long_value;
-    unsigned warnings; /* known once the rows have ended */
 };
 
 /* session.c */
@@ -54,8 +58,6 @@ struct mysql_cursor {
 MUST_CHECK bool mysql_command(struct mysql_host *mysql, const char *sql, struct host_error *error);
 /* Works out mysql.pin_sql for this server, and applies it. */
 MUST_CHECK bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error);
-/* The sql_mode `current` without the flags that change how SQL is read. */
-const char *mysql_plain_sql_mode(const char *current, struct arena *arena);
 /* Sets the variables that differ from `wanted`, in one round trip. */
 MUST_CHECK bool mysql_set_session(struct mysql_host *mysql, struct mysql_session wanted,
                                   struct host_error *error);
@@ -112,15 +114,14 @@ MUST_CHECK bool mysql_collect(struct mysql_host *mysql, const struct odbc_sql *s
 
 /* run.c */
 
+bool mysql_edit(struct host *host, struct host_request *request, struct editor *editor,
+                struct host_error *error);
 bool mysql_describe(struct host *host, const struct host_request *request, struct arena *arena,
                     struct description *description, struct host_error *error);
 bool mysql_run(struct host *host, const struct host_request *request, struct result *result,
                struct host_error *error);
 bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,
                      struct arena *arena, struct host_rows *rows, struct host_error *error);
-/* Fills in job.sql, with the arguments and with a SELECT's own LIMIT lowered to the job's. */
-MUST_CHECK bool mysql_job_sql(struct mysql_host *mysql, struct mysql_job *job,
-                              struct host_error *error);
 
 /* schema.c */
 

@@ -11,54 +11,56 @@
 /* Past the cap, reading this much costs less than a second connection to stop the rest. */
 enum { MOST_SURPLUS_ROWS = 8 };
 
-bool mysql_job_sql(struct mysql_host *mysql, struct mysql_job *job, struct host_error *error)
+/* The token after a write's RETURNING, or 0. */
+static size_t returning_list(const struct statement *statement)
 {
-    const struct host_request *request = job->request;
-    const struct statement *statement = request->statement;
-    struct arena *arena = &mysql->odbc.scratch;
-    struct odbc_rewriting rewriting = {
-        .prefix = job->explains ? "EXPLAIN " : "",
-        .from = job->explains ? odbc_planned_from(statement) : 0,
-        .limit = statement->lead == VERB_SELECT && !statement->explain ? job->select_limit : 0,
-        .instant_marker = "CONVERT_TZ(?, '+00:00', @@time_zone)",
-    };
+    size_t list = statement->lead & VERBS_DATA && !statement->explain ? statement->tokens.count : 0;
 
-    arena_reset(arena);
-    const struct odbc_argument *arguments =
-        odbc_decode_arguments(&mysql->odbc.host, request, arena, error);
-    if (!arguments)
+    while (list > 0 && !token_is(&statement->tokens, list - 1, "RETURNING"))
+        list--;
+    return list;
+}
+
+/* The server tells the columns of RETURNING only once it has written, so a SELECT of that list is
+ * described in its place. Returns the list's first token, or 0 if there is none. */
+static size_t select_returning(const struct statement *statement, struct editor *editor)
+{
+    size_t list = returning_list(statement);
+
+    for (size_t i = 0; list && i < statement->table_count; i++) {
+        struct span table = statement->tables[i].name.span;
+
+        if (!statement->tables[i].written)
+            continue;
+        editor_replace(editor, token_span(&statement->tokens, 0, list), "SELECT");
+        editor_insert(editor, statement->length,
+                      arena_printf(editor->arena, " FROM %.*s", (int)table.length,
+                                   statement->text + table.start));
+        return list;
+    }
+    return 0;
+}
+
+bool mysql_edit(struct host *host, struct host_request *request, struct editor *editor,
+                struct host_error *error)
+{
+    const struct statement *statement = request->statement;
+    struct odbc_editing editing = {.instant_marker = "CONVERT_TZ(?, '+00:00', @@time_zone)"};
+    struct odbc_argument *arguments;
+
+    if (!odbc_decode_arguments(host, request, editor->arena, &arguments, error))
         return false;
-    for (size_t i = 0; i < request->parameter_count; i++)
+    for (size_t i = 0; arguments && i < request->parameter_count; i++)
         if (arguments[i].kind == ARGUMENT_REAL && !isfinite(arguments[i].real))
             return host_refuse(error, "22003",
                                "parameter $%zu is NaN or infinite, which this host cannot hold",
                                i + 1);
-    job->sql = odbc_rewrite(&statement->tokens, &statement->limit, arguments, &rewriting, arena);
+    if (!arguments)
+        editing.from = select_returning(statement, editor);
+    else if (statement->lead == VERB_SELECT && !statement->explain)
+        editing.limit = request->max_rows + 1;
+    request->binding = odbc_edit(&statement->tokens, &statement->limit, arguments, editing, editor);
     return true;
-}
-
-/* The server tells the columns of RETURNING only once it has written. */
-static struct odbc_sql returning_as_select(const struct statement *statement, struct arena *arena)
-{
-    const struct tokens *tokens = &statement->tokens;
-    size_t list = tokens->count;
-
-    while (statement->lead & VERBS_DATA && list > 0 && !token_is(tokens, list - 1, "RETURNING"))
-        list--;
-    for (size_t i = 0; list > 0 && list < tokens->count && i < statement->table_count; i++) {
-        struct span table = statement->tables[i].name.span;
-        struct tokens select;
-        struct lex_error ignored;
-
-        if (!statement->tables[i].written)
-            continue;
-        const char *text =
-            arena_printf(arena, "SELECT %s FROM %.*s", statement->text + tokens->items[list].start,
-                         (int)table.length, statement->text + table.start);
-        if (lex(DIALECT_MYSQL, text, strlen(text), arena, &select, &ignored))
-            return odbc_rewrite(&select, NULL, NULL, &(struct odbc_rewriting){0}, arena);
-    }
-    return (struct odbc_sql){0};
 }
 
 static bool prepared_columns(struct mysql_host *mysql, const struct odbc_sql *sql,
@@ -86,13 +88,12 @@ bool mysql_describe(struct host *host, const struct host_request *request, struc
 
     arena_reset(scratch);
     /* A write is left unprepared, which a read-only session would refuse. */
-    struct odbc_sql sql =
-        statement->lead == VERB_SELECT || statement->explain
-            ? odbc_rewrite(&statement->tokens, NULL, NULL, &(struct odbc_rewriting){0}, scratch)
-            : returning_as_select(statement, scratch);
+    bool has_columns =
+        statement->lead == VERB_SELECT || statement->explain || returning_list(statement);
+    struct odbc_sql sql = odbc_final_sql(request);
     wanted.read_only = request->read_only;
-    if (sql.text && (!mysql_set_session(mysql, wanted, error) ||
-                     !prepared_columns(mysql, &sql, arena, &columns, &count, error)))
+    if (has_columns && (!mysql_set_session(mysql, wanted, error) ||
+                        !prepared_columns(mysql, &sql, arena, &columns, &count, error)))
         return false;
     odbc_describe_parameters(host, request, arena, description);
     if (count > 0 && statement->parameter_count > 0)
@@ -198,7 +199,7 @@ static bool run(struct mysql_host *mysql, const struct mysql_job *job, struct ho
     bool done = mysql_cursor_execute(mysql, &job->sql, &mysql->odbc.scratch, &cursor, error) &&
                 read_result(&cursor, job->request, result, error);
     mysql_cursor_close(&cursor);
-    return done && add_warnings(mysql, cursor.warnings, result, error);
+    return done && add_warnings(mysql, mysql->warnings, result, error);
 }
 
 bool mysql_run(struct host *host, const struct host_request *request, struct result *result,
@@ -207,6 +208,7 @@ bool mysql_run(struct host *host, const struct host_request *request, struct res
     struct mysql_host *mysql = (struct mysql_host *)host;
     struct mysql_job job = {
         .request = request,
+        .sql = odbc_final_sql(request),
         .select_limit = result->max_rows + 1,
         .work = run,
         .context = result,
@@ -215,7 +217,8 @@ bool mysql_run(struct host *host, const struct host_request *request, struct res
     /* A limit could cut a procedure's own queries short. */
     if (request->statement->verbs & VERB_EXEC)
         job.select_limit = UINT64_MAX;
-    return mysql_job_sql(mysql, &job, error) && mysql_guard(mysql, &job, error);
+    arena_reset(&mysql->odbc.scratch);
+    return mysql_guard(mysql, &job, error);
 }
 
 bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,

@@ -13,8 +13,8 @@
 
 static const char *quoted_table(const char *schema, const char *name, struct arena *arena)
 {
-    return arena_printf(arena, "%s.%s", odbc_quote(arena, schema, '`'),
-                        odbc_quote(arena, name, '`'));
+    return arena_printf(arena, "%s.%s", arena_quote(arena, schema, '`'),
+                        arena_quote(arena, name, '`'));
 }
 
 /* Prepares a query that executes nothing, and returns the server's error number for it. */
@@ -64,8 +64,8 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
 
 /* An ordinary login cannot read the list of loadable functions. But only these take a named
  * argument, and the parser says whether it was a built-in or a stored function that did not. */
-static bool find_function(struct host *host, const struct object_name *name, struct arena *arena,
-                          struct function_fact *fact, struct host_error *error)
+static bool find_function(struct host *host, const struct object_name *name, bool is_bare,
+                          struct arena *arena, struct function_fact *fact, struct host_error *error)
 {
     struct mysql_host *mysql = (struct mysql_host *)host;
     const char *schema = name->schema ? name->schema : host->info.facts.default_schema;
@@ -81,13 +81,18 @@ static bool find_function(struct host *host, const struct object_name *name, str
                                        .is_volatile = true};
         return true;
     }
-    unsigned number = probe(
-        mysql, arena_printf(arena, "DO %s(no_column AS named)", odbc_quote(arena, name->name, '`')),
-        error);
+    unsigned number =
+        probe(mysql,
+              arena_printf(arena, "DO %s(no_column AS named)", arena_quote(arena, name->name, '`')),
+              error);
     if (number == ER_WRONG_PARAMETERS_TO_NATIVE_FCT || number == ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT)
         fact->origin = FUNCTION_BUILT_IN;
     else if (number != ER_WRONG_PARAMETERS_TO_STORED_FCT && number != ER_SP_DOES_NOT_EXIST)
         fact->origin = FUNCTION_USER_DEFINED;
+    /* Some, such as count, are words of the grammar. Only quoted or spaced can they be stored. */
+    else if (is_bare && probe(mysql, arena_printf(arena, "DO %s(no_column AS named)", name->name),
+                              error) == ER_PARSE_ERROR)
+        fact->origin = FUNCTION_BUILT_IN;
     if (fact->origin != FUNCTION_NOT_LISTED)
         fact->schema = host->info.facts.default_schema;
     return !mysql->odbc.link.lost;
@@ -115,11 +120,6 @@ static void find_columns(struct host *host, struct odbc_relation *relation, stru
 
 const struct odbc_lookups mysql_lookups = {find_relation, find_function, find_columns};
 
-static const char *unless_empty(const char *text)
-{
-    return text && *text ? text : NULL;
-}
-
 bool mysql_schema_tables(struct host *host, struct arena *arena, struct schema *schema,
                          struct host_error *error)
 {
@@ -141,7 +141,7 @@ bool mysql_schema_tables(struct host *host, struct arena *arena, struct schema *
         *ARENA_PUSH(arena, schema->tables, schema->table_count) =
             (struct schema_table){.name = {row[0], row[1]},
                                   .is_view = is_view,
-                                  .comment = is_view ? NULL : unless_empty(row[3])};
+                                  .comment = is_view ? NULL : odbc_unless_empty(row[3])};
     }
     return true;
 }
@@ -159,14 +159,14 @@ static void add_column(struct schema_table *table, const char *const *row, struc
         .nullable = strcmp(row[2], "YES") == 0,
         .default_value =
             row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,
-        .comment = unless_empty(row[4]),
+        .comment = odbc_unless_empty(row[4]),
     };
 }
 
 static void set_definition(struct schema_table *table, const char *const *row, struct arena *arena)
 {
     (void)arena;
-    table->definition = unless_empty(row[0]);
+    table->definition = odbc_unless_empty(row[0]);
 }
 
 static const struct detail {

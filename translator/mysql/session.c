@@ -2,12 +2,16 @@
 #include "translator/mysql/mysql_host.h"
 
 #include <inttypes.h>
+#include <mysqld_error.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* These change what a statement's text means, or switch on one that does. The others are kept. */
 static const char lexical_modes[] = ",ANSI_QUOTES,NO_BACKSLASH_ESCAPES,ANSI,DB2,MAXDB,MSSQL,ORACLE,"
                                     "POSTGRESQL,";
+
+/* Names are checked against the default database, and a cancel goes by the connection's id. */
+#define IDENTITY "CONCAT(CONNECTION_ID(), '/', HEX(IFNULL(DATABASE(), '')))"
 
 bool mysql_command(struct mysql_host *mysql, const char *sql, struct host_error *error)
 {
@@ -26,7 +30,8 @@ bool mysql_has_status(struct mysql_host *mysql, unsigned flag)
     return status & flag;
 }
 
-const char *mysql_plain_sql_mode(const char *current, struct arena *arena)
+/* The sql_mode `current` without the flags that change how SQL is read. */
+static const char *plain_sql_mode(const char *current, struct arena *arena)
 {
     const char *kept = "";
     char *rest = arena_strdup(arena, current);
@@ -40,8 +45,10 @@ const char *mysql_plain_sql_mode(const char *current, struct arena *arena)
 
 bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error)
 {
+    /* The cast raises one warning, which shows whether Levee can see warnings. */
     static const char facts_sql[] =
-        "SELECT @@sql_mode, DATABASE(), VERSION(), CONNECTION_ID() LIMIT 1";
+        "SELECT @@sql_mode, DATABASE(), VERSION(), CONNECTION_ID(), " IDENTITY
+        ", CAST('x' AS SIGNED) LIMIT 1";
     struct host_info *info = &mysql->odbc.host.info;
     struct arena *arena = &mysql->odbc.arena;
     struct host_rows facts;
@@ -49,12 +56,18 @@ bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error)
     if (!mysql_collect(mysql, &(struct odbc_sql){facts_sql, strlen(facts_sql)}, arena, &facts, NULL,
                        error))
         return false;
-    if (facts.count != 1 || !facts.cells[0] || !facts.cells[2] || !facts.cells[3])
+    if (facts.count != 1 || !facts.cells[0] || !facts.cells[2] || !facts.cells[3] ||
+        !facts.cells[4])
         return host_refuse(error, "08006", "the host does not answer as MariaDB or MySQL would");
+    if (mysql->warnings == 0)
+        return host_refuse(error, "08006", MYSQL_OTHER_LIBRARY);
     mysql->is_mariadb = strstr(facts.cells[2], "MariaDB") != NULL;
-    mysql->pin_sql =
-        arena_printf(arena, "SET NAMES utf8mb4, sql_mode = '%s', completion_type = 'NO_CHAIN'",
-                     mysql_plain_sql_mode(facts.cells[0], arena));
+    /* NULL is no sql_mode, so this fails on a session that is no longer the same. */
+    mysql->pin_sql = arena_printf(
+        arena,
+        "SET NAMES utf8mb4, sql_mode = IF(" IDENTITY " = %s, '%s', NULL), "
+        "completion_type = 'NO_CHAIN'",
+        arena_quote(arena, facts.cells[4], '\''), plain_sql_mode(facts.cells[0], arena));
     info->facts.default_schema = info->facts.search_path = facts.cells[1] ? facts.cells[1] : "";
     info->product = arena_printf(arena, "%s %.*s", mysql->is_mariadb ? "MariaDB" : "MySQL",
                                  (int)strspn(facts.cells[2], "0123456789."), facts.cells[2]);
@@ -92,8 +105,12 @@ bool mysql_set_session(struct mysql_host *mysql, struct mysql_session wanted,
     /* What was left out now is made up for after the transaction. */
     wanted.pinned = now->pinned || !keeps_mode;
     mysql->session.pinned = false;
-    if (!mysql_command(mysql, sql, error))
+    if (!mysql_command(mysql, sql, error)) {
+        if (mysql->last_error == ER_WRONG_VALUE_FOR_VAR)
+            odbc_abandon(&mysql->odbc.link,
+                         "stored code or a pooler has changed the host's session", error);
         return false;
+    }
     mysql->session = wanted;
     return true;
 }

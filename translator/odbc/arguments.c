@@ -1,7 +1,6 @@
 /* Decodes parameters from PostgreSQL's text and binary formats. */
 #include "translator/odbc/arguments.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "translator/odbc/inference.h"
 #include "wire/values.h"
@@ -19,12 +18,11 @@ static enum wire_conversion convert(converter *function, uint32_t type, struct w
 {
     struct buf out = {0};
     enum wire_conversion outcome = function(type, *value, &out);
+    size_t length = out.length;
+    const char *converted = arena_keep(arena, &out);
 
-    if (out.failed)
-        memory_exhausted();
     if (outcome == WIRE_CONVERTED)
-        *value = (struct wire_value){arena_copy(arena, out.data, out.length), out.length};
-    buf_free(&out);
+        *value = (struct wire_value){converted, length};
     return outcome;
 }
 
@@ -57,11 +55,6 @@ static bool read_boolean(struct odbc_argument *argument, struct arena *arena)
     argument->kind = ARGUMENT_BOOLEAN;
     argument->integer = value.data[0] != 0;
     return true;
-}
-
-static void cut_text(struct odbc_argument *argument, size_t length, struct arena *arena)
-{
-    argument->bytes = (struct wire_value){arena_copy(arena, argument->bytes.data, length), length};
 }
 
 static bool read_instant(struct odbc_argument *argument, struct arena *arena)
@@ -128,7 +121,7 @@ static bool decode(const struct parameter *parameter, size_t number, struct odbc
     if (!parameter->value.data)
         return true;
     argument->bytes = parameter->value;
-    cut_text(argument, parameter->value.length, arena);
+    argument->bytes.data = arena_copy(arena, parameter->value.data, parameter->value.length);
     if (parameter->format == WIRE_BINARY) {
         /* node-postgres sends a Buffer in binary without a type. */
         if (argument->type == OID_BYTEA || argument->type == OID_UNSPECIFIED) {
@@ -156,22 +149,24 @@ static bool decode(const struct parameter *parameter, size_t number, struct odbc
                        wire_type_by_oid(argument->type)->sql_name);
 }
 
-struct odbc_argument *odbc_decode_arguments(struct host *host, const struct host_request *request,
-                                            struct arena *arena, struct host_error *error)
+bool odbc_decode_arguments(struct host *host, const struct host_request *request,
+                           struct arena *arena, struct odbc_argument **decoded,
+                           struct host_error *error)
 {
     size_t count = request->parameter_count;
-    struct odbc_argument *arguments = arena_array(arena, count, sizeof *arguments);
 
-    if (count < request->statement->parameter_count) {
-        host_refuse(error, "42P02", "there is no parameter $%u",
-                    request->statement->parameter_count);
-        return NULL;
-    }
-    const uint32_t *types = count ? odbc_infer_parameters(host, request, arena) : NULL;
+    *decoded = NULL;
+    if (request->max_rows == 0)
+        return true;
+    if (count < request->statement->parameter_count)
+        return host_refuse(error, "42P02", "there is no parameter $%u",
+                           request->statement->parameter_count);
+    const uint32_t *types = odbc_infer_parameters(host, request, arena);
+    *decoded = arena_array(arena, count, sizeof **decoded);
     for (size_t i = 0; i < count; i++) {
-        arguments[i].type = types[i];
-        if (!decode(&request->parameters[i], i + 1, &arguments[i], arena, error))
-            return NULL;
+        (*decoded)[i].type = types[i];
+        if (!decode(&request->parameters[i], i + 1, &(*decoded)[i], arena, error))
+            return false;
     }
-    return arguments;
+    return true;
 }

@@ -22,6 +22,8 @@ struct odbc_argument {
     struct wire_value bytes; /* followed by a NUL */
 };
 
-/* Decodes request.parameters, inferring the types that the client left open. NULL on failure. */
-struct odbc_argument *odbc_decode_arguments(struct host *host, const struct host_request *request,
-                                            struct arena *arena, struct host_error *error);
+/* Decodes request.parameters, inferring the types that the client left open. `*decoded` is NULL for
+ * a request that is only described. */
+MUST_CHECK bool odbc_decode_arguments(struct host *host, const struct host_request *request,
+                                      struct arena *arena, struct odbc_argument **decoded,
+                                      struct host_error *error);

@@ -8,14 +8,9 @@ const char *const *odbc_row(const struct host_rows *rows, size_t row)
     return rows->cells + row * rows->columns;
 }
 
-const char *odbc_quote(struct arena *arena, const char *name, char quote)
+const char *odbc_unless_empty(const char *text)
 {
-    struct buf quoted = {0};
-
-    buf_put_quoted(&quoted, name, quote);
-    const char *copy = arena_strdup(arena, buf_text(&quoted));
-    buf_free(&quoted);
-    return copy;
+    return text && *text ? text : NULL;
 }
 
 static void add_name(struct string_list *list, const char *name, struct arena *arena)

@@ -4,8 +4,7 @@
 #include "translator/host.h"
 
 const char *const *odbc_row(const struct host_rows *rows, size_t row);
-/* `name` as an identifier between `quote`s. */
-const char *odbc_quote(struct arena *arena, const char *name, char quote);
+const char *odbc_unless_empty(const char *text);
 
 /* A row of: index name, unique (0 or 1), primary (0 or 1), column. An index's rows are adjacent. */
 void odbc_add_index_column(struct schema_table *table, const char *const *row, struct arena *arena);

@@ -1,34 +1,17 @@
 /* Turns $n into `?` by tokens, and lowers a SELECT's own LIMIT to the row cap. */
 #include "translator/odbc/markers.h"
 
-#include "base/memory.h"
-
 #include <inttypes.h>
 #include <string.h>
 
-struct writer {
-    struct buf out;
-    const char *text;
-    size_t copied; /* bytes of `text` that are dealt with */
-};
-
-/* Copies the text up to `start`, and skips the `length` bytes there. */
-static void skip_span(struct writer *writer, size_t start, size_t length)
+static void edit_limit(const struct row_limit *limit, struct odbc_editing editing,
+                       struct editor *editor)
 {
-    buf_put(&writer->out, writer->text + writer->copied, start - writer->copied);
-    writer->copied = start + length;
-}
-
-static void put_limit(struct writer *writer, const struct row_limit *limit,
-                      const struct odbc_rewriting *rewriting)
-{
-    if (limit->form == ROW_LIMIT_ABSENT && rewriting->adds_limit) {
-        skip_span(writer, limit->span.start, 0);
-        buf_printf(&writer->out, " LIMIT %" PRIu64 " ", rewriting->limit);
-    } else if (limit->form == ROW_LIMIT_LITERAL && limit->count > rewriting->limit) {
-        skip_span(writer, limit->span.start, limit->span.length);
-        buf_printf(&writer->out, "%" PRIu64, rewriting->limit);
-    }
+    if (limit->form == ROW_LIMIT_ABSENT && editing.adds_limit)
+        editor_insert(editor, limit->span.start,
+                      arena_printf(editor->arena, " LIMIT %" PRIu64 " ", editing.limit));
+    else if (limit->form == ROW_LIMIT_LITERAL && limit->count > editing.limit)
+        editor_replace(editor, limit->span, arena_printf(editor->arena, "%" PRIu64, editing.limit));
 }
 
 /* To a PostgreSQL client, a row count of NULL means no limit. */
@@ -39,48 +22,39 @@ static void lower_count(struct odbc_argument *count, uint64_t limit)
         *count = (struct odbc_argument){ARGUMENT_INTEGER, OID_INT8, (int64_t)limit};
 }
 
-struct odbc_sql odbc_rewrite(const struct tokens *tokens, const struct row_limit *limit,
-                             const struct odbc_argument *arguments,
-                             const struct odbc_rewriting *rewriting, struct arena *arena)
+struct host_binding *odbc_edit(const struct tokens *tokens, const struct row_limit *limit,
+                               const struct odbc_argument *arguments, struct odbc_editing editing,
+                               struct editor *editor)
 {
-    struct writer writer = {.text = tokens->text, .copied = tokens->items[rewriting->from].start};
-    struct odbc_sql sql = {0};
-    bool limit_due = rewriting->limit > 0;
+    struct host_binding *binding = arena_alloc(editor->arena, sizeof *binding);
+    const struct token *items = tokens->items;
 
-    buf_puts(&writer.out, rewriting->prefix ? rewriting->prefix : "");
-    for (size_t at = rewriting->from; at <= tokens->count; at++) {
-        const struct token *token = &tokens->items[at];
-
-        if (limit_due && (at == tokens->count || token->start >= limit->span.start)) {
-            put_limit(&writer, limit, rewriting);
-            limit_due = false;
-        }
-        /* The MariaDB driver takes `select(1)` for a statement without rows, and crashes later. */
-        if (at == 1 && token_is(tokens, 0, "SELECT") &&
-            token->start == token[-1].start + token[-1].length) {
-            skip_span(&writer, token->start, 0);
-            buf_putc(&writer.out, ' ');
-        }
-        if (token->kind != TOKEN_PARAMETER)
+    /* The MariaDB driver takes `select(1)` for a statement without rows, and crashes later. */
+    if (token_is(tokens, 0, "SELECT") && items[1].start == items[0].start + items[0].length)
+        editor_insert(editor, items[1].start, " ");
+    if (editing.limit)
+        edit_limit(limit, editing, editor);
+    for (size_t at = editing.from; at < tokens->count; at++) {
+        if (items[at].kind != TOKEN_PARAMETER)
             continue;
-        struct odbc_argument *argument = ARENA_PUSH(arena, sql.arguments, sql.count);
+        struct span span = token_span(tokens, at, at + 1);
+        struct odbc_argument *argument =
+            ARENA_PUSH(editor->arena, binding->arguments, binding->count);
         if (arguments)
             *argument = arguments[token_parameter(tokens, at) - 1];
-        if (rewriting->limit && limit->form == ROW_LIMIT_EXPRESSION &&
-            token->start == limit->span.start && token->length == limit->span.length)
-            lower_count(argument, rewriting->limit);
-        skip_span(&writer, token->start, token->length);
-        buf_puts(&writer.out, argument->kind == ARGUMENT_INSTANT && rewriting->instant_marker
-                                  ? rewriting->instant_marker
-                                  : "?");
+        if (editing.limit && limit->form == ROW_LIMIT_EXPRESSION &&
+            span.start == limit->span.start && span.length == limit->span.length)
+            lower_count(argument, editing.limit);
+        bool converts = argument->kind == ARGUMENT_INSTANT && editing.instant_marker;
+        editor_replace(editor, span, converts ? editing.instant_marker : "?");
     }
-    buf_puts(&writer.out, tokens->text + writer.copied);
-    if (writer.out.failed)
-        memory_exhausted();
-    sql.text = arena_copy(arena, writer.out.data, writer.out.length);
-    sql.length = writer.out.length;
-    buf_free(&writer.out);
-    return sql;
+    return binding;
+}
+
+struct odbc_sql odbc_final_sql(const struct host_request *request)
+{
+    return (struct odbc_sql){request->sql.text, request->sql.length, request->binding->arguments,
+                             request->binding->count};
 }
 
 bool odbc_rewrite_own(enum dialect dialect, const char *text, const char *const *arguments,
@@ -99,6 +73,11 @@ bool odbc_rewrite_own(enum dialect dialect, const char *text, const char *const 
         return true;
     if (!lex(dialect, text, sql->length, arena, &tokens, &lex_error))
         return host_refuse(error, "XX000", "Levee cannot read its own query: %s", lex_error.why);
-    *sql = odbc_rewrite(&tokens, NULL, bound, &(struct odbc_rewriting){0}, arena);
+    struct editor editor = {{text, sql->length}, arena};
+    struct host_request own = {
+        .binding = odbc_edit(&tokens, NULL, bound, (struct odbc_editing){0}, &editor)};
+    if (!editor_apply(&editor, &own.sql))
+        return host_refuse(error, "XX000", EDITOR_FAULT);
+    *sql = odbc_final_sql(&own);
     return true;
 }

@@ -11,6 +11,7 @@ enum { MOST_REMEMBERED = 512 };
 
 struct odbc_function {
     const char *schema, *name;
+    bool is_bare;
     struct function_fact fact;
 };
 
@@ -64,22 +65,31 @@ static struct odbc_relation *find_relation(struct host *host, const struct table
     return relation;
 }
 
-static bool find_function(struct host *host, const struct object_name *name,
-                          struct function_fact *fact, struct host_error *error)
+static bool find_function(struct host *host, const struct statement *statement,
+                          const struct object_name *name, struct function_fact *fact,
+                          struct host_error *error)
 {
     struct odbc_names *names = names_of(host);
+    size_t at = token_at(&statement->tokens, name->span.start);
+    const struct token *token = &statement->tokens.items[at];
+    bool is_bare =
+        token->kind == TOKEN_WORD && statement->text[token->start + token->length] == '(';
 
     for (size_t i = 0; i < names->function_count; i++) {
-        if (is_named(name, names->functions[i].schema, names->functions[i].name)) {
-            *fact = names->functions[i].fact;
+        const struct odbc_function *known = &names->functions[i];
+
+        if (known->is_bare == is_bare && is_named(name, known->schema, known->name)) {
+            *fact = known->fact;
             return true;
         }
     }
-    if (!names->lookups->function(host, name, &names->arena, fact, error))
+    if (!names->lookups->function(host, name, is_bare, &names->arena, fact, error))
         return false;
-    if (names->function_count < MOST_REMEMBERED)
+    /* A name that the host lacks now may be a function by the next statement. */
+    if (fact->origin != FUNCTION_NOT_LISTED && names->function_count < MOST_REMEMBERED)
         *ARENA_PUSH(&names->arena, names->functions, names->function_count) =
-            (struct odbc_function){keep(names, name->schema), keep(names, name->name), *fact};
+            (struct odbc_function){keep(names, name->schema), keep(names, name->name), is_bare,
+                                   *fact};
     return true;
 }
 
@@ -103,7 +113,7 @@ bool odbc_resolve(struct host *host, const struct statement *statement, struct a
         relations[i] = relation->fact;
     }
     for (size_t i = 0; i < statement->function_count; i++)
-        if (!find_function(host, &statement->functions[i].name, &functions[i], error))
+        if (!find_function(host, statement, &statement->functions[i].name, &functions[i], error))
             return false;
     facts->relations = relations;
     facts->functions = functions;

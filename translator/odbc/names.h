@@ -15,7 +15,8 @@ struct odbc_relation {
 struct odbc_lookups {
     bool (*relation)(struct host *, const struct table_ref *, struct arena *,
                      struct relation_fact *, struct host_error *);
-    bool (*function)(struct host *, const struct object_name *, struct arena *,
+    /* A bare call has no quotes on its name and no space before its bracket. */
+    bool (*function)(struct host *, const struct object_name *, bool is_bare, struct arena *,
                      struct function_fact *, struct host_error *);
     /* Leaves the columns empty if the host does not tell them. */
     void (*columns)(struct host *, struct odbc_relation *, struct arena *);

@@ -1,9 +1,9 @@
 /* Connects to a rule's ODBC data source and picks the adapter for what answers. */
 #include "base/memory.h"
-#include "translator/mysql/handle.h"
+#include "translator/handles/mariadb.h"
+#include "translator/handles/sqlite.h"
 #include "translator/odbc/connection_string.h"
 #include "translator/odbc/odbc_host.h"
-#include "translator/sqlite/handle.h"
 
 #include <limits.h>
 #include <odbcinst.h>
@@ -63,6 +63,11 @@ static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer 
 
         *link = offer->link;
         return postgres_adopt(rule, disconnect, link, error);
+    }
+    if (offer->mysql && mysql_lacks_tls(offer->mysql)) {
+        odbc_link_close(&offer->link);
+        host_refuse(error, "08006", "the rule's hostDsn asks for TLS, and the host offers none");
+        return NULL;
     }
     const struct engine *engine = engines;
     offer->dbms = odbc_link_info(&offer->link, SQL_DBMS_NAME, arena);

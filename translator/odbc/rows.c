@@ -115,6 +115,8 @@ void odbc_rows_put(struct odbc_rows *rows, enum odbc_value_kind kind, struct wir
     }
     buf_putc(&rows->values, (char)kind);
     wire_put_value(&rows->values, kind == VALUE_NULL ? (struct wire_value){0} : value);
+    if (rows->values.failed)
+        memory_exhausted();
 }
 
 void odbc_rows_put_integer(struct odbc_rows *rows, int64_t value)
@@ -133,6 +135,8 @@ void odbc_rows_put_real(struct odbc_rows *rows, double value)
     else
         wire_put_float8_text(&rows->text, value);
     const char *text = buf_text(&rows->text);
+    if (rows->text.failed)
+        memory_exhausted();
     odbc_rows_put(rows, VALUE_REAL, (struct wire_value){text, rows->text.length});
 }
 
@@ -209,8 +213,6 @@ bool odbc_rows_deliver(struct odbc_rows *rows, struct host_error *error)
     struct arena row_arena = {0};
     enum result_step step = RESULT_MORE;
 
-    if (rows->values.failed || rows->text.failed)
-        memory_exhausted();
     settle_types(rows);
     for (uint64_t row = 0; row < rows->count && step == RESULT_MORE; row++) {
         for (size_t i = 0; i < rows->column_count; i++)

@@ -96,6 +96,7 @@ static const struct host_adapter adapter = {
     .close = odbc_host_close,
     .resolve = odbc_resolve,
     .invalidate = odbc_invalidate,
+    .edit = sqlite_edit,
     .describe = sqlite_describe,
     .estimate = sqlite_estimate,
     .run = sqlite_run,
@@ -118,7 +119,10 @@ static bool take_over(struct sqlite_host *sqlite, struct host_error *error)
     if (!file || !*file)
         return host_refuse(error, "08006",
                            "the SQLite data source names no file; set Database= in it");
-    sqlite_confine(sqlite->database);
+    if (!sqlite_confine(sqlite->database))
+        return host_refuse(
+            error, "08006",
+            "Levee cannot close this SQLite's ways to other files; use the system's libsqlite3");
     sqlite_raise_wall(sqlite);
     sqlite3_busy_handler(sqlite->database, wait_for_lock, sqlite);
     sqlite3_progress_handler(sqlite->database, STEPS_BETWEEN_CHECKS, must_stop, sqlite);
@@ -139,7 +143,8 @@ struct host *sqlite_adopt(const struct odbc_offer *offer, struct host_error *err
     /* The driver reports the version that it was built with. */
     host->info.product = arena_printf(&sqlite->odbc.arena, "SQLite %s", sqlite3_libversion());
     host->info.facts.default_schema = host->info.facts.search_path = "main";
-    host->info.has_second_wall = host->info.has_cost_guard = true;
+    host->info.has_second_wall = true;
+    host->info.has_cost_guard = sqlite_programs_are_known(&sqlite->odbc.scratch);
     if (take_over(sqlite, error))
         return host;
     odbc_host_close(host);

@@ -21,7 +21,8 @@ static bool fits_double(const char *decimal)
     return significant <= DBL_DECIMAL_DIG;
 }
 
-static int bind_one(sqlite3_stmt *prepared, int number, const struct odbc_argument *argument)
+static int bind_one(sqlite3_stmt *prepared, int number, const struct odbc_argument *argument,
+                    struct arena *arena)
 {
     const struct wire_value *bytes = &argument->bytes;
 
@@ -32,8 +33,8 @@ static int bind_one(sqlite3_stmt *prepared, int number, const struct odbc_argume
     if (argument->kind == ARGUMENT_BYTES)
         return sqlite3_bind_blob64(prepared, number, bytes->data, bytes->length, SQLITE_STATIC);
     if (argument->kind == ARGUMENT_INSTANT)
-        return sqlite3_bind_text(prepared, number, sqlite3_mprintf("%s+00:00", bytes->data), -1,
-                                 sqlite3_free);
+        return sqlite3_bind_text(prepared, number, arena_printf(arena, "%s+00:00", bytes->data), -1,
+                                 SQLITE_STATIC);
     /* SQLite would turn NaN into NULL, and round a long decimal. As text, both survive. */
     if (!isnan(argument->real) &&
         (argument->kind == ARGUMENT_REAL ||
@@ -43,16 +44,26 @@ static int bind_one(sqlite3_stmt *prepared, int number, const struct odbc_argume
                                SQLITE_UTF8);
 }
 
+bool sqlite_edit(struct host *host, struct host_request *request, struct editor *editor,
+                 struct host_error *error)
+{
+    const struct tokens *tokens = &request->statement->tokens;
+    struct host_binding *binding = arena_alloc(editor->arena, sizeof *binding);
+
+    /* SQLite would take $1 for a name, and look each name up among all the others. */
+    for (size_t at = 0; at < tokens->count; at++)
+        if (tokens->items[at].kind == TOKEN_PARAMETER)
+            editor_replace(editor, (struct span){tokens->items[at].start, 1}, "?");
+    request->binding = binding;
+    return odbc_decode_arguments(host, request, editor->arena, &binding->arguments, error);
+}
+
 bool sqlite_bind(struct sqlite_host *sqlite, const struct host_request *request,
                  sqlite3_stmt *prepared, struct host_error *error)
 {
-    const struct odbc_argument *arguments =
-        odbc_decode_arguments(&sqlite->odbc.host, request, &sqlite->odbc.scratch, error);
-
-    if (!arguments)
-        return false;
     for (int i = 0; i < sqlite3_bind_parameter_count(prepared); i++)
-        if (bind_one(prepared, i + 1, &arguments[i]) != SQLITE_OK)
+        if (bind_one(prepared, i + 1, &request->binding->arguments[i], &sqlite->odbc.scratch) !=
+            SQLITE_OK)
             return sqlite_fail(sqlite, error);
     return true;
 }
@@ -217,6 +228,8 @@ static int collect(sqlite3_stmt *prepared, struct arena *arena, struct host_rows
         for (int i = 0; i < (int)rows->columns; i++) {
             const char *text = (const char *)sqlite3_column_text(prepared, i);
 
+            if (!text && sqlite3_errcode(sqlite3_db_handle(prepared)) == SQLITE_NOMEM)
+                return SQLITE_NOMEM;
             *ARENA_PUSH(arena, rows->cells, cell_count) = text ? odbc_copy_name(arena, text) : NULL;
         }
     }

@@ -15,8 +15,8 @@
 int64_t sqlite_table_rows(struct host *host, const char *schema, const char *name,
                           struct arena *arena)
 {
-    const char *quoted_schema = odbc_quote(arena, schema, '"');
-    const char *table = arena_printf(arena, "%s.%s", quoted_schema, odbc_quote(arena, name, '"'));
+    const char *quoted_schema = arena_quote(arena, schema, '"');
+    const char *table = arena_printf(arena, "%s.%s", quoted_schema, arena_quote(arena, name, '"'));
     /* Statistics go stale as a table grows, and its rowids do not: the larger counts. */
     const char *queries[] = {
         arena_printf(arena,
@@ -91,11 +91,12 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
     return true;
 }
 
-static bool find_function(struct host *host, const struct object_name *name, struct arena *arena,
-                          struct function_fact *fact, struct host_error *error)
+static bool find_function(struct host *host, const struct object_name *name, bool is_bare,
+                          struct arena *arena, struct function_fact *fact, struct host_error *error)
 {
     struct host_rows rows;
 
+    (void)is_bare;
     /* SQLite's bundled modules register their functions as an application would. */
     if (!sqlite_query(host,
                       "SELECT min(builtin OR name IN ('bm25', 'highlight', 'snippet', 'offsets', "
@@ -163,7 +164,7 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
     /* An INTEGER PRIMARY KEY is the rowid, and so never NULL. */
     if (!sqlite_query(host,
                       "SELECT name, type, \"notnull\" OR (pk AND type = 'INTEGER' COLLATE NOCASE), "
-                      "dflt_value FROM pragma_table_xinfo($2, $1) WHERE hidden <> 1 ORDER BY cid",
+                      "dflt_value, hidden > 1 FROM pragma_table_xinfo($2, $1) WHERE hidden <> 1 ORDER BY cid",
                       (const char *[]){table->name.schema, table->name.name, NULL}, arena, &rows,
                       error))
         return false;
@@ -172,7 +173,7 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
         struct odbc_type type = odbc_type_named(DIALECT_SQLITE, row[1]);
 
         *ARENA_PUSH(arena, table->columns, table->column_count) =
-            (struct schema_column){row[0], row[1], type.oid, type.modifier, *row[2] == '0', row[3]};
+(struct schema_column){row[0], row[1], type.oid, type.modifier, .nullable = *row[2] == '0', .generated = *row[4] == '1', .default_value = row[3]};
     }
     table->definition = table->is_view ? view_definition(host, table->name, arena) : NULL;
     if (table->definition)

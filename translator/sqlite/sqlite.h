@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "translator/odbc/arguments.h"
+#include "translator/handles/sqlite.h"
+#include "translator/odbc/markers.h"
 #include "translator/odbc/odbc_host.h"
-#include "translator/sqlite/handle.h"
 
 #include <stdatomic.h>
 
@@ -49,6 +49,8 @@ sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_reque
 
 /* run.c */
 
+bool sqlite_edit(struct host *host, struct host_request *request, struct editor *editor,
+                 struct host_error *error);
 bool sqlite_describe(struct host *host, const struct host_request *request, struct arena *arena,
                      struct description *description, struct host_error *error);
 bool sqlite_run(struct host *host, const struct host_request *request, struct result *result,

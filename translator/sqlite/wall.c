@@ -91,19 +91,6 @@ static bool check_reads(struct sqlite_host *sqlite, struct host_error *error)
     return true;
 }
 
-/* SQLite would take $1 for a name, and look each name up among all the others. */
-static char *numbered_markers(const struct statement *statement, const char *prefix,
-                              struct arena *arena)
-{
-    char *sql = arena_printf(arena, "%s%s", prefix, statement->text);
-    char *text = sql + strlen(prefix);
-
-    for (size_t at = 0; at < statement->tokens.count; at++)
-        if (statement->tokens.items[at].kind == TOKEN_PARAMETER)
-            text[statement->tokens.items[at].start] = '?';
-    return sql;
-}
-
 static bool check_prepared(struct sqlite_host *sqlite, sqlite3_stmt *prepared, const char *rest,
                            struct host_error *error)
 {
@@ -123,7 +110,7 @@ static bool check_prepared(struct sqlite_host *sqlite, sqlite3_stmt *prepared, c
 sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_request *request,
                              const char *prefix, struct host_error *error)
 {
-    const char *sql = numbered_markers(request->statement, prefix, &sqlite->odbc.scratch), *rest;
+    const char *sql = arena_printf(&sqlite->odbc.scratch, "%s%s", prefix, request->sql.text), *rest;
     sqlite3_stmt *prepared;
 
     sqlite->request = request;
@@ -132,7 +119,7 @@ sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_reque
         int offset = sqlite3_error_offset(sqlite->database) - (int)strlen(prefix);
 
         sqlite_fail(sqlite, error);
-        if (offset >= 0 && (size_t)offset < request->statement->length)
+        if (offset >= 0 && (size_t)offset < request->sql.length)
             error->fault.position = (uint32_t)offset + 1;
         return NULL;
     }

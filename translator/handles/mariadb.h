@@ -11,6 +11,8 @@
     X(mysql_error)                                                                                 \
     X(mysql_fetch_fields)                                                                          \
     X(mysql_free_result)                                                                           \
+    X(mysql_get_optionv)                                                                           \
+    X(mysql_get_ssl_cipher)                                                                        \
     X(mysql_info)                                                                                  \
     X(mysql_optionsv)                                                                              \
     X(mysql_real_query)                                                                            \
@@ -45,3 +47,13 @@ struct mysql_client {
  * `password` unless that is NULL: the driver trims spaces off its own, braced or not. */
 void mysql_capture_begin(struct mysql_client *client, const char *password);
 bool mysql_capture_end(void);
+
+/* Whether the connection's settings ask for TLS and it has none. libmariadb goes on in plain text
+ * with a server that offers no TLS, unless it is also told to verify the certificate. */
+bool mysql_lacks_tls(const struct mysql_client *client);
+/* Whether the library lays a connection out as the headers of this build do. The next two functions
+ * read its fields, and may be called only if so. */
+bool mysql_layout_is_known(const struct mysql_client *client);
+const char *mysql_kept_password(const struct mysql_client *client);
+/* The number of warnings of a statement whose last row has just been fetched. */
+unsigned mysql_final_warnings(const struct mysql_client *client);

@@ -1,5 +1,5 @@
 /* Captures a driver's connection by standing between it and mysql_real_connect. */
-#include "translator/mysql/handle.h"
+#include "translator/handles/mariadb.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -61,4 +61,38 @@ mysql_real_connect(MYSQL *connection, const char *host, const char *user, const 
         capturing->connection = connected;
     dlclose(driver);
     return connected;
+}
+
+bool mysql_lacks_tls(const struct mysql_client *client)
+{
+    my_bool wanted = 1;
+
+    client->mysql_get_optionv(client->connection, MYSQL_OPT_SSL_ENFORCE, &wanted);
+    return wanted && !client->mysql_get_ssl_cipher(client->connection);
+}
+
+/* These two fields come after `net`, and on either side of `passwd`. */
+bool mysql_layout_is_known(const struct mysql_client *client)
+{
+    MYSQL *connection = client->connection;
+    const char *user = NULL, *version = NULL;
+
+    client->mariadb_get_infov(connection, MARIADB_CONNECTION_USER, &user);
+    client->mariadb_get_infov(connection, MARIADB_CONNECTION_SERVER_VERSION, &version);
+    return version && connection->user == user && connection->server_version == version;
+}
+
+const char *mysql_kept_password(const struct mysql_client *client)
+{
+    return client->connection->passwd;
+}
+
+/* libmariadb does not note the count in the packet that ends streamed rows, but keeps the packet.
+ */
+unsigned mysql_final_warnings(const struct mysql_client *client)
+{
+    enum { END_OF_ROWS = 0xFE };
+    const unsigned char *packet = client->connection->net.read_pos;
+
+    return packet && packet[0] == END_OF_ROWS ? packet[1] | (unsigned)packet[2] << 8 : 0;
 }
