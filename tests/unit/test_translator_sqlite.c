@@ -13,13 +13,6 @@ static const char *path;
 static struct policy_rule rule = {.tables_deny = {(const char *[]){"secret"}, 1}};
 static struct host *host;
 
-/* The driver manager's caches are the process's to the end. */
-const char *__lsan_default_suppressions(void);
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
-{
-    return "leak:libodbc\nleak:libltdl\nleak:libsqlite3odbc\n";
-}
-
 static int open_host(void **state)
 {
     struct host_error error;
