@@ -22,6 +22,11 @@ struct span {
     uint32_t start, length;
 };
 
+static inline uint32_t span_end(struct span span)
+{
+    return span.start + span.length;
+}
+
 struct token {
     uint32_t start, length;
     enum token_kind kind;
@@ -59,6 +64,8 @@ char *token_value(const struct tokens *tokens, size_t at, struct arena *arena);
 size_t token_at(const struct tokens *tokens, size_t offset);
 /* The token after `at`, passing over the brackets that open there. */
 size_t token_next(const struct tokens *tokens, size_t at);
+/* The token after the name at `at`: PostgreSQL's U&"..." may be followed by UESCAPE '!'. */
+size_t token_after_name(const struct tokens *tokens, size_t at);
 /* The bytes of tokens `first` up to, and without, `end`. With none, the end of the one before. */
 struct span token_span(const struct tokens *tokens, size_t first, size_t end);
 /* The n of a TOKEN_PARAMETER. */

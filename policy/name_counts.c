@@ -1,7 +1,8 @@
 /* An open-addressing table from names to counters. */
 #include "policy/name_counts.h"
 
-#include <stdint.h>
+#include "base/hash.h"
+
 #include <string.h>
 
 enum { FIRST_CAPACITY = 8 };
@@ -13,10 +14,11 @@ struct name_count {
 
 static struct name_count *find_slot(const struct name_counts *counts, const char *name)
 {
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    uint64_t hash = HASH_START;
 
+    /* Not hash_name, under which names that differ only in case would all collide. */
     for (const char *at = name; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
+        hash = hash_byte(hash, (unsigned char)*at);
     for (size_t i = hash ^ (hash >> 32);; i++) {
         struct name_count *slot = &counts->slots[i & (counts->capacity - 1)];
 

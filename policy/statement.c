@@ -142,6 +142,20 @@ static unsigned highest_parameter(const struct tokens *tokens)
     return highest;
 }
 
+/* Only now do the tables stay where they are. */
+static void find_target(struct statement *statement)
+{
+    struct write_clauses *write = &statement->write;
+
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct table_ref *table = &statement->tables[i];
+
+        if (table->place == PLACE_TARGET && table->extent.start == write->target.start &&
+            table->extent.length == write->target.length)
+            write->table = table;
+    }
+}
+
 static void analyse_tokens(struct statement *statement, struct arena *arena)
 {
     if (session_parse(statement, arena) || !keep_only_tokens(statement, arena) ||
@@ -153,6 +167,7 @@ static void analyse_tokens(struct statement *statement, struct arena *arena)
         postgres_analyse(statement, arena);
     else if (driver_syntax_translate(statement, arena))
         scanner_analyse(statement, arena);
+    find_target(statement);
 }
 
 const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,

@@ -82,6 +82,15 @@ size_t token_next(const struct tokens *tokens, size_t at)
            1;
 }
 
+size_t token_after_name(const struct tokens *tokens, size_t at)
+{
+    bool has_escape = token_is(tokens, at + 1, "UESCAPE") && at < tokens->count &&
+                      tokens->items[at].kind == TOKEN_QUOTED_NAME &&
+                      tokens->items[at + 2].kind == TOKEN_STRING;
+
+    return at + (has_escape ? 3 : 1);
+}
+
 struct span token_span(const struct tokens *tokens, size_t first, size_t end)
 {
     uint32_t stop = end ? tokens->items[end - 1].start + tokens->items[end - 1].length : 0;

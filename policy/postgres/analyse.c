@@ -1,6 +1,7 @@
-/* A PostgreSQL statement as a whole: how it starts, EXPLAIN, and where a row cap can go. */
+/* A PostgreSQL statement as a whole: how it starts, EXPLAIN, and that it is only one. */
 #include "policy/postgres/analyse.h"
 
+#include "policy/postgres/clauses.h"
 #include "policy/postgres/grammar.h"
 #include "policy/postgres/walk.h"
 
@@ -34,37 +35,6 @@ static bool has_known_lead(struct statement *statement)
     return statement_refuse(statement, REASON_UNCLASSIFIABLE, tokens->items[0].start, why);
 }
 
-static struct row_limit find_row_limit(const struct statement *statement, const struct node *select)
-{
-    const struct tokens *tokens = &statement->tokens;
-    const struct node *count = tree_first(tree_get(select, "limitCount"));
-
-    if (!count)
-        return (struct row_limit){ROW_LIMIT_ABSENT, {(uint32_t)statement->length}};
-    size_t at = names_token_at(tokens, tree_location(count));
-    const struct token *token = &tokens->items[at];
-    struct row_limit limit = {ROW_LIMIT_UNKNOWN, {token->start, token->length}};
-    const char *digits = tokens->text + token->start;
-
-    /* WITH TIES can return more rows than its count. */
-    if (!tree_is(select, "limitOption", "LIMIT_OPTION_COUNT") ||
-        !token_in(tokens, at - 1, "LIMIT FIRST NEXT"))
-        return limit;
-    if (strcmp(count->key, "ParamRef") == 0) {
-        limit.form = ROW_LIMIT_EXPRESSION;
-    } else if (strcmp(count->key, "A_Const") != 0) {
-        return limit;
-    } else if (token_in(tokens, at, "ALL NULL")) {
-        limit.form = ROW_LIMIT_LITERAL;
-        limit.count = UINT64_MAX;
-    } else if (strspn(digits, "0123456789") == token->length) {
-        limit.count = strtoull(digits, NULL, 10);
-        /* A count past bigint is the host's error to give. */
-        limit.form = limit.count <= INT64_MAX ? ROW_LIMIT_LITERAL : ROW_LIMIT_UNKNOWN;
-    }
-    return limit;
-}
-
 static int compare_places(const void *left, const void *right)
 {
     uint32_t a = ((const struct table_ref *)left)->name.span.start;
@@ -92,7 +62,6 @@ static void analyse_tree(struct statement *statement, const struct node *wrapper
 {
     struct walk walk = {statement, arena};
     const struct node *explained = tree_get(tree_get(wrapper, "ExplainStmt"), "query");
-    const struct node *select = tree_get(wrapper, "SelectStmt");
 
     statement->explain = explained != NULL;
     walk_fields(&walk, explained ? explained : wrapper, NULL);
@@ -102,8 +71,7 @@ static void analyse_tree(struct statement *statement, const struct node *wrapper
         return;
     if (explained)
         statement->tag = "EXPLAIN";
-    if (select && statement->verbs == VERB_SELECT)
-        statement->limit = find_row_limit(statement, select);
+    clauses_find(statement, tree_first(explained ? explained : wrapper), arena);
     settle_fields(&walk);
     if (statement->table_count > 1)
         qsort(statement->tables, statement->table_count, sizeof *statement->tables, compare_places);
@@ -121,7 +89,7 @@ void postgres_analyse(struct statement *statement, struct arena *arena)
     const struct node *first = tree_first(tree_get(tree_read(json, &scratch), "stmts"));
 
     if (first && first->next) {
-        size_t at = names_token_at(&statement->tokens, tree_number(first->next, "stmt_location"));
+        size_t at = token_at(&statement->tokens, (size_t)tree_number(first->next, "stmt_location"));
 
         statement_refuse_second(statement, statement->tokens.items[at].start);
     } else {

@@ -135,10 +135,8 @@ static bool parses(const char *text, size_t length, struct arena *arena)
 static bool refuse_stacked(struct statement *statement, size_t offset, struct arena *arena)
 {
     const struct tokens *tokens = &statement->tokens;
-    size_t stop = 0;
+    size_t stop = token_at(tokens, offset);
 
-    while (stop < tokens->count && tokens->items[stop].start < offset)
-        stop++;
     for (size_t at = stop > 1 ? stop - 1 : 1; at <= stop && at + 1 < tokens->count; at++) {
         if (token_in(tokens, at,
                      "SELECT INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE EXEC EXECUTE "

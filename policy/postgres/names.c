@@ -1,43 +1,19 @@
 /* Records the tables, types and functions that a parse tree names, each with its place in the text.
  */
+#include "policy/postgres/clauses.h"
 #include "policy/postgres/walk.h"
 
 enum { MAX_PARTS = 4 };
 
-size_t names_token_at(const struct tokens *tokens, int location)
-{
-    size_t low = 0, high = tokens->count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if ((int)tokens->items[middle].start < location)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The last token of the name that starts at `at`: U&"..." may be followed by UESCAPE '!'. */
-static size_t last_of_part(const struct tokens *tokens, size_t at)
-{
-    bool has_escape = tokens->items[at].kind == TOKEN_QUOTED_NAME &&
-                      token_is(tokens, at + 1, "UESCAPE") &&
-                      tokens->items[at + 2].kind == TOKEN_STRING;
-
-    return has_escape ? at + 2 : at;
-}
-
 static struct span span_from(const struct tokens *tokens, size_t first, unsigned parts)
 {
-    size_t last = last_of_part(tokens, first);
+    if (first == tokens->count)
+        return token_span(tokens, first, first);
+    size_t end = token_after_name(tokens, first);
 
-    while (--parts && token_is(tokens, last + 1, ".") && last + 2 < tokens->count)
-        last = last_of_part(tokens, last + 2);
-    uint32_t start = tokens->items[first].start;
-
-    return (struct span){start, tokens->items[last].start + tokens->items[last].length - start};
+    while (--parts && token_is(tokens, end, ".") && end + 1 < tokens->count)
+        end = token_after_name(tokens, end + 1);
+    return token_span(tokens, first, end);
 }
 
 /* DDL's name lists have no locations. Each search goes on where the last one ended. */
@@ -68,7 +44,7 @@ static struct object_name make_name(struct walk *walk, const char *const *parts,
     for (unsigned i = 0; i < count; i++)
         *fields[i] = arena_strdup(walk->arena, parts[count - 1 - i]);
     name.span = span_from(
-        tokens, location < 0 ? search(walk, parts[0]) : names_token_at(tokens, location), count);
+        tokens, location < 0 ? search(walk, parts[0]) : token_at(tokens, (size_t)location), count);
     return name;
 }
 
@@ -98,7 +74,7 @@ struct table_ref *names_add_table(struct walk *walk, struct object_name name, en
     struct statement *statement = walk->statement;
     struct table_ref *table = ARENA_PUSH(walk->arena, statement->tables, statement->table_count);
 
-    *table = (struct table_ref){name, role};
+    *table = (struct table_ref){name, role, .extent = name.span};
     return table;
 }
 
@@ -120,6 +96,8 @@ struct table_ref *names_add_relation(struct walk *walk, const struct node *range
         names_add_table(walk, make_name(walk, parts, count, tree_location(range_var)), TABLE_NAMED);
 
     table->alias = alias ? arena_strdup(walk->arena, alias) : NULL;
+    if (range_var)
+        clauses_place_table(&walk->statement->tokens, range_var, table);
     return table;
 }
 
@@ -137,7 +115,7 @@ struct function_ref *names_add_call(struct walk *walk, struct object_name name, 
 static bool is_keyword_type(const struct tokens *tokens, const struct node *names, int location)
 {
     const char *first = tree_string(tree_first(names));
-    size_t at = names_token_at(tokens, location);
+    size_t at = token_at(tokens, (size_t)location);
 
     return first && strcmp(first, "pg_catalog") == 0 && names->child->next &&
            tokens->items[at].kind != TOKEN_QUOTED_NAME && !token_is(tokens, at, "pg_catalog");

@@ -237,7 +237,7 @@ static void on_call(struct walk *walk, const struct node *node)
 static bool add_system_user(struct walk *walk, int location)
 {
     const struct tokens *tokens = &walk->statement->tokens;
-    size_t at = names_token_at(tokens, location);
+    size_t at = token_at(tokens, (size_t)location);
 
     if (!token_is(tokens, at, "system_user") || token_in(tokens, at + 1, ". ("))
         return false;

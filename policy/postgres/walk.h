@@ -44,5 +44,3 @@ struct object_name names_from_list(struct walk *walk, const struct node *list, u
                                    int location);
 /* A name of one part and one token. */
 struct object_name names_single(struct walk *walk, const char *name, int location);
-/* The index of the token that starts at `location`, or else of the next one. */
-size_t names_token_at(const struct tokens *tokens, int location);

@@ -1,41 +1,44 @@
 /* Moving over the tokens, and refusing what stands at the cursor. */
 #include "policy/scanner/scan.h"
 
-#include "base/bounds.h"
 #include "base/text.h"
 
 #include <string.h>
 
 enum { QUOTED_CHARACTERS = 40 };
 
+/* Refuses the first parenthesis that closes none, or else the last one that is not closed. */
+static void check_parentheses(struct scanner *scanner)
+{
+    const struct tokens *tokens = scanner->tokens;
+    const char *why = NULL;
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        char first = tokens->text[tokens->items[at].start];
+
+        if ((first != '(' && first != ')') || tokens->items[at].partner != at)
+            continue;
+        scanner->at = at;
+        why = first == '(' ? "this parenthesis is not closed; close it"
+                           : "this parenthesis closes none; remove it, or open one";
+        if (first == ')')
+            break;
+    }
+    if (why)
+        scan_refuse(scanner, REASON_UNCLASSIFIABLE, why);
+}
+
 struct scanner scan_start(struct statement *statement, struct arena *arena)
 {
     const struct tokens *tokens = &statement->tokens;
-    struct mark *marks = arena_array(arena, tokens->count + 1, sizeof *marks);
+    enum role *roles = arena_array(arena, tokens->count + 1, sizeof *roles);
     struct scanner scanner = {statement, tokens, syntax_of(tokens->dialect),
-                              arena,     marks,  .editor = statement_editor(statement, arena)};
-    uint32_t open[MAX_NESTING]; /* the lexer allows no more */
-    size_t depth = 0;
+                              arena,     roles,  .editor = statement_editor(statement, arena)};
 
-    for (uint32_t at = 0; at < tokens->count; at++) {
-        char first = tokens->text[tokens->items[at].start];
-
-        if (tokens->items[at].kind == TOKEN_WORD) {
-            marks[at].role = keyword_role(tokens, at);
-        } else if (first == '(') {
-            open[depth++] = at;
-        } else if (first == ')' && depth) {
-            marks[open[--depth]].partner = at;
-        } else if (first == ')') {
-            scanner.at = at;
-            scan_refuse(&scanner, REASON_UNCLASSIFIABLE,
-                        "this parenthesis closes none; remove it, or open one");
-        }
-    }
-    if (depth) {
-        scanner.at = open[depth - 1];
-        scan_refuse(&scanner, REASON_UNCLASSIFIABLE, "this parenthesis is not closed; close it");
-    }
+    for (size_t at = 0; at < tokens->count; at++)
+        if (tokens->items[at].kind == TOKEN_WORD)
+            roles[at] = keyword_role(tokens, at);
+    check_parentheses(&scanner);
     return scanner;
 }
 
@@ -90,7 +93,7 @@ enum token_kind scan_kind(const struct scanner *scanner, int ahead)
 
 enum role scan_role(const struct scanner *scanner, int ahead)
 {
-    return scanner->marks[index_of(scanner, ahead)].role;
+    return scanner->roles[index_of(scanner, ahead)];
 }
 
 bool scan_sees_name(const struct scanner *scanner, int ahead)
@@ -160,7 +163,7 @@ void scan_skip_options(struct scanner *scanner)
 {
     if (!scan_sees(scanner, 0, "("))
         return;
-    for (size_t close = scanner->marks[scanner->at].partner; scanner->at <= close; scanner->at++) {
+    for (size_t end = token_next(scanner->tokens, scanner->at); scanner->at < end; scanner->at++) {
         if (scan_role(scanner, 0) && scan_sees(scanner, 0, "SELECT FROM")) {
             scan_unexpected(scanner, "names or options");
             return;

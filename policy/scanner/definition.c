@@ -4,6 +4,8 @@
  */
 #include "policy/scanner/scan.h"
 
+#include <string.h>
+
 #include <strings.h>
 
 /* MySQL's engines that keep their own rows. The others read files, servers or other tables. */
@@ -151,11 +153,20 @@ static bool sees_defining_query(const struct scanner *scanner)
 
 static void scan_defining_query(struct scanner *scanner)
 {
+    struct statement *statement = scanner->statement;
+    size_t first = scanner->at;
+
+    while (token_is(scanner->tokens, first - 1, "("))
+        first--;
+    if (!statement->filling_query && strcmp(statement->tag, "CREATE TABLE") == 0)
+        statement->filling_query = scanner->tokens->items[first].start;
     scan_query(scanner);
     if (!scanner->depth && scan_accept(scanner, "WITH")) {
         do
             scan_expect(scanner, "CASCADED LOCAL CHECK OPTION READ ONLY NO DATA");
         while (scan_kind(scanner, 0) == TOKEN_WORD && scan_role(scanner, 0) != ROLE_STATEMENT);
+        if (scan_sees(scanner, -2, "NO"))
+            statement->filling_query = 0;
     }
     if (!scan_done(scanner) && !scanner->depth && scan_role(scanner, 0) != ROLE_STATEMENT)
         scan_unexpected(scanner, "the end of the query");

@@ -14,9 +14,9 @@ static const char functions_with_from[] = "EXTRACT SUBSTRING SUBSTR MID TRIM TRI
 
 static struct object_name bare_name(const struct scanner *scanner, const char *text)
 {
-    const struct token *token = &scanner->tokens->items[scanner->at];
-
-    return (struct object_name){.name = text, .parts = 1, .span = {token->start, token->length}};
+    return (struct object_name){.name = text,
+                                .parts = 1,
+                                .span = token_span(scanner->tokens, scanner->at, scanner->at + 1)};
 }
 
 /* Whether the current token and the one before it have nothing between them. */
@@ -148,8 +148,10 @@ void scan_operand(struct scanner *scanner)
         scan_named(scanner);
     } else if (scanner->syntax->in_takes_table && scan_accept(scanner, "IN")) {
         if (!scan_sees(scanner, 0, "(")) {
+            size_t first = scanner->at;
+
             scanner->statement->may_be_costly = true;
-            scan_source_name(scanner);
+            scan_place_table(scanner, scan_source_name(scanner), PLACE_IN, first);
         }
     } else {
         scan_advance(scanner);

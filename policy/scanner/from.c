@@ -37,7 +37,7 @@ static bool sees_hints(const struct scanner *scanner)
 /* Hints, a list of columns, or OPENJSON's WITH (...). */
 static void scan_hints(struct scanner *scanner)
 {
-    for (size_t at = scanner->at; at < scanner->marks[scanner->at].partner; at++)
+    for (size_t at = scanner->at; at < scanner->tokens->items[scanner->at].partner; at++)
         if (scanner->syntax->has_table_hints && token_in(scanner->tokens, at, locking_hints))
             scanner->statement->verbs |= VERB_UPDATE;
     scan_skip_options(scanner);
@@ -109,7 +109,7 @@ static bool ends_target(const struct scanner *scanner)
            scan_sees(scanner, 1, "$action");
 }
 
-const char *scan_table_suffixes(struct scanner *scanner)
+const char *scan_table_suffixes(struct scanner *scanner, size_t table)
 {
     const char *alias = NULL;
     bool may_alias = true;
@@ -119,15 +119,21 @@ const char *scan_table_suffixes(struct scanner *scanner)
 
         if (scan_table_option(scanner)) {
             may_alias |= pivots;
-        } else if (may_alias && (scan_accept(scanner, "AS") ||
+        } else if (may_alias && (scan_sees(scanner, 0, "AS") ||
                                  (scan_sees_name(scanner, 0) && !join_length(scanner) &&
                                   !ends_target(scanner)))) {
-            const char *name = scan_identifier(scanner);
+            const char *name = scan_alias(scanner, table);
+            bool lists_columns = scan_sees(scanner, 0, "(") && !sees_hints(scanner);
 
-            alias = alias ? alias : name;
-            may_alias = false;
             if (scan_sees(scanner, 0, "("))
                 scan_hints(scanner);
+            if (lists_columns && !alias && table != SIZE_MAX) {
+                struct span *span = &scanner->statement->tables[table].alias_span;
+
+                *span = scan_span(scanner, token_at(scanner->tokens, span->start));
+            }
+            alias = alias ? alias : name;
+            may_alias = false;
         } else {
             break;
         }
@@ -195,7 +201,7 @@ static bool scan_nested_source(struct scanner *scanner, const char *sought)
 
 static bool scan_source(struct scanner *scanner, const char *sought)
 {
-    size_t table = SIZE_MAX;
+    size_t table = SIZE_MAX, first = scanner->at;
     bool found = false;
 
     if (scan_sees(scanner, 0, "LATERAL ONLY") && !scanner->syntax->strings_name &&
@@ -213,10 +219,9 @@ static bool scan_source(struct scanner *scanner, const char *sought)
     } else {
         scan_unexpected(scanner, "a table or a subquery");
     }
-    const char *alias = scan_table_suffixes(scanner);
+    const char *alias = scan_table_suffixes(scanner, table);
 
-    if (table != SIZE_MAX)
-        scanner->statement->tables[table].alias = alias;
+    scan_place_table(scanner, table, scanner->joining_targets ? PLACE_TARGET : PLACE_FROM, first);
     return found || (alias && sought && strcmp(alias, sought) == 0);
 }
 

@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 /* In parentheses, so that a string after it stays an alias and is not joined to it. */
 static const char stand_in[] = "('levee')";
 
@@ -44,38 +42,14 @@ bool scan_identity(struct scanner *scanner)
     return true;
 }
 
-/* Whether the result column that ends here ends in an alias. */
-static bool ends_in_alias(const struct scanner *scanner)
+void scan_keep_column_name(struct scanner *scanner, struct span column)
 {
-    if (scan_sees(scanner, -2, "AS"))
-        return true;
-    if ((!scan_sees_name(scanner, -1) && scan_kind(scanner, -1) != TOKEN_STRING) ||
-        scan_sees(scanner, -1, "END"))
-        return false;
-    if (scan_kind(scanner, -2) == TOKEN_SYMBOL)
-        return scan_sees(scanner, -2, ")");
-    return !scan_role(scanner, -2);
-}
-
-void scan_keep_column_name(struct scanner *scanner, size_t first)
-{
-    if (!scanner->syntax->names_by_text || (scanner->at > first + 1 && ends_in_alias(scanner)))
+    if (!scanner->syntax->names_by_text)
         return;
-    const struct token *start = &scanner->tokens->items[first];
-    const struct token *last = &scanner->tokens->items[scanner->at - 1];
-    const char *text = scanner->tokens->text + start->start;
-    size_t length = last->start + last->length - start->start;
+    const char *text = scanner->tokens->text + column.start;
+    size_t most = column.length < COLUMN_NAME_BYTES ? column.length : COLUMN_NAME_BYTES;
+    const char *name = arena_copy(scanner->arena, text, text_valid_prefix(text, most));
 
-    length = text_valid_prefix(text, length < COLUMN_NAME_BYTES ? length : COLUMN_NAME_BYTES);
-    char *alias = arena_alloc(scanner->arena, 2 * length + sizeof " AS `` ");
-    char *out = stpcpy(alias, " AS `");
-
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '`')
-            *out++ = '`';
-        *out++ = text[i];
-    }
-    stpcpy(out, "` ");
-    editor_insert(&scanner->editor, token_span(scanner->tokens, scanner->at, scanner->at).start,
-                  alias);
+    editor_insert(&scanner->editor, span_end(column),
+                  arena_printf(scanner->arena, " AS %s ", arena_quote(scanner->arena, name, '`')));
 }

@@ -1,9 +1,9 @@
 /* Reading names, noting tables and functions, and knowing which names are CTEs. */
 #include "policy/scanner/scan.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -23,8 +23,8 @@ const char *scan_identifier(struct scanner *scanner)
 
 struct object_name scan_name(struct scanner *scanner)
 {
-    const struct token *items = scanner->tokens->items;
-    struct object_name name = {.span.start = items[scanner->at].start};
+    struct object_name name = {0};
+    size_t first = scanner->at;
 
     for (;;) {
         bool omitted = name.parts && scan_sees(scanner, 0, ".");
@@ -40,8 +40,7 @@ struct object_name scan_name(struct scanner *scanner)
         scan_advance(scanner);
     }
     name.parts++;
-    name.span.length =
-        items[scanner->at - 1].start + items[scanner->at - 1].length - name.span.start;
+    name.span = scan_span(scanner, first);
     return name;
 }
 
@@ -102,7 +101,8 @@ struct table_ref *scan_add_table(struct scanner *scanner, struct object_name nam
     }
     struct table_ref *table = ARENA_PUSH(scanner->arena, statement->tables, statement->table_count);
 
-    *table = (struct table_ref){name, .written = use != USE_READ, .created = use == USE_CREATE};
+    *table = (struct table_ref){name, .written = use != USE_READ, .created = use == USE_CREATE,
+                                .extent = name.span};
     check_spelling(scanner, &name);
     return table;
 }
@@ -110,6 +110,28 @@ struct table_ref *scan_add_table(struct scanner *scanner, struct object_name nam
 struct table_ref *scan_table(struct scanner *scanner, enum table_use use)
 {
     return scan_add_table(scanner, scan_name(scanner), use);
+}
+
+void scan_place_table(struct scanner *scanner, size_t table, enum table_place place, size_t first)
+{
+    if (table == SIZE_MAX)
+        return;
+    scanner->statement->tables[table].place = place;
+    scanner->statement->tables[table].extent = scan_span(scanner, first);
+}
+
+const char *scan_alias(struct scanner *scanner, size_t table)
+{
+    size_t first = scanner->at;
+
+    scan_accept(scanner, "AS");
+    const char *alias = scan_identifier(scanner);
+
+    if (table != SIZE_MAX && !scanner->statement->tables[table].alias) {
+        scanner->statement->tables[table].alias = alias;
+        scanner->statement->tables[table].alias_span = scan_span(scanner, first);
+    }
+    return alias;
 }
 
 void scan_add_function(struct scanner *scanner, struct object_name name)
@@ -136,11 +158,7 @@ struct cte {
 
 static struct cte **bucket_of(const struct scanner *scanner, const char *name)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-
-    for (; *name; name++)
-        hash = (hash ^ (uint32_t)tolower((unsigned char)*name)) * 16777619U;
-    return &scanner->cte_buckets[hash % scanner->tokens->count];
+    return &scanner->cte_buckets[hash_name(HASH_START, name) % scanner->tokens->count];
 }
 
 void cte_declare(struct scanner *scanner, const char *name)

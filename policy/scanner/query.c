@@ -27,7 +27,7 @@ static void declare_all_ctes(struct scanner *scanner)
         cte_declare(scanner, scan_cte_head(scanner));
         if (scan_done(scanner))
             return;
-        scanner->at = scanner->marks[scanner->at].partner + 1;
+        scanner->at = token_next(scanner->tokens, scanner->at);
     } while (scan_accept(scanner, ","));
     scanner->at = first;
 }
@@ -87,14 +87,13 @@ static void note_no_place_for_limit(struct scanner *scanner)
 static void note_limit(struct scanner *scanner, size_t first)
 {
     const struct token *start = &scanner->tokens->items[first];
-    const struct token *last = &scanner->tokens->items[scanner->at - 1];
     const char *text = scanner->tokens->text + start->start;
     struct row_limit *limit = &scanner->statement->limit;
     char *end;
 
     if (scanner->depth || scanner->at <= first)
         return;
-    limit->span = (struct span){start->start, last->start + last->length - start->start};
+    limit->span = scan_span(scanner, first);
     limit->count = strtoull(text, &end, 10);
     bool literal = start->kind == TOKEN_NUMBER && end == text + limit->span.length;
 
@@ -278,26 +277,87 @@ static bool scan_clause(struct scanner *scanner)
     return true;
 }
 
-bool scan_clauses(struct scanner *scanner)
+void scan_clauses(struct scanner *scanner)
 {
-    bool filtered = scan_sees(scanner, 0, "WHERE");
-
     while (scan_clause(scanner))
         continue;
-    return filtered;
 }
 
 /* ---- SELECT ---- */
 
-void scan_result_columns(struct scanner *scanner)
+/* Whether the word or string before the cursor belongs to the expression from token `first` on. */
+static bool continues_expression(const struct scanner *scanner, size_t first)
 {
+    static const char units[] =
+        "MICROSECOND SECOND MINUTE HOUR DAY WEEK MONTH QUARTER YEAR SECOND_MICROSECOND "
+        "MINUTE_MICROSECOND MINUTE_SECOND HOUR_MICROSECOND HOUR_SECOND HOUR_MINUTE DAY_MICROSECOND "
+        "DAY_SECOND DAY_MINUTE DAY_HOUR YEAR_MONTH";
+    const struct tokens *tokens = scanner->tokens;
+    bool lacks_unit = false;
+
+    if (scan_kind(scanner, -2) == TOKEN_SYMBOL ? !scan_sees(scanner, -2, ")")
+                                               : scan_role(scanner, -2) != ROLE_NONE)
+        return true;
+    if (scan_sees(scanner, -1, "END NULL ISNULL NOTNULL") ||
+        (scanner->at > first + 2 &&
+         scan_sees(scanner, -2, "LIKE GLOB REGEXP MATCH ESCAPE OVER ZONE FROM")))
+        return true;
+    /* MySQL joins strings that follow each other, and takes _utf8 'a' and DATE '...' as values. */
+    if (scan_kind(scanner, -1) == TOKEN_STRING)
+        return tokens->dialect != DIALECT_SQLITE &&
+               (scan_kind(scanner, -2) == TOKEN_STRING ||
+                scan_sees(scanner, -2, "DATE TIME TIMESTAMP") ||
+                tokens->text[tokens->items[scanner->at - 2].start] == '_');
+    if (!scan_sees(scanner, -1, units))
+        return false;
+    for (size_t at = first; at < scanner->at - 1; at = token_next(tokens, at)) {
+        if (token_is(tokens, at, "INTERVAL"))
+            lacks_unit = true;
+        else if (token_in(tokens, at, units) && !token_in(tokens, at - 1, "INTERVAL ."))
+            lacks_unit = false;
+    }
+    return lacks_unit;
+}
+
+/* The result column from token `first` to here. */
+static struct result_item split_alias(const struct scanner *scanner, size_t first)
+{
+    size_t last = scanner->at - 1;
+    bool has_as = scan_sees(scanner, -2, "AS") && scan_role(scanner, -2);
+    bool may_name = scan_sees_name(scanner, -1) || scan_kind(scanner, -1) == TOKEN_STRING;
+
+    if (scanner->at <= first + 1 ||
+        (!has_as && (!may_name || continues_expression(scanner, first))))
+        return (struct result_item){scan_span(scanner, first)};
+    return (struct result_item){token_span(scanner->tokens, first, last - has_as),
+                                token_value(scanner->tokens, last, scanner->arena)};
+}
+
+void scan_result_columns(struct scanner *scanner, bool is_result)
+{
+    struct statement *statement = scanner->statement;
+    struct result_list list = {0};
+
     do {
         size_t first = scanner->at, edits = scanner->editor.count;
 
         scan_expression(scanner);
-        if (scanner->editor.count > edits)
-            scan_keep_column_name(scanner, first);
+        struct result_item item = split_alias(scanner, first);
+
+        if (scanner->editor.count > edits && !item.alias)
+            scan_keep_column_name(scanner, item.expression);
+        if (is_result)
+            *ARENA_PUSH(scanner->arena, list.items, list.count) = item;
     } while (scan_accept(scanner, ","));
+    if (is_result)
+        *ARENA_PUSH(scanner->arena, statement->results, statement->result_count) = list;
+}
+
+/* The lead is still unknown inside a query or a write, and known inside any other statement. */
+static bool gives_result(const struct scanner *scanner)
+{
+    return scanner->depth == scanner->result_depth && !scanner->statement->lead &&
+           !scanner->statement->write.target.length;
 }
 
 static void scan_into(struct scanner *scanner)
@@ -321,7 +381,7 @@ static void scan_select(struct scanner *scanner)
             scan_group(scanner);
     }
     scan_top(scanner);
-    scan_result_columns(scanner);
+    scan_result_columns(scanner, gives_result(scanner));
     if (scan_sees(scanner, 0, "INTO"))
         scan_into(scanner);
     if (scan_accept(scanner, "FROM"))
@@ -339,9 +399,16 @@ static void scan_term(struct scanner *scanner)
     } else if (scan_accept(scanner, "VALUES")) {
         scan_expressions(scanner);
     } else if (scan_accept(scanner, "TABLE")) {
-        scan_source_name(scanner);
-    } else if (scan_open(scanner)) {
+        size_t first = scanner->at;
+
+        scan_place_table(scanner, scan_source_name(scanner), PLACE_TABLE, first);
+    } else if (scan_sees(scanner, 0, "(")) {
+        bool outermost = gives_result(scanner);
+
+        scan_open(scanner);
+        scanner->result_depth += outermost;
         scan_query(scanner);
+        scanner->result_depth -= outermost;
         scan_close(scanner);
     } else {
         scan_unexpected(scanner, "SELECT");
@@ -385,7 +452,9 @@ bool scan_sees_nested_query(const struct scanner *scanner)
 static enum verb scan_with_and_body(struct scanner *scanner, bool may_write)
 {
     const struct cte *outer = scanner->ctes;
+    bool joining_targets = scanner->joining_targets;
 
+    scanner->joining_targets = false;
     scanner->statement->may_be_costly |= scanner->depth > 0;
     scan_with(scanner);
     unsigned verb = may_write && !scan_sees(scanner, 0, "SELECT") ? scan_write(scanner) : 0;
@@ -395,6 +464,7 @@ static enum verb scan_with_and_body(struct scanner *scanner, bool may_write)
         scan_query_rest(scanner);
     }
     cte_leave(scanner, outer);
+    scanner->joining_targets = joining_targets;
     return verb ? (enum verb)verb : VERB_SELECT;
 }
 

@@ -118,7 +118,7 @@ static void skip_body(struct scanner *scanner)
         compound |= scanner->syntax->has_blocks && scan_sees(scanner, 0, "THEN DO LOOP REPEAT") &&
                     ends_in_end(scanner);
         if (scan_sees(scanner, 0, "("))
-            scanner->at = scanner->marks[scanner->at].partner;
+            scanner->at = scanner->tokens->items[scanner->at].partner;
         scan_advance(scanner);
     }
 }

@@ -64,17 +64,12 @@ enum role keyword_role(const struct tokens *tokens, size_t at);
 
 /* ---- The cursor (cursor.c) ---- */
 
-struct mark {
-    enum role role;
-    uint32_t partner; /* of an opening parenthesis: the token that closes it */
-};
-
 struct scanner {
     struct statement *statement;
     const struct tokens *tokens;
     const struct syntax *syntax;
     struct arena *arena;
-    const struct mark *marks; /* one for each token, and for the end */
+    const enum role *roles; /* one for each token, and for the end */
     size_t at;
     unsigned depth; /* of parentheses */
 
@@ -84,9 +79,12 @@ struct scanner {
     const char *home_schema;       /* where DDL may also look for a bare name */
     struct editor editor;          /* calls that ask for the host's login */
     bool needs_terminator;
+    unsigned result_depth;            /* at which a select list gives the statement's result */
+    struct write_clauses inner_write; /* of a write in parentheses, which nobody asks for */
+    bool joining_targets;             /* the tables here are those of MySQL's UPDATE a, b */
 };
 
-/* Marks the tokens of `statement`, and refuses unbalanced parentheses. */
+/* Finds the keywords of `statement`, and refuses unbalanced parentheses. */
 struct scanner scan_start(struct statement *statement, struct arena *arena);
 
 void scan_refuse(struct scanner *scanner, enum reason reason, const char *why);
@@ -97,6 +95,12 @@ void scan_refuse_second(struct scanner *scanner);
 static inline bool scan_done(const struct scanner *scanner)
 {
     return scanner->at >= scanner->tokens->count;
+}
+
+/* The bytes from token `first` up to the current one. */
+static inline struct span scan_span(const struct scanner *scanner, size_t first)
+{
+    return token_span(scanner->tokens, first, scanner->at);
 }
 
 /* These look `ahead` tokens from the current one, or back if that is negative. */
@@ -131,6 +135,10 @@ struct table_ref *scan_add_table(struct scanner *scanner, struct object_name nam
                                  enum table_use use);
 struct table_ref *scan_table(struct scanner *scanner, enum table_use use);
 void scan_add_function(struct scanner *scanner, struct object_name name);
+/* The table at that index, or none for SIZE_MAX, stands from token `first` to here. */
+void scan_place_table(struct scanner *scanner, size_t table, enum table_place place, size_t first);
+/* [AS] name, which becomes the alias of that table unless it has one. */
+const char *scan_alias(struct scanner *scanner, size_t table);
 /* Marks the tables from index `first` on as written. */
 void scan_mark_written(struct scanner *scanner, size_t first);
 
@@ -153,8 +161,8 @@ void scan_check_stacked_query(struct scanner *scanner);
 
 /* Replaces user() and its kin, if one stands here. */
 bool scan_identity(struct scanner *scanner);
-/* Keeps the name of the result column from token `first` to here, whose text is being replaced. */
-void scan_keep_column_name(struct scanner *scanner, size_t first);
+/* Keeps the name of a result column without an alias, whose text is being replaced. */
+void scan_keep_column_name(struct scanner *scanner, struct span column);
 
 /* ---- Queries (query.c, from.c) ---- */
 
@@ -166,17 +174,19 @@ void scan_query(struct scanner *scanner);
 enum verb scan_query_or_write(struct scanner *scanner);
 /* What may follow a query in parentheses: set operations, ORDER BY, LIMIT. */
 void scan_query_rest(struct scanner *scanner);
-void scan_result_columns(struct scanner *scanner);
+/* A select list or RETURNING. `is_result` if its columns are the statement's. */
+void scan_result_columns(struct scanner *scanner, bool is_result);
 void scan_top(struct scanner *scanner);
-/* WHERE, ORDER BY and the like. Returns whether there was a WHERE. */
-bool scan_clauses(struct scanner *scanner);
+/* WHERE, ORDER BY and the like. */
+void scan_clauses(struct scanner *scanner);
 
 /* Tables and their joins. Returns whether one of them has the alias `sought`, which may be NULL. */
 bool scan_from(struct scanner *scanner, const char *sought);
 /* A table, CTE or table-valued function. Returns its index in the tables, or SIZE_MAX. */
 size_t scan_source_name(struct scanner *scanner);
-/* What follows a table's name. Returns its alias or NULL. */
-const char *scan_table_suffixes(struct scanner *scanner);
+/* What follows a table's name. Returns its alias or NULL, and gives it to `table`, an index in the
+ * tables or SIZE_MAX. */
+const char *scan_table_suffixes(struct scanner *scanner, size_t table);
 
 /* ---- Other statements. Each starts at its first word. ---- */
 

@@ -41,11 +41,14 @@ static bool scan_explain(struct scanner *scanner)
     /* T-SQL would run a procedure named explain, and then the statement. */
     if (scanner->syntax->body_takes_batch || !(scan_sees(scanner, 0, "EXPLAIN") || may_describe))
         return false;
+    scanner->statement->explain_runs =
+        scan_sees(scanner, 0, "ANALYZE") || scan_sees(scanner, 1, "ANALYZE");
     scan_advance(scanner);
     if (!scan_accept_phrase(scanner, "QUERY PLAN") && !scan_accept_phrase(scanner, "PLAN FOR"))
         scan_accept(scanner, "ANALYZE EXTENDED PARTITIONS");
     if (scan_accept_phrase(scanner, "FORMAT ="))
         scan_advance(scanner);
+    scanner->statement->start = scanner->tokens->items[scanner->at].start;
     if (!scan_sees(scanner, 0, leaders[0].words))
         scan_unexpected(scanner, "a query, INSERT, UPDATE or DELETE to explain");
     return true;

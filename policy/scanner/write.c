@@ -11,6 +11,12 @@ static void add_verbs(struct scanner *scanner, unsigned verbs)
     scanner->statement->verbs |= verbs;
 }
 
+/* Where the clauses of this write are noted. Only those of the outermost one are kept. */
+static struct write_clauses *clauses_of(struct scanner *scanner)
+{
+    return scanner->depth ? &scanner->inner_write : &scanner->statement->write;
+}
+
 static void scan_write_options(struct scanner *scanner, bool deleting)
 {
     while (scanner->syntax->joins_targets &&
@@ -40,13 +46,19 @@ static size_t scan_target_name(struct scanner *scanner)
     return scanner->statement->table_count - 1;
 }
 
+/* The target, which has that index in the tables, stands from token `first` to here. */
+static void note_target(struct scanner *scanner, size_t table, size_t first)
+{
+    scan_place_table(scanner, table, PLACE_TARGET, first);
+    clauses_of(scanner)->target = scan_span(scanner, first);
+}
+
 static size_t scan_target(struct scanner *scanner)
 {
-    size_t target = scan_target_name(scanner);
-    const char *alias = scan_table_suffixes(scanner);
+    size_t first = scanner->at, target = scan_target_name(scanner);
 
-    if (target != SIZE_MAX)
-        scanner->statement->tables[target].alias = alias;
+    scan_table_suffixes(scanner, target);
+    note_target(scanner, target, first);
     return target;
 }
 
@@ -56,9 +68,12 @@ static void scan_target_sources(struct scanner *scanner, size_t target)
     struct statement *statement = scanner->statement;
     bool may_be_alias = scanner->syntax->targets_aliases && target != SIZE_MAX &&
                         statement->tables[target].name.parts == 1;
+    size_t first = scanner->at;
+    bool is_alias = scan_from(scanner, may_be_alias ? statement->tables[target].name.name : NULL);
 
     statement->may_be_costly = true;
-    if (!scan_from(scanner, may_be_alias ? statement->tables[target].name.name : NULL))
+    clauses_of(scanner)->sources = scan_span(scanner, first);
+    if (!is_alias)
         return;
     statement->table_count--;
     memmove(&statement->tables[target], &statement->tables[target + 1],
@@ -88,16 +103,36 @@ static void scan_returning(struct scanner *scanner)
 {
     if (!scan_role(scanner, 0) || !scan_accept(scanner, "RETURNING"))
         return;
+    size_t first = scanner->at;
+
     if (!scanner->depth)
         cte_leave(scanner, NULL);
-    scan_result_columns(scanner);
+    scan_result_columns(scanner, !scanner->depth);
+    clauses_of(scanner)->returning = scan_span(scanner, first);
+}
+
+static void scan_order_and_limit(struct scanner *scanner)
+{
+    size_t first = scanner->at;
+
+    scan_clauses(scanner);
+    if (scanner->at > first)
+        clauses_of(scanner)->order_and_limit = scan_span(scanner, first);
 }
 
 static void scan_filter_and_returning(struct scanner *scanner)
 {
-    scanner->statement->unbounded_write |= !scan_clauses(scanner);
+    bool filtered = scan_role(scanner, 0) && scan_accept(scanner, "WHERE");
+    size_t first = scanner->at;
+
+    if (filtered)
+        scan_expression(scanner);
+    clauses_of(scanner)->where = scan_span(scanner, first);
+    scanner->statement->unbounded_write |= !filtered;
+    /* MariaDB has them before RETURNING, and SQLite after it. */
+    scan_order_and_limit(scanner);
     scan_returning(scanner);
-    scan_clauses(scanner);
+    scan_order_and_limit(scanner);
 }
 
 /* ---- INSERT ---- */
@@ -134,6 +169,8 @@ static void scan_inserted_rows(struct scanner *scanner)
         scan_expect(scanner, "SYSTEM USER");
         scan_expect(scanner, "VALUE");
     }
+    size_t first = scanner->at;
+
     if (scan_accept(scanner, "VALUE SET"))
         scan_expressions(scanner);
     else if (scan_sees(scanner, 0, "EXEC EXECUTE"))
@@ -142,6 +179,7 @@ static void scan_inserted_rows(struct scanner *scanner)
         scan_query(scanner);
     else if (!scan_accept_phrase(scanner, "DEFAULT VALUES"))
         scan_unexpected(scanner, "VALUES or a query");
+    clauses_of(scanner)->rows = scan_span(scanner, first);
 }
 
 static void scan_insert(struct scanner *scanner)
@@ -150,15 +188,19 @@ static void scan_insert(struct scanner *scanner)
         add_verbs(scanner, VERB_DELETE);
     scan_write_options(scanner, false);
     scan_accept(scanner, "INTO");
-    scan_target_name(scanner);
-    if (scan_accept(scanner, "AS") ||
+    size_t first = scanner->at, target = scan_target_name(scanner);
+
+    if (scan_sees(scanner, 0, "AS") ||
         (scanner->syntax->procedural && scan_sees_name(scanner, 0) &&
          !scan_sees(scanner, 0, "DEFAULT OUTPUT OVERRIDING VALUE VALUES PARTITION")))
-        scan_identifier(scanner);
+        scan_alias(scanner, target);
     if (scan_sees(scanner, 1, "(") && scan_accept(scanner, "PARTITION WITH"))
         scan_skip_options(scanner);
+    note_target(scanner, target, first);
+    first = scanner->at;
     if (!scan_sees_nested_query(scanner))
         scan_skip_options(scanner);
+    clauses_of(scanner)->columns = scan_span(scanner, first);
     scan_output(scanner);
     /* An OUTPUT list takes a DEFAULT after it for an alias. */
     if (!scan_sees(scanner, -1, "DEFAULT") || !scan_accept(scanner, "VALUES"))
@@ -173,10 +215,13 @@ static void scan_insert(struct scanner *scanner)
 /* Which of MySQL's joined tables change is not worked out: all count as written. */
 static void scan_joined_targets(struct scanner *scanner)
 {
-    size_t first = scanner->statement->table_count;
+    size_t first_table = scanner->statement->table_count, first = scanner->at;
 
+    scanner->joining_targets = true;
     scan_from(scanner, NULL);
-    scan_mark_written(scanner, first);
+    scanner->joining_targets = false;
+    scan_mark_written(scanner, first_table);
+    note_target(scanner, SIZE_MAX, first);
 }
 
 static void scan_update(struct scanner *scanner)
@@ -189,7 +234,10 @@ static void scan_update(struct scanner *scanner)
     else
         target = scan_target(scanner);
     scan_expect(scanner, "SET");
+    size_t first = scanner->at;
+
     scan_expressions(scanner);
+    clauses_of(scanner)->assignments = scan_span(scanner, first);
     scan_output(scanner);
     if (scan_accept(scanner, "FROM"))
         scan_target_sources(scanner, target);
