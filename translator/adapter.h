@@ -7,7 +7,12 @@
 struct host {
     const struct host_adapter *adapter;
     struct host_info info;
+    bool (*announce)(void *context); /* see host_on_lookup */
+    void *announce_context;
 };
+
+/* An adapter's `resolve` asks the host nothing unless this has returned true. */
+MUST_CHECK bool host_announce_lookup(struct host *host);
 
 /* `resolve`, `columns`, `invalidate`, `edit`, `estimate`, `forget`, `end_backend` and `setting` may
  * be NULL. An error of `describe`, `estimate` or `run` has as its position a byte of request.sql,

@@ -64,6 +64,17 @@ bool host_resolve_columns(struct host *host, const struct statement *statement, 
     return true;
 }
 
+void host_on_lookup(struct host *host, bool (*announce)(void *context), void *context)
+{
+    host->announce = announce;
+    host->announce_context = context;
+}
+
+bool host_announce_lookup(struct host *host)
+{
+    return host->announce ? host->announce(host->announce_context) : true;
+}
+
 void host_invalidate(struct host *host)
 {
     if (host->adapter->invalidate)

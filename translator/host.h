@@ -95,6 +95,9 @@ MUST_CHECK bool host_resolve(struct host *host, const struct statement *statemen
 MUST_CHECK bool host_resolve_columns(struct host *host, const struct statement *statement,
                                      struct arena *arena, struct host_facts *facts,
                                      struct host_error *error);
+/* Has `announce` called before host_resolve sends anything to the host, perhaps several times. If
+ * it returns false, nothing is sent and host_resolve fails with its `error` untouched. */
+void host_on_lookup(struct host *host, bool (*announce)(void *context), void *context);
 /* The schema may have changed: after DDL or EXEC, and after rolling that back. */
 void host_invalidate(struct host *host);
 

@@ -224,7 +224,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
         const struct function_ref *call = &statement->functions[i];
         found[tables + i] = find_lookup(pg, call_kinds[call->form], &call->name, arena, &due);
     }
-    if ((due.count && !look_up(pg, &due, arena, error)) ||
+    bool asks = due.count || (statement->verbs & VERB_CREATE);
+    if ((asks && !host_announce_lookup(host)) || (due.count && !look_up(pg, &due, arena, error)) ||
         ((statement->verbs & VERB_CREATE) && !refresh_default_schema(pg, arena, error))) {
         postgres_drop_cache(pg);
         return false;
