@@ -68,17 +68,6 @@ size_t odbc_terminated_length(const void *data, enum odbc_width width)
     return length;
 }
 
-static size_t encode_utf8(char *out, uint32_t code_point)
-{
-    static const uint8_t leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    size_t size = 1U + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= FIRST_PAIRED);
-
-    for (size_t i = size - 1; i > 0; i--, code_point >>= 6)
-        out[i] = (char)(0x80 | (code_point & 0x3F));
-    out[0] = (char)(leads[size] | code_point);
-    return size;
-}
-
 static bool is_surrogate(uint32_t unit, uint32_t half)
 {
     return (unit & ~(uint32_t)SURROGATE_MASK) == half;
@@ -103,7 +92,7 @@ bool odbc_put_utf8(struct buf *out, const void *data, size_t units, enum odbc_wi
             code_point = FIRST_PAIRED + ((code_point & SURROGATE_MASK) << SURROGATE_BITS) +
                          (low & SURROGATE_MASK);
         }
-        buf_put(out, bytes, encode_utf8(bytes, code_point));
+        buf_put(out, bytes, text_encode(bytes, code_point));
     }
     return true;
 }

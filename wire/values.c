@@ -145,3 +145,18 @@ enum wire_conversion wire_binary_to_text(uint32_t type, struct wire_value value,
     out->length = before;
     return WIRE_INVALID_VALUE;
 }
+
+bool wire_parse_array(struct wire_value value, struct wire_array *array)
+{
+    struct wire_reader reader = {value.data, value.length};
+    uint32_t dimensions = wire_get_u32(&reader);
+
+    wire_get_u32(&reader); /* whether it holds a NULL */
+    array->type = wire_get_u32(&reader);
+    array->count = dimensions ? wire_get_u32(&reader) : 0;
+    array->lower_bound = dimensions ? (int32_t)wire_get_u32(&reader) : 1;
+    array->elements = reader;
+    for (uint32_t i = 0; i < array->count && !reader.failed; i++)
+        wire_get_value(&reader);
+    return dimensions <= 1 && wire_at_end(&reader);
+}

@@ -18,6 +18,16 @@ MUST_CHECK enum wire_conversion wire_text_to_binary(uint32_t type, struct wire_v
 MUST_CHECK enum wire_conversion wire_binary_to_text(uint32_t type, struct wire_value value,
                                                     struct buf *out);
 
+/* An array of one dimension in the binary format, as `= ANY($1)` takes. */
+struct wire_array {
+    uint32_t type, count;        /* of its elements */
+    int32_t lower_bound;         /* 1 for an empty array */
+    struct wire_reader elements; /* wire_get_value yields each of them */
+};
+
+/* False unless `value` is one whole array. The elements' own bytes are not looked at. */
+MUST_CHECK bool wire_parse_array(struct wire_value value, struct wire_array *array);
+
 void wire_put_integer_text(struct buf *out, int64_t value);
 /* The shortest text that reads back as the same number, spelled as PostgreSQL does. */
 void wire_put_float8_text(struct buf *out, double value);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/fault.h"
-#include "proxy/gateway/link/link.h"
+#include "proxy/common/card.h"
 #include "wire/codec.h"
 
 #define CONTROL_SOCKET "control.sock"

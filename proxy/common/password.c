@@ -115,6 +115,13 @@ bool password_fetch(const struct policy_password *source, struct buf *password, 
                                  sources[source->source].name, source->words.items[0], problem);
 }
 
+int64_t password_patience_ms(const struct policy_password *source)
+{
+    bool runs_program = source->source == PASSWORD_COMMAND || source->source == PASSWORD_KEYCHAIN;
+
+    return runs_program ? PROGRAM_TIMEOUT_MS : 0;
+}
+
 bool password_store(const char *name, const char *password, struct fault *fault)
 {
     struct arena arena = {0};

@@ -12,6 +12,9 @@
 MUST_CHECK bool password_fetch(const struct policy_password *source, struct buf *password,
                                struct fault *fault);
 
+/* The longest that password_fetch takes. A caller with a deadline of its own adds this to it. */
+int64_t password_patience_ms(const struct policy_password *source);
+
 /* Puts a password of at most PIPE_BUF bytes in the keychain, where {"keychain": name} finds it. */
 MUST_CHECK bool password_store(const char *name, const char *password, struct fault *fault);
 

@@ -237,6 +237,24 @@ TEST(types_are_found_by_any_usual_name)
     assert_null(wire_type_by_oid(OID_UNSPECIFIED));
 }
 
+TEST(only_a_whole_array_of_one_dimension_is_read)
+{
+    /* [0:1]={a,NULL} as text[], and then the NUL of the literal. */
+    char bytes[] = "\0\0\0\1\0\0\0\1\0\0\0\31\0\0\0\2\0\0\0\0\0\0\0\1a\377\377\377\377";
+    const struct wire_value whole = {bytes, sizeof bytes - 1};
+    struct wire_array array;
+
+    for (size_t length = 0; length <= sizeof bytes; length++)
+        assert_int_equal(wire_parse_array((struct wire_value){bytes, length}, &array),
+                         length == whole.length);
+    assert_true(wire_parse_array(whole, &array));
+    assert_true(array.type == OID_TEXT && array.count == 2 && array.lower_bound == 0);
+    assert_int_equal(*wire_get_value(&array.elements).data, 'a');
+    assert_null(wire_get_value(&array.elements).data);
+    bytes[3] = 2;
+    assert_false(wire_parse_array(whole, &array));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +264,7 @@ int main(void)
         cmocka_unit_test(random_decimals_keep_every_digit_and_their_scale),
         cmocka_unit_test(damaged_text_is_refused_or_gives_a_value_that_reads_back),
         cmocka_unit_test(types_are_found_by_any_usual_name),
+        cmocka_unit_test(only_a_whole_array_of_one_dimension_is_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

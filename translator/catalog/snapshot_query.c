@@ -169,26 +169,20 @@ bool snapshot_describe(struct snapshot *snapshot, const struct host_request *req
 
 static bool put_binary_array(struct wire_value value, struct buf *out)
 {
-    struct wire_reader reader = {value.data, value.length};
-    uint32_t dimensions = wire_get_u32(&reader), type, count = 0;
-    bool valid = dimensions <= 1;
+    struct wire_array array;
+    bool valid = wire_parse_array(value, &array);
 
-    wire_get_u32(&reader); /* whether it has NULLs */
-    type = wire_get_u32(&reader);
-    if (dimensions == 1) {
-        count = wire_get_u32(&reader);
-        wire_get_u32(&reader); /* its lower bound */
-    }
-    for (uint32_t i = 0; valid && i < count && !reader.failed; i++) {
-        struct wire_value element = wire_get_value(&reader);
+    for (uint32_t i = 0; valid && i < array.count; i++) {
+        struct wire_value element = wire_get_value(&array.elements);
         struct buf text = {0};
 
-        valid = !element.data || wire_binary_to_text(type, element, &text) == WIRE_CONVERTED;
+        valid = !element.data || wire_binary_to_text(array.type, element, &text) == WIRE_CONVERTED;
         snapshot_put_element(out, element.data ? buf_text(&text) : NULL);
+        out->failed |= text.failed;
         buf_free(&text);
     }
-    buf_puts(out, count ? "}" : "{}");
-    return valid && wire_at_end(&reader);
+    buf_puts(out, array.count ? "}" : "{}");
+    return valid;
 }
 
 static bool read_parameters(struct job *job)

@@ -1,6 +1,8 @@
 /* Maps other engines' type names onto PostgreSQL's types. */
 #include "translator/odbc/type_names.h"
 
+#include "wire/values.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -143,36 +145,16 @@ static bool has_shape(const char *text, size_t length, const char *shape)
     return true;
 }
 
-static int two_digits(const char *text)
-{
-    return (text[0] - '0') * 10 + text[1] - '0';
-}
-
-static bool is_date(const char *text)
-{
-    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-
-    if (!has_shape(text, 10, "9999-99-99"))
-        return false;
-    int year = two_digits(text) * 100 + two_digits(text + 2);
-    int month = two_digits(text + 5), day = two_digits(text + 8);
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    return year > 0 && month >= 1 && month <= 12 && day >= 1 &&
-           day <= days[month - 1] + (month == 2 && leap);
-}
-
-static bool is_time(const char *text, size_t length)
-{
-    return length >= 8 && length != 9 && has_shape(text, length, "99:99:99.999999") &&
-           two_digits(text) < 24 && two_digits(text + 3) < 60 && two_digits(text + 6) < 60;
-}
-
 bool odbc_fits_temporal(uint32_t oid, struct wire_value text)
 {
-    if (oid == OID_TIME)
-        return is_time(text.data, text.length);
-    if (oid == OID_DATE)
-        return text.length == 10 && is_date(text.data);
-    return text.length > 11 && is_date(text.data) && text.data[10] == ' ' &&
-           is_time(text.data + 11, text.length - 11);
+    const char *shape = oid == OID_TIME   ? "99:99:99.999999"
+                        : oid == OID_DATE ? "9999-99-99"
+                                          : "9999-99-99 99:99:99.999999";
+    size_t whole = strcspn(shape, "."); /* the length without a fraction of a second */
+    struct wire_moment moment;
+
+    if (text.length < whole || text.length == whole + 1 ||
+        !has_shape(text.data, text.length, shape))
+        return false;
+    return wire_parse_moment(text, &moment) && moment.hour < 24;
 }

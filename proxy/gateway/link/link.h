@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "policy/policy.h"
+#include "proxy/common/card.h"
 
 #include <signal.h>
 
@@ -59,31 +60,6 @@ void link_count(struct link *link, enum metric metric, uint64_t amount);
 
 /* Logs that `alias` has no cost guard, once for the whole gateway. */
 void link_report_no_cost_guard(struct link *link, const char *alias);
-
-/* What the operator is asked. Text is raw: whoever shows it makes it visible. */
-struct approval_card {
-    const char *alias;
-    const char *sql;
-    unsigned verbs;
-    struct string_list tables;
-    const char *parameters_json; /* one array of strings and nulls for each execution */
-    bool unbounded_write;
-    struct string_list already_written; /* by its open transaction, a line each */
-    uint64_t statement;                 /* seq of the statement's audit record */
-    int64_t timeout_ms;
-};
-
-enum approval_outcome {
-    APPROVAL_FAILED, /* no supervisor, or no audit record */
-    APPROVAL_PENDING,
-    APPROVAL_APPROVED,
-    APPROVAL_REJECTED,
-    APPROVAL_EXPIRED,
-    APPROVAL_UNATTENDED,
-    APPROVAL_WITHDRAWN,
-};
-
-enum { APPROVAL_ID_SIZE = 16 };
 
 /* The supervisor times each card out, and puts its `approval` records on disk before it answers. */
 enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
