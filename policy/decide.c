@@ -5,7 +5,7 @@
 #include "policy/dangerous.h"
 #include "policy/judge.h"
 #include "policy/name_counts.h"
-#include "policy/postgres/analyse.h"
+#include "policy/postgres/grammar.h"
 #include "policy/settings.h"
 
 #include <string.h>

@@ -380,5 +380,7 @@ bool driver_syntax_translate(struct statement *statement, struct arena *arena)
         else if (tokens->items[at].kind == TOKEN_STRING && !translate_string(&translation, at))
             return false;
     }
-    return !translation.editor.count || statement_adopt(statement, &translation.editor);
+    if (!translation.editor.count)
+        return true;
+    return statement_adopt(statement, &translation.editor);
 }

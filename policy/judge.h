@@ -1,9 +1,9 @@
 /* What a rule says to one table or one function of a statement. */
 #pragma once
 
+#include "policy/facts.h"
 #include "policy/host_facts.h"
 #include "policy/policy.h"
-#include "policy/statement.h"
 
 struct judgement {
     const char *refusal; /* what follows the name in the message; NULL if it is allowed */

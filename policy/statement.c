@@ -12,54 +12,6 @@
 
 #include <string.h>
 
-bool statement_refuse(struct statement *statement, enum reason reason, size_t offset,
-                      const char *why)
-{
-    statement->kind = STATEMENT_REFUSED;
-    statement->refusal =
-        (struct lex_error){reason, why, (uint32_t)text_map_trace(statement->map, offset)};
-    return false;
-}
-
-bool statement_refuse_second(struct statement *statement, size_t offset)
-{
-    return statement_refuse(statement, REASON_MULTIPLE_STATEMENTS, offset,
-                            "a second statement starts here; send one statement at a time");
-}
-
-uint32_t statement_source_position(const struct statement *statement, size_t offset)
-{
-    offset = text_map_trace(statement->map, offset);
-    if (offset > statement->source_length)
-        offset = statement->source_length;
-    return (uint32_t)text_count_characters(statement->source, offset) + 1;
-}
-
-struct editor statement_editor(const struct statement *statement, struct arena *arena)
-{
-    return (struct editor){{statement->text, statement->length, statement->map}, arena};
-}
-
-bool statement_adopt(struct statement *statement, struct editor *editor)
-{
-    struct tokens *tokens = &statement->tokens;
-    struct sql_text edited;
-    struct lex_error error;
-
-    if (!editor_apply(editor, &edited))
-        return statement_refuse(statement, REASON_UNCLASSIFIABLE, 0, EDITOR_FAULT);
-    statement->text = edited.text;
-    statement->length = edited.length;
-    statement->map = edited.map;
-    if (!lex(tokens->dialect, edited.text, edited.length, editor->arena, tokens, &error))
-        return statement_refuse(statement, error.reason, error.offset, error.why);
-    /* To MySQL, two minus signs become a comment when a blanked one follows them. */
-    if (tokens->had_comments)
-        return statement_refuse(statement, REASON_UNCLASSIFIABLE, 0,
-                                "two minus signs would start a comment; put a space between them");
-    return true;
-}
-
 static bool check_bytes(struct statement *statement)
 {
     if (statement->source_length > MAX_STATEMENT_BYTES)
@@ -95,7 +47,8 @@ static bool check_single(struct statement *statement)
         const struct token *token = &tokens->items[at];
 
         if (tokens->text[token->start] == ';')
-            return may_have_body(tokens) || statement_refuse_second(statement, token[1].start);
+            return may_have_body(tokens) ? true
+                                         : statement_refuse_second(statement, token[1].start);
     }
     return true;
 }
@@ -121,7 +74,9 @@ static bool keep_only_tokens(struct statement *statement, struct arena *arena)
     char *text = arena_copy(arena, statement->source, statement->length);
 
     statement->text = tokens->text = text;
-    for (size_t at = 0, gap = 0; blanks && at < tokens->count; at++) {
+    if (!blanks)
+        return true;
+    for (size_t at = 0, gap = 0; at < tokens->count; at++) {
         for (; gap < tokens->items[at].start; gap++)
             if (!strchr("\t\n\r", text[gap]))
                 text[gap] = ' ';
@@ -129,7 +84,7 @@ static bool keep_only_tokens(struct statement *statement, struct arena *arena)
     }
     struct editor editor = statement_editor(statement, arena);
 
-    return !blanks || statement_adopt(statement, &editor);
+    return statement_adopt(statement, &editor);
 }
 
 static unsigned highest_parameter(const struct tokens *tokens)
@@ -158,8 +113,9 @@ static void find_target(struct statement *statement)
 
 static void analyse_tokens(struct statement *statement, struct arena *arena)
 {
-    if (session_parse(statement, arena) || !keep_only_tokens(statement, arena) ||
-        !check_single(statement))
+    if (session_parse(statement, arena))
+        return;
+    if (!keep_only_tokens(statement, arena) || !check_single(statement))
         return;
     statement->kind = STATEMENT_HOST;
     statement->parameter_count = highest_parameter(&statement->tokens);

@@ -14,6 +14,10 @@ enum dialect {
     DIALECT_COUNT,
 };
 
+/* Ends every message that offers the generic dialect, which must not be chosen unawares. */
+#define GENERIC_DIALECT_ADVICE                                                                     \
+    "The dialect generic would connect, but it turns function checks and the cost guard off"
+
 /* Bits, so that a set of verbs is an unsigned. */
 enum verb {
     VERB_SELECT = 1 << 0,

@@ -43,36 +43,19 @@ static int compare_places(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void settle_fields(struct walk *walk)
-{
-    for (size_t i = 0; i < walk->statement->function_count; i++) {
-        struct function_ref *call = &walk->statement->functions[i];
-
-        /* The alias of a function in FROM can stand for a single value instead of a row. */
-        call->on_row &= !walk->has_function_in_from;
-        /* On a single value, x._t casts to an array of the rows of t. */
-        if (call->form == CALL_FIELD && !call->on_row && call->name.name[0] == '_')
-            names_add_table(walk, call->name, TABLE_TYPE)->tentative = true;
-    }
-}
-
 /* `wrapper` holds the one statement. */
 static void analyse_tree(struct statement *statement, const struct node *wrapper,
                          struct arena *arena)
 {
-    struct walk walk = {statement, arena};
     const struct node *explained = tree_get(tree_get(wrapper, "ExplainStmt"), "query");
 
     statement->explain = explained != NULL;
-    walk_fields(&walk, explained ? explained : wrapper, NULL);
-    if (!statement->verbs)
-        walk_refuse(&walk, "Levee cannot tell what this statement does; send a plainer one");
+    walk_tree(statement, explained ? explained : wrapper, arena);
     if (statement->kind == STATEMENT_REFUSED)
         return;
     if (explained)
         statement->tag = "EXPLAIN";
     clauses_find(statement, tree_first(explained ? explained : wrapper), arena);
-    settle_fields(&walk);
     if (statement->table_count > 1)
         qsort(statement->tables, statement->table_count, sizeof *statement->tables, compare_places);
 }

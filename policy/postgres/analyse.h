@@ -1,11 +1,8 @@
 /* The facts of a PostgreSQL statement, from PostgreSQL's own grammar. */
 #pragma once
 
-#include "policy/statement.h"
+#include "policy/facts.h"
 
 /* Needs source, text, tokens and parameter_count; fills in the kind, a refusal and all other facts.
  * The refusal's offset counts bytes of `text`, which for PostgreSQL are those of `source`. */
 void postgres_analyse(struct statement *statement, struct arena *arena);
-
-/* The major version of the grammar that Levee was built with. */
-unsigned postgres_grammar_version(void);

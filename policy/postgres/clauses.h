@@ -2,8 +2,8 @@
  * rest comes from the tokens, which the grammar has accepted. */
 #pragma once
 
+#include "policy/facts.h"
 #include "policy/postgres/tree.h"
-#include "policy/statement.h"
 
 /* Gives `table`, which `range_var` names, its place, its extent and the span of its alias. */
 void clauses_place_table(const struct tokens *tokens, const struct node *range_var,

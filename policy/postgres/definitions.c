@@ -73,13 +73,13 @@ static void add_subject(struct walk *walk, const struct node *subject, enum nami
                         bool created)
 {
     if (tree_get(subject, "relname")) {
-        mark(names_add_relation(walk, subject), naming, created);
+        mark(names_add_relation(walk->names, subject), naming, created);
     } else if (naming == NAMES_NO_TABLE || tree_get(subject, "TypeName")) {
         walk_fields(walk, subject, NULL);
     } else if (tree_string(tree_first(subject))) {
-        struct object_name name = names_from_list(walk, subject, naming == NAMES_MEMBER, -1);
+        struct object_name name = names_from_list(walk->names, subject, naming == NAMES_MEMBER, -1);
 
-        mark(names_add_table(walk, name, TABLE_NAMED), naming, created);
+        mark(names_add_table(walk->names, name, TABLE_NAMED), naming, created);
     } else {
         for (const struct node *inner = tree_first(subject); inner; inner = inner->next)
             if (!tree_string(inner)) /* the constraint in COMMENT ON CONSTRAINT c ON DOMAIN d */
@@ -91,7 +91,7 @@ static void add_subject(struct walk *walk, const struct node *subject, enum nami
 static void add_new_name(struct walk *walk, const char *schema, const char *name)
 {
     struct table_ref renamed = walk->statement->tables[walk->statement->table_count - 1];
-    struct span span = names_single(walk, name ? name : schema, -1).span;
+    struct span span = names_single(walk->names, name ? name : schema, -1).span;
 
     if (name)
         renamed.name.name = arena_strdup(walk->arena, name);
@@ -101,7 +101,7 @@ static void add_new_name(struct walk *walk, const char *schema, const char *name
         renamed.name.parts = 2;
     if (span.start > renamed.name.span.start)
         renamed.name.span = span;
-    struct table_ref *table = names_add_table(walk, renamed.name, renamed.role);
+    struct table_ref *table = names_add_table(walk->names, renamed.name, renamed.role);
 
     table->written = table->created = true;
 }
@@ -275,7 +275,8 @@ void walk_option(struct walk *walk, const struct node *option)
         add_subject(walk, parts, NAMES_TABLE, true);
     } else if (tree_is(option, "defname", "canonical") ||
                tree_is(option, "defname", "subtype_diff")) {
-        names_add_call(walk, names_from_list(walk, tree_get(word, "names"), 0, -1), CALL_FUNCTION);
+        names_add_call(walk->names, names_from_list(walk->names, tree_get(word, "names"), 0, -1),
+                       CALL_FUNCTION);
     } else if (!word || tree_is(option, "defname", "as") || tree_is(option, "defname", "subtype")) {
         /* Elsewhere the grammar takes any bare word for a type, as in autovacuum_enabled = off. */
         walk_fields(walk, argument, NULL);

@@ -4,7 +4,6 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "policy/postgres/analyse.h"
 
 #include <pg_query.h>
 #include <string.h>

@@ -1,9 +1,30 @@
 /* Records the tables, types and functions that a parse tree names, each with its place in the text.
  */
+#include "policy/postgres/names.h"
+
 #include "policy/postgres/clauses.h"
-#include "policy/postgres/walk.h"
 
 enum { MAX_PARTS = 4 };
+
+struct names {
+    struct statement *statement;
+    struct arena *arena;
+    size_t search_from; /* the token after the last name that had to be searched for */
+};
+
+struct names *names_new(struct statement *statement, struct arena *arena)
+{
+    struct names *names = arena_alloc(arena, sizeof *names);
+
+    *names = (struct names){statement, arena};
+    return names;
+}
+
+void names_refuse(struct names *names, const char *why)
+{
+    if (names->statement->kind != STATEMENT_REFUSED)
+        statement_refuse(names->statement, REASON_UNCLASSIFIABLE, 0, why);
+}
 
 static struct span span_from(const struct tokens *tokens, size_t first, unsigned parts)
 {
@@ -17,43 +38,43 @@ static struct span span_from(const struct tokens *tokens, size_t first, unsigned
 }
 
 /* DDL's name lists have no locations. Each search goes on where the last one ended. */
-static size_t search(struct walk *walk, const char *first_part)
+static size_t search(struct names *names, const char *first_part)
 {
-    const struct tokens *tokens = &walk->statement->tokens;
+    const struct tokens *tokens = &names->statement->tokens;
 
-    for (; walk->search_from < tokens->count; walk->search_from++) {
-        size_t at = walk->search_from;
+    for (; names->search_from < tokens->count; names->search_from++) {
+        size_t at = names->search_from;
         enum token_kind kind = tokens->items[at].kind;
 
         /* The first two words say what kind of statement it is. */
         if (at >= 2 && (kind == TOKEN_WORD || kind == TOKEN_QUOTED_NAME) &&
             !token_is(tokens, at - 1, ".") &&
-            strcmp(token_value(tokens, at, walk->arena), first_part) == 0)
-            return walk->search_from++;
+            strcmp(token_value(tokens, at, names->arena), first_part) == 0)
+            return names->search_from++;
     }
     return tokens->count;
 }
 
-static struct object_name make_name(struct walk *walk, const char *const *parts, unsigned count,
+static struct object_name make_name(struct names *names, const char *const *parts, unsigned count,
                                     int location)
 {
-    const struct tokens *tokens = &walk->statement->tokens;
+    const struct tokens *tokens = &names->statement->tokens;
     struct object_name name = {.parts = count};
     const char **fields[MAX_PARTS] = {&name.name, &name.schema, &name.database, &name.server};
 
     for (unsigned i = 0; i < count; i++)
-        *fields[i] = arena_strdup(walk->arena, parts[count - 1 - i]);
+        *fields[i] = arena_strdup(names->arena, parts[count - 1 - i]);
     name.span = span_from(
-        tokens, location < 0 ? search(walk, parts[0]) : token_at(tokens, (size_t)location), count);
+        tokens, location < 0 ? search(names, parts[0]) : token_at(tokens, (size_t)location), count);
     return name;
 }
 
-struct object_name names_single(struct walk *walk, const char *name, int location)
+struct object_name names_single(struct names *names, const char *name, int location)
 {
-    return make_name(walk, &name, 1, location);
+    return make_name(names, &name, 1, location);
 }
 
-struct object_name names_from_list(struct walk *walk, const struct node *list, unsigned dropped,
+struct object_name names_from_list(struct names *names, const struct node *list, unsigned dropped,
                                    int location)
 {
     const char *parts[MAX_PARTS + 1];
@@ -63,22 +84,23 @@ struct object_name names_from_list(struct walk *walk, const struct node *list, u
     for (; tree_string(item) && count < COUNT_OF(parts); item = item->next)
         parts[count++] = tree_string(item);
     if (item || count <= dropped || count - dropped > MAX_PARTS) {
-        walk_refuse(walk, "a name has too many or too few dotted parts; write schema.name");
-        return names_single(walk, "", 0);
+        names_refuse(names, "a name has too many or too few dotted parts; write schema.name");
+        return names_single(names, "", 0);
     }
-    return make_name(walk, parts, count - dropped, location);
+    return make_name(names, parts, count - dropped, location);
 }
 
-struct table_ref *names_add_table(struct walk *walk, struct object_name name, enum table_role role)
+struct table_ref *names_add_table(struct names *names, struct object_name name,
+                                  enum table_role role)
 {
-    struct statement *statement = walk->statement;
-    struct table_ref *table = ARENA_PUSH(walk->arena, statement->tables, statement->table_count);
+    struct statement *statement = names->statement;
+    struct table_ref *table = ARENA_PUSH(names->arena, statement->tables, statement->table_count);
 
     *table = (struct table_ref){name, role, .extent = name.span};
     return table;
 }
 
-struct table_ref *names_add_relation(struct walk *walk, const struct node *range_var)
+struct table_ref *names_add_relation(struct names *names, const struct node *range_var)
 {
     static const char *const fields[] = {"catalogname", "schemaname", "relname"};
     const char *alias = tree_text(tree_get(range_var, "alias"), "aliasname");
@@ -89,57 +111,58 @@ struct table_ref *names_add_relation(struct walk *walk, const struct node *range
         if (tree_text(range_var, fields[i]))
             parts[count++] = tree_text(range_var, fields[i]);
     if (!tree_text(range_var, "relname")) {
-        walk_refuse(walk, "Levee cannot tell which table this statement is about");
+        names_refuse(names, "Levee cannot tell which table this statement is about");
         count = 1;
     }
-    struct table_ref *table =
-        names_add_table(walk, make_name(walk, parts, count, tree_location(range_var)), TABLE_NAMED);
+    struct table_ref *table = names_add_table(
+        names, make_name(names, parts, count, tree_location(range_var)), TABLE_NAMED);
 
-    table->alias = alias ? arena_strdup(walk->arena, alias) : NULL;
+    table->alias = alias ? arena_strdup(names->arena, alias) : NULL;
     if (range_var)
-        clauses_place_table(&walk->statement->tokens, range_var, table);
+        clauses_place_table(&names->statement->tokens, range_var, table);
     return table;
 }
 
-struct function_ref *names_add_call(struct walk *walk, struct object_name name, enum call_form form)
+struct function_ref *names_add_call(struct names *names, struct object_name name,
+                                    enum call_form form)
 {
-    struct statement *statement = walk->statement;
+    struct statement *statement = names->statement;
     struct function_ref *call =
-        ARENA_PUSH(walk->arena, statement->functions, statement->function_count);
+        ARENA_PUSH(names->arena, statement->functions, statement->function_count);
 
     *call = (struct function_ref){name, form};
     return call;
 }
 
 /* The grammar spells int as pg_catalog.int4, and so for all of SQL's own types. */
-static bool is_keyword_type(const struct tokens *tokens, const struct node *names, int location)
+static bool is_keyword_type(const struct tokens *tokens, const struct node *list, int location)
 {
-    const char *first = tree_string(tree_first(names));
+    const char *first = tree_string(tree_first(list));
     size_t at = token_at(tokens, (size_t)location);
 
-    return first && strcmp(first, "pg_catalog") == 0 && names->child->next &&
+    return first && strcmp(first, "pg_catalog") == 0 && list->child->next &&
            tokens->items[at].kind != TOKEN_QUOTED_NAME && !token_is(tokens, at, "pg_catalog");
 }
 
-void names_add_type(struct walk *walk, const struct node *type_name)
+void names_add_type(struct names *names, const struct node *type_name)
 {
-    const struct node *names = tree_get(type_name, "names");
+    const struct node *list = tree_get(type_name, "names");
     int location = tree_location(type_name);
 
     if (tree_get(type_name, "pct_type")) /* table.column%TYPE */
-        names_add_table(walk, names_from_list(walk, names, 1, location), TABLE_NAMED);
-    else if (location < 0 || !is_keyword_type(&walk->statement->tokens, names, location))
-        names_add_table(walk, names_from_list(walk, names, 0, location), TABLE_TYPE);
+        names_add_table(names, names_from_list(names, list, 1, location), TABLE_NAMED);
+    else if (location < 0 || !is_keyword_type(&names->statement->tokens, list, location))
+        names_add_table(names, names_from_list(names, list, 0, location), TABLE_TYPE);
 }
 
-bool names_add_spelled(struct walk *walk, const struct node *constant)
+bool names_add_spelled(struct names *names, const struct node *constant)
 {
     const char *text = tree_text(tree_get(constant, "sval"), "sval");
     const char *parts[MAX_PARTS];
     struct tokens tokens;
     struct lex_error error;
 
-    if (!text || !lex(DIALECT_POSTGRES, text, strlen(text), walk->arena, &tokens, &error) ||
+    if (!text || !lex(DIALECT_POSTGRES, text, strlen(text), names->arena, &tokens, &error) ||
         tokens.had_comments || tokens.count % 2 == 0 || tokens.count > 2 * MAX_PARTS)
         return false;
     for (size_t at = 0; at < tokens.count; at += 2) {
@@ -148,11 +171,11 @@ bool names_add_spelled(struct walk *walk, const struct node *constant)
         if ((token->kind != TOKEN_WORD && text[token->start] != '"') ||
             (at && !token_is(&tokens, at - 1, ".")))
             return false;
-        parts[at / 2] = token_value(&tokens, at, walk->arena);
+        parts[at / 2] = token_value(&tokens, at, names->arena);
     }
     struct object_name name =
-        make_name(walk, parts, (unsigned)tokens.count / 2 + 1, tree_location(constant));
+        make_name(names, parts, (unsigned)tokens.count / 2 + 1, tree_location(constant));
 
-    names_add_table(walk, name, TABLE_NAMED)->written = true;
+    names_add_table(names, name, TABLE_NAMED)->written = true;
     return true;
 }

@@ -4,8 +4,15 @@
  */
 #include "policy/postgres/walk.h"
 
+#include "policy/ctes.h"
+
 #include <ctype.h>
 #include <stdlib.h>
+
+struct scope {
+    struct ctes *ctes;
+    bool has_function_in_from;
+};
 
 void walk_fields(struct walk *walk, const struct node *node, const char *except)
 {
@@ -25,19 +32,13 @@ void walk_perform(struct walk *walk, enum verb verb, const char *tag)
     }
 }
 
-void walk_refuse(struct walk *walk, const char *why)
-{
-    if (walk->statement->kind != STATEMENT_REFUSED)
-        statement_refuse(walk->statement, REASON_UNCLASSIFIABLE, 0, why);
-}
-
 /* Statements. */
 
-static unsigned *cte_counter(struct walk *walk, const struct node *wrapper)
+static void declare_cte(struct walk *walk, const struct node *wrapper)
 {
     const char *name = tree_text(tree_first(wrapper), "ctename");
 
-    return name_counter(&walk->ctes, name ? name : "", walk->arena);
+    ctes_declare(walk->scope->ctes, name ? name : "");
 }
 
 /* A CTE is in scope after its own definition; under RECURSIVE, in all of them. */
@@ -47,12 +48,12 @@ static void enter_with(struct walk *walk, const struct node *with)
     bool recursive = tree_get(with, "recursive");
 
     for (const struct node *cte = tree_first(ctes); cte && recursive; cte = cte->next)
-        ++*cte_counter(walk, cte);
+        declare_cte(walk, cte);
     for (const struct node *cte = tree_first(ctes); cte; cte = cte->next) {
         walk->statement->may_be_costly = true;
         walk_fields(walk, cte, NULL);
         if (!recursive)
-            ++*cte_counter(walk, cte);
+            declare_cte(walk, cte);
     }
 }
 
@@ -61,16 +62,16 @@ static void walk_query(struct walk *walk, const struct node *query)
 {
     const struct node *with = tree_get(query, "withClause");
     const struct node *target = tree_get(query, "relation");
+    size_t outer = ctes_count(walk->scope->ctes);
 
     enter_with(walk, with);
     for (const struct node *field = query->child; field; field = field->next) {
         if (field == target) /* never a CTE */
-            names_add_relation(walk, target)->written = true;
+            names_add_relation(walk->names, target)->written = true;
         else if (field != with)
             walk_field(walk, field);
     }
-    for (const struct node *cte = tree_first(tree_get(with, "ctes")); cte; cte = cte->next)
-        --*cte_counter(walk, cte);
+    ctes_leave(walk->scope->ctes, outer);
 }
 
 static const struct {
@@ -96,9 +97,10 @@ static void walk_statement(struct walk *walk, const struct node *node)
             walk->statement->unbounded_write = true;
         walk_query(walk, node);
     } else if (!walk_definition(walk, node)) {
-        walk_refuse(walk, "Levee does not know this kind of statement; it takes queries, INSERT, "
-                          "UPDATE, DELETE, MERGE, CALL, DO, and DDL or grants on tables, views, "
-                          "indexes, sequences, schemas, types, triggers and routines");
+        names_refuse(walk->names,
+                     "Levee does not know this kind of statement; it takes queries, INSERT, "
+                     "UPDATE, DELETE, MERGE, CALL, DO, and DDL or grants on tables, views, "
+                     "indexes, sequences, schemas, types, triggers and routines");
     }
     walk->statement_depth--;
 }
@@ -129,21 +131,21 @@ static void on_arm(struct walk *walk, const struct node *node)
 static void on_relation_name(struct walk *walk, const struct node *node)
 {
     /* Only FROM wraps its relations; the others cannot be CTEs. */
-    bool may_be_cte = walk->ctes.used && tree_has_key(node->parent, "RangeVar") &&
+    bool may_be_cte = tree_has_key(node->parent, "RangeVar") &&
                       !tree_get(node->parent, "schemaname") && node->value;
 
-    if (!may_be_cte || !*name_counter(&walk->ctes, node->value, walk->arena))
-        names_add_relation(walk, node->parent);
+    if (!may_be_cte || !ctes_have(walk->scope->ctes, node->value))
+        names_add_relation(walk->names, node->parent);
 }
 
 static void on_type_names(struct walk *walk, const struct node *node)
 {
-    names_add_type(walk, node->parent);
+    names_add_type(walk->names, node->parent);
 }
 
 static void on_into(struct walk *walk, const struct node *node)
 {
-    struct table_ref *table = names_add_relation(walk, tree_get(node, "rel"));
+    struct table_ref *table = names_add_relation(walk->names, tree_get(node, "rel"));
 
     table->written = table->created = true;
     walk->statement->verbs |= VERB_CREATE;
@@ -211,7 +213,7 @@ static bool add_sequence(struct walk *walk, const struct node *call)
 
     if (cast && is_builtin(tree_get(tree_get(cast, "typeName"), "names"), "regclass"))
         argument = tree_get(cast, "arg");
-    return names_add_spelled(walk, tree_get(argument, "A_Const"));
+    return names_add_spelled(walk->names, tree_get(argument, "A_Const"));
 }
 
 static void on_call(struct walk *walk, const struct node *node)
@@ -241,7 +243,7 @@ static bool add_system_user(struct walk *walk, int location)
 
     if (!token_is(tokens, at, "system_user") || token_in(tokens, at + 1, ". ("))
         return false;
-    names_add_call(walk, names_single(walk, "system_user", location), CALL_FUNCTION);
+    names_add_call(walk->names, names_single(walk->names, "system_user", location), CALL_FUNCTION);
     return true;
 }
 
@@ -252,7 +254,8 @@ static void on_function_name(struct walk *walk, const struct node *node)
 
     if (is_builtin(node, "system_user") && add_system_user(walk, location))
         return;
-    names_add_call(walk, names_from_list(walk, node, 0, location), CALL_FUNCTION)->sets_jit =
+    names_add_call(walk->names, names_from_list(walk->names, node, 0, location), CALL_FUNCTION)
+        ->sets_jit =
         is_builtin(node, "set_config") && tree_is(tree_get(first, "sval"), "sval", "jit");
 }
 
@@ -274,14 +277,15 @@ static void add_operator(struct walk *walk, const char *symbol, const struct nod
 {
     int location = tree_location(node);
 
-    names_add_call(walk, names_single(walk, symbol, location < 0 ? 0 : location), CALL_OPERATOR);
+    names_add_call(walk->names, names_single(walk->names, symbol, location < 0 ? 0 : location),
+                   CALL_OPERATOR);
 }
 
 static void on_operator_name(struct walk *walk, const struct node *node)
 {
     int location = tree_location(node->parent);
 
-    names_add_call(walk, names_from_list(walk, node, 0, location < 0 ? 0 : location),
+    names_add_call(walk->names, names_from_list(walk->names, node, 0, location < 0 ? 0 : location),
                    CALL_OPERATOR);
 }
 
@@ -321,7 +325,8 @@ static void on_column(struct walk *walk, const struct node *node)
     if (!name || location < 0)
         return;
     if (last != fields->child)
-        names_add_call(walk, names_single(walk, name, location), CALL_FIELD)->on_row = true;
+        names_add_call(walk->names, names_single(walk->names, name, location), CALL_FIELD)->on_row =
+            true;
     else if (strcmp(name, "system_user") == 0)
         add_system_user(walk, location);
 }
@@ -332,12 +337,13 @@ static void on_indirection(struct walk *walk, const struct node *node)
     for (const struct node *step = tree_first(tree_get(node, "indirection")); step;
          step = step->next)
         if (tree_string(step))
-            names_add_call(walk, names_single(walk, tree_string(step), -1), CALL_FIELD);
+            names_add_call(walk->names, names_single(walk->names, tree_string(step), -1),
+                           CALL_FIELD);
 }
 
 static void on_function_in_from(struct walk *walk, const struct node *node)
 {
-    walk->has_function_in_from = true;
+    walk->scope->has_function_in_from = true;
     walk_fields(walk, node, NULL);
 }
 
@@ -353,7 +359,8 @@ static void on_keyword_function(struct walk *walk, const struct node *node)
 
     for (size_t i = 0; i < COUNT_OF(identities); i++)
         if (tree_is(node, "op", identities[i].operation))
-            names_add_call(walk, names_single(walk, identities[i].name, tree_location(node)),
+            names_add_call(walk->names,
+                           names_single(walk->names, identities[i].name, tree_location(node)),
                            CALL_FUNCTION);
 }
 
@@ -434,4 +441,29 @@ void walk_field(struct walk *walk, const struct node *node)
         walk_statement(walk, node);
     else if (!handler)
         walk_fields(walk, node, NULL);
+}
+
+static void settle_fields(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->statement->function_count; i++) {
+        struct function_ref *call = &walk->statement->functions[i];
+
+        /* The alias of a function in FROM can stand for a single value instead of a row. */
+        call->on_row &= !walk->scope->has_function_in_from;
+        /* On a single value, x._t casts to an array of the rows of t. */
+        if (call->form == CALL_FIELD && !call->on_row && call->name.name[0] == '_')
+            names_add_table(walk->names, call->name, TABLE_TYPE)->tentative = true;
+    }
+}
+
+void walk_tree(struct statement *statement, const struct node *wrapper, struct arena *arena)
+{
+    struct scope scope = {ctes_new(statement->tokens.count, false, arena)};
+    struct walk walk = {statement, arena, names_new(statement, arena), .scope = &scope};
+
+    walk_fields(&walk, wrapper, NULL);
+    if (!statement->verbs)
+        names_refuse(walk.names, "Levee cannot tell what this statement does; send a plainer one");
+    if (statement->kind != STATEMENT_REFUSED)
+        settle_fields(&walk);
 }

@@ -1,5 +1,5 @@
 /* Moving over the tokens, and refusing what stands at the cursor. */
-#include "policy/scanner/scan.h"
+#include "policy/scanner/cursor.h"
 
 #include "base/text.h"
 
@@ -35,6 +35,7 @@ struct scanner scan_start(struct statement *statement, struct arena *arena)
     struct scanner scanner = {statement, tokens, syntax_of(tokens->dialect),
                               arena,     roles,  .editor = statement_editor(statement, arena)};
 
+    scanner.ctes = ctes_new(tokens->count, scanner.syntax->cte_ignores_case, arena);
     for (size_t at = 0; at < tokens->count; at++)
         if (tokens->items[at].kind == TOKEN_WORD)
             roles[at] = keyword_role(tokens, at);

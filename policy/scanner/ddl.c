@@ -201,26 +201,16 @@ static const struct object_kind *scan_head(struct scanner *scanner, struct head 
     return NULL;
 }
 
-static void scan_object(struct scanner *scanner, enum verb verb)
+void scan_object(struct scanner *scanner)
 {
-    struct head head = {verb};
+    struct head head = {scanner->statement->lead};
     const struct object_kind *kind = scan_head(scanner, &head);
 
     if (!kind)
         return;
     do
         kind->scan(scanner, &head);
-    while (verb == VERB_DROP && scan_accept(scanner, ","));
-}
-
-void scan_create(struct scanner *scanner)
-{
-    scan_object(scanner, VERB_CREATE);
-}
-
-void scan_alter(struct scanner *scanner)
-{
-    scan_object(scanner, VERB_ALTER);
+    while (head.verb == VERB_DROP && scan_accept(scanner, ","));
 }
 
 /* CASCADE, PURGE, WAIT 5, REUSE STORAGE and the like. */
@@ -239,7 +229,7 @@ static void scan_removal_options(struct scanner *scanner)
 
 void scan_drop(struct scanner *scanner)
 {
-    scan_object(scanner, VERB_DROP);
+    scan_object(scanner);
     scan_removal_options(scanner);
 }
 

@@ -1,5 +1,5 @@
-/* What differs between the grammars that the scanner reads, beyond their keywords. */
-#include "policy/scanner/scan.h"
+/* One row for each dialect that the scanner reads. */
+#include "policy/scanner/dialects.h"
 
 static const struct syntax syntaxes[DIALECT_COUNT] = {
     [DIALECT_SQLITE] =

@@ -158,7 +158,7 @@ size_t scan_source_name(struct scanner *scanner)
     bool called = scan_sees(scanner, 0, "(") && !sees_hints(scanner);
     bool bare = name.parts == 1;
 
-    if (!called && (cte_in_scope(scanner, &name) ||
+    if (!called && (scan_names_cte(scanner, &name) ||
                     (bare && scanner->syntax->has_dual && scan_sees(scanner, -1, "DUAL"))))
         return SIZE_MAX;
     if (!called) {

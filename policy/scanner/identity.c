@@ -1,13 +1,8 @@
 /* user() and its kin would tell the host's login, so they are replaced by a constant. */
 #include "policy/scanner/scan.h"
 
-#include "base/text.h"
-
 /* In parentheses, so that a string after it stays an alias and is not joined to it. */
 static const char stand_in[] = "('levee')";
-
-/* MariaDB cuts the name of a column here. */
-enum { COLUMN_NAME_BYTES = 255 };
 
 /* MySQL finds its built-in functions under a quoted name too. */
 static bool names_identity_call(const struct scanner *scanner)
@@ -40,16 +35,4 @@ bool scan_identity(struct scanner *scanner)
     editor_replace(&scanner->editor, token_span(scanner->tokens, scanner->at, end), stand_in);
     scanner->at = end;
     return true;
-}
-
-void scan_keep_column_name(struct scanner *scanner, struct span column)
-{
-    if (!scanner->syntax->names_by_text)
-        return;
-    const char *text = scanner->tokens->text + column.start;
-    size_t most = column.length < COLUMN_NAME_BYTES ? column.length : COLUMN_NAME_BYTES;
-    const char *name = arena_copy(scanner->arena, text, text_valid_prefix(text, most));
-
-    editor_insert(&scanner->editor, span_end(column),
-                  arena_printf(scanner->arena, " AS %s ", arena_quote(scanner->arena, name, '`')));
 }

@@ -2,7 +2,9 @@
  * The words that give a statement its structure. A word is listed for an engine that reserves it,
  * or with the neighbours that tell it from a name. Every other word is a name to the scanner.
  */
-#include "policy/scanner/scan.h"
+#include "policy/scanner/keywords.h"
+
+#include "policy/scanner/dialects.h"
 
 #include <stdlib.h>
 #include <string.h>

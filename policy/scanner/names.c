@@ -1,16 +1,11 @@
-/* Reading names, noting tables and functions, and knowing which names are CTEs. */
-#include "policy/scanner/scan.h"
+/* Reading names, and noting tables and functions. */
+#include "policy/scanner/names.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 
 #include <string.h>
 
-enum {
-    MAX_PARTS = 4,
-    /* Only names made to collide fill a bucket so. Past it they count as tables, which is safe. */
-    MAX_BUCKET_STEPS = 64,
-};
+enum { MAX_PARTS = 4 };
 
 const char *scan_identifier(struct scanner *scanner)
 {
@@ -142,51 +137,13 @@ void scan_add_function(struct scanner *scanner, struct object_name name)
     check_spelling(scanner, &name);
 }
 
+bool scan_names_cte(const struct scanner *scanner, const struct object_name *name)
+{
+    return name->parts == 1 && ctes_have(scanner->ctes, name->name);
+}
+
 void scan_mark_written(struct scanner *scanner, size_t first)
 {
     for (size_t i = first; i < scanner->statement->table_count; i++)
         scanner->statement->tables[i].written = true;
-}
-
-/* ---- CTEs: a stack of scopes, indexed by a hash so that thousands of them stay cheap ---- */
-
-struct cte {
-    const char *name;
-    size_t position; /* in the stack */
-    struct cte *outer, *next_in_bucket;
-};
-
-static struct cte **bucket_of(const struct scanner *scanner, const char *name)
-{
-    return &scanner->cte_buckets[hash_name(HASH_START, name) % scanner->tokens->count];
-}
-
-void cte_declare(struct scanner *scanner, const char *name)
-{
-    if (!scanner->cte_buckets)
-        scanner->cte_buckets =
-            arena_array(scanner->arena, scanner->tokens->count, sizeof *scanner->cte_buckets);
-    struct cte *cte = arena_alloc(scanner->arena, sizeof *cte), **bucket = bucket_of(scanner, name);
-
-    *cte =
-        (struct cte){name, scanner->ctes ? scanner->ctes->position + 1 : 0, scanner->ctes, *bucket};
-    scanner->ctes = *bucket = cte;
-}
-
-void cte_leave(struct scanner *scanner, const struct cte *outer)
-{
-    for (; scanner->ctes && scanner->ctes != outer; scanner->ctes = scanner->ctes->outer)
-        *bucket_of(scanner, scanner->ctes->name) = scanner->ctes->next_in_bucket;
-}
-
-bool cte_in_scope(const struct scanner *scanner, const struct object_name *name)
-{
-    if (!scanner->ctes || name->parts != 1)
-        return false;
-    const struct cte *cte = *bucket_of(scanner, name->name);
-
-    for (unsigned steps = 0; cte && steps < MAX_BUCKET_STEPS; cte = cte->next_in_bucket, steps++)
-        if ((scanner->syntax->cte_ignores_case ? strcasecmp : strcmp)(cte->name, name->name) == 0)
-            return !scanner->hidden_ctes || cte->position > scanner->hidden_ctes->position;
-    return false;
 }

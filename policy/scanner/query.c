@@ -24,7 +24,7 @@ static void declare_all_ctes(struct scanner *scanner)
     size_t first = scanner->at;
 
     do {
-        cte_declare(scanner, scan_cte_head(scanner));
+        ctes_declare(scanner->ctes, scan_cte_head(scanner));
         if (scan_done(scanner))
             return;
         scanner->at = token_next(scanner->tokens, scanner->at);
@@ -44,16 +44,21 @@ static void scan_recursion_options(struct scanner *scanner)
     }
 }
 
+/* Hides the CTEs so far on an engine that may not see them. Returns what to restore. */
+static size_t hide_ctes(struct scanner *scanner)
+{
+    return ctes_hide(scanner->ctes,
+                     scanner->syntax->has_cte_blind_spots ? ctes_count(scanner->ctes) : 0);
+}
+
 static void scan_with(struct scanner *scanner)
 {
     if (!scan_accept(scanner, "WITH"))
         return;
     bool recursive = !scan_sees(scanner, 1, "AS (") && scan_accept(scanner, "RECURSIVE");
     enum cte_sight sight = scanner->syntax->cte_sight;
-    const struct cte *hidden = scanner->hidden_ctes;
+    size_t hidden = hide_ctes(scanner);
 
-    if (scanner->syntax->has_cte_blind_spots)
-        scanner->hidden_ctes = scanner->ctes;
     if (recursive && sight == CTE_SEES_EARLIER)
         sight = CTE_SEES_ITSELF;
     if (sight == CTE_SEES_ALL)
@@ -63,16 +68,16 @@ static void scan_with(struct scanner *scanner)
         const char *name = scan_cte_head(scanner);
 
         if (sight == CTE_SEES_ITSELF)
-            cte_declare(scanner, name);
+            ctes_declare(scanner->ctes, name);
         if (!scan_open(scanner))
             return;
         scan_query_or_write(scanner);
         scan_close(scanner);
         scan_recursion_options(scanner);
         if (sight == CTE_SEES_EARLIER)
-            cte_declare(scanner, name);
+            ctes_declare(scanner->ctes, name);
     } while (scan_accept(scanner, ","));
-    scanner->hidden_ctes = hidden;
+    ctes_hide(scanner->ctes, hidden);
 }
 
 /* ---- The row limit ---- */
@@ -178,15 +183,15 @@ void scan_top(struct scanner *scanner)
 
 static void scan_sorted(struct scanner *scanner)
 {
-    const struct cte *hidden = scanner->hidden_ctes;
+    bool is_blind = scanner->depth && scan_sees(scanner, -1, "ORDER");
+    size_t hidden = is_blind ? hide_ctes(scanner) : 0;
 
-    if (scanner->syntax->has_cte_blind_spots && scanner->depth && scan_sees(scanner, -1, "ORDER"))
-        scanner->hidden_ctes = scanner->ctes;
     scanner->statement->may_be_costly = true;
     scan_accept(scanner, "SIBLINGS");
     scan_expect(scanner, "BY");
     scan_expressions(scanner);
-    scanner->hidden_ctes = hidden;
+    if (is_blind)
+        ctes_hide(scanner->ctes, hidden);
 }
 
 static void scan_having(struct scanner *scanner)
@@ -284,74 +289,6 @@ void scan_clauses(struct scanner *scanner)
 }
 
 /* ---- SELECT ---- */
-
-/* Whether the word or string before the cursor belongs to the expression from token `first` on. */
-static bool continues_expression(const struct scanner *scanner, size_t first)
-{
-    static const char units[] =
-        "MICROSECOND SECOND MINUTE HOUR DAY WEEK MONTH QUARTER YEAR SECOND_MICROSECOND "
-        "MINUTE_MICROSECOND MINUTE_SECOND HOUR_MICROSECOND HOUR_SECOND HOUR_MINUTE DAY_MICROSECOND "
-        "DAY_SECOND DAY_MINUTE DAY_HOUR YEAR_MONTH";
-    const struct tokens *tokens = scanner->tokens;
-    bool lacks_unit = false;
-
-    if (scan_kind(scanner, -2) == TOKEN_SYMBOL ? !scan_sees(scanner, -2, ")")
-                                               : scan_role(scanner, -2) != ROLE_NONE)
-        return true;
-    if (scan_sees(scanner, -1, "END NULL ISNULL NOTNULL") ||
-        (scanner->at > first + 2 &&
-         scan_sees(scanner, -2, "LIKE GLOB REGEXP MATCH ESCAPE OVER ZONE FROM")))
-        return true;
-    /* MySQL joins strings that follow each other, and takes _utf8 'a' and DATE '...' as values. */
-    if (scan_kind(scanner, -1) == TOKEN_STRING)
-        return tokens->dialect != DIALECT_SQLITE &&
-               (scan_kind(scanner, -2) == TOKEN_STRING ||
-                scan_sees(scanner, -2, "DATE TIME TIMESTAMP") ||
-                tokens->text[tokens->items[scanner->at - 2].start] == '_');
-    if (!scan_sees(scanner, -1, units))
-        return false;
-    for (size_t at = first; at < scanner->at - 1; at = token_next(tokens, at)) {
-        if (token_is(tokens, at, "INTERVAL"))
-            lacks_unit = true;
-        else if (token_in(tokens, at, units) && !token_in(tokens, at - 1, "INTERVAL ."))
-            lacks_unit = false;
-    }
-    return lacks_unit;
-}
-
-/* The result column from token `first` to here. */
-static struct result_item split_alias(const struct scanner *scanner, size_t first)
-{
-    size_t last = scanner->at - 1;
-    bool has_as = scan_sees(scanner, -2, "AS") && scan_role(scanner, -2);
-    bool may_name = scan_sees_name(scanner, -1) || scan_kind(scanner, -1) == TOKEN_STRING;
-
-    if (scanner->at <= first + 1 ||
-        (!has_as && (!may_name || continues_expression(scanner, first))))
-        return (struct result_item){scan_span(scanner, first)};
-    return (struct result_item){token_span(scanner->tokens, first, last - has_as),
-                                token_value(scanner->tokens, last, scanner->arena)};
-}
-
-void scan_result_columns(struct scanner *scanner, bool is_result)
-{
-    struct statement *statement = scanner->statement;
-    struct result_list list = {0};
-
-    do {
-        size_t first = scanner->at, edits = scanner->editor.count;
-
-        scan_expression(scanner);
-        struct result_item item = split_alias(scanner, first);
-
-        if (scanner->editor.count > edits && !item.alias)
-            scan_keep_column_name(scanner, item.expression);
-        if (is_result)
-            *ARENA_PUSH(scanner->arena, list.items, list.count) = item;
-    } while (scan_accept(scanner, ","));
-    if (is_result)
-        *ARENA_PUSH(scanner->arena, statement->results, statement->result_count) = list;
-}
 
 /* The lead is still unknown inside a query or a write, and known inside any other statement. */
 static bool gives_result(const struct scanner *scanner)
@@ -451,7 +388,7 @@ bool scan_sees_nested_query(const struct scanner *scanner)
 
 static enum verb scan_with_and_body(struct scanner *scanner, bool may_write)
 {
-    const struct cte *outer = scanner->ctes;
+    size_t outer = ctes_count(scanner->ctes);
     bool joining_targets = scanner->joining_targets;
 
     scanner->joining_targets = false;
@@ -463,7 +400,7 @@ static enum verb scan_with_and_body(struct scanner *scanner, bool may_write)
         scan_term(scanner);
         scan_query_rest(scanner);
     }
-    cte_leave(scanner, outer);
+    ctes_leave(scanner->ctes, outer);
     scanner->joining_targets = joining_targets;
     return verb ? (enum verb)verb : VERB_SELECT;
 }

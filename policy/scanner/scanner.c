@@ -18,8 +18,8 @@ static const struct leader {
     void (*scan)(struct scanner *scanner);
 } leaders[] = {
     {"SELECT WITH INSERT UPDATE DELETE REPLACE MERGE", 0, NULL, scan_data_statement},
-    {"CREATE", VERB_CREATE, "CREATE", scan_create},
-    {"ALTER", VERB_ALTER, "ALTER", scan_alter},
+    {"CREATE", VERB_CREATE, "CREATE", scan_object},
+    {"ALTER", VERB_ALTER, "ALTER", scan_object},
     {"DROP", VERB_DROP, "DROP", scan_drop},
     {"TRUNCATE", VERB_TRUNCATE, "TRUNCATE TABLE", scan_truncate},
     {"RENAME", VERB_ALTER, "ALTER TABLE", scan_rename},

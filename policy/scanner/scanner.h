@@ -1,7 +1,7 @@
 /* The structural scanner, which finds the facts of a statement in any dialect but PostgreSQL. */
 #pragma once
 
-#include "policy/statement.h"
+#include "policy/facts.h"
 
 /* Fills in the facts of a STATEMENT_HOST from its tokens, or refuses it. */
 void scanner_analyse(struct statement *statement, struct arena *arena);

@@ -38,7 +38,7 @@ static size_t scan_target_name(struct scanner *scanner)
         scan_accept(scanner, "ONLY");
     struct object_name name = scan_name(scanner);
 
-    if (scanner->syntax->targets_aliases && cte_in_scope(scanner, &name)) {
+    if (scanner->syntax->targets_aliases && scan_names_cte(scanner, &name)) {
         scan_mark_written(scanner, 0);
         return SIZE_MAX;
     }
@@ -106,7 +106,7 @@ static void scan_returning(struct scanner *scanner)
     size_t first = scanner->at;
 
     if (!scanner->depth)
-        cte_leave(scanner, NULL);
+        ctes_leave(scanner->ctes, 0);
     scan_result_columns(scanner, !scanner->depth);
     clauses_of(scanner)->returning = scan_span(scanner, first);
 }

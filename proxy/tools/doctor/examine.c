@@ -1,7 +1,7 @@
 /* The checks of one alias that are the same on every engine. */
 #include "policy/judge.h"
 #include "policy/pattern.h"
-#include "policy/postgres/analyse.h"
+#include "policy/postgres/grammar.h"
 #include "proxy/common/password.h"
 #include "proxy/tools/doctor/doctor.h"
 
