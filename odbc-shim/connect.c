@@ -2,8 +2,8 @@
  * Connecting, disconnecting and ending transactions. Of all that an application passes, only the
  * alias counts: it cannot name another server, and has no credential to give.
  */
+#include "base/connection_string.h"
 #include "client/registration.h"
-#include "odbc-shim/connection_string.h"
 #include "odbc-shim/diagnostics.h"
 #include "odbc-shim/exchange.h"
 
@@ -122,8 +122,8 @@ static SQLRETURN connect_by_string(struct connection *connection, struct odbc_in
         return odbc_bad_length(handle);
 
     SQLRETURN outcome = odbc_read(handle, input, &string);
-    odbc_string_value(buf_text(&string), "Alias", &connection->alias);
-    odbc_string_value(buf_text(&string), "DSN", &connection->source);
+    connection_string_value(buf_text(&string), "Alias", &connection->alias);
+    connection_string_value(buf_text(&string), "DSN", &connection->source);
     /* It may hold a real database's password. */
     buf_wipe(&string);
     if (outcome != SQL_SUCCESS || open_link(connection, input.width))

@@ -1,7 +1,7 @@
 /* A connection string or a statement, as an ODBC program passes it. The first byte picks a host. */
 #include "fuzz.h"
 
-#include "odbc-shim/connection_string.h"
+#include "base/connection_string.h"
 #include "odbc-shim/escapes.h"
 
 #include <string.h>
@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* Text without a marker or an escape goes as it came. */
     REQUIRE(strpbrk(text, "?{") || (translated && strcmp(buf_text(&sql.text), text) == 0));
-    REQUIRE(odbc_string_value(text, "Alias", &alias) ? alias.length < size : alias.length == 0);
+    REQUIRE(connection_string_value(text, "Alias", &alias) ? alias.length < size
+                                                           : alias.length == 0);
     buf_free(&alias);
     buf_free(&sql.text);
     free(text);

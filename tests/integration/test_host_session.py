@@ -5,6 +5,7 @@ import pytest
 from harness import Gateway
 
 SCHEMA = "CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3);"
+TLS_OPTIONS = ["FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA", "SSLMODE=REQUIRED"]
 VERBS = ["SELECT", "INSERT", "UPDATE", "EXEC"]
 
 
@@ -26,7 +27,7 @@ def gateway(hosts, maria):
              postgres.rule("generic", allowedVerbs=VERBS, dialect="generic",
                            functions={"allow": ["unpin", "current_setting"]})]
     for dialect in ("mysql", "generic"):
-        for n, option in enumerate(["FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA"]):
+        for n, option in enumerate(TLS_OPTIONS):
             rules.append({"alias": f"{dialect}{n}", "hostDsn": f"{maria.dsn()};{option}",
                           "dialect": dialect})
     with Gateway(rules) as started:
@@ -67,7 +68,7 @@ def test_the_generic_adapter_pins_quoting_for_each_statement(gateway):
             "SELECT current_setting('standard_conforming_strings') FROM t").fetchone() == ("on",)
 
 
-@pytest.mark.parametrize("alias", [f"{d}{n}" for d in ("mysql", "generic") for n in range(3)])
+@pytest.mark.parametrize("alias", [f"{d}{n}" for d in ("mysql", "generic") for n in range(4)])
 def test_a_data_source_that_asks_for_tls_never_goes_without(gateway, alias):
     with pytest.raises(psycopg.OperationalError):
         gateway.query(alias, "SELECT 1")

@@ -48,11 +48,10 @@ static bool check_text(struct generic_host *generic, const struct statement *sta
                            "unclassifiable: the host would not read this statement as the %s "
                            "dialect does; use only standard quoting",
                            dialect_name(tokens->dialect));
-    for (size_t at = 0; generic->engine->loses_returning && at < tokens->count; at++)
-        if (statement->verbs & VERBS_DATA && token_is(tokens, at, "RETURNING"))
-            return host_refuse(error, "0A000",
-                               "this host's driver returns no rows for RETURNING; select them in "
-                               "a statement of their own");
+    if (generic->engine->loses_returning && statement->write.returning.length > 0)
+        return host_refuse(error, "0A000",
+                           "this host's driver returns no rows for RETURNING; select them in "
+                           "a statement of their own");
     return true;
 }
 

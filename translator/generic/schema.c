@@ -254,15 +254,6 @@ bool generic_list_details(struct host *host, struct schema_table *const *tables,
     return true;
 }
 
-/* ODBC cannot tell how the host resolves a name. This serves only to infer parameters' types. */
-static bool assume_table(struct host *host, const struct table_ref *table, struct arena *arena,
-                         struct relation_fact *fact, struct host_error *error)
-{
-    (void)host, (void)table, (void)arena, (void)error;
-    fact->kind = RELATION_TABLE;
-    return true;
-}
-
 /* Drivers paste these names, which a client chose, into queries of their own. */
 static bool is_plain(const char *name)
 {
@@ -274,25 +265,26 @@ static bool is_plain(const char *name)
 }
 
 /* Engines fold an unquoted name to upper case, to lower case, or not at all. */
-static void find_columns(struct host *host, struct odbc_relation *relation, struct arena *arena)
+static bool find_columns(struct host *host, struct schema_table *table, struct arena *arena,
+                         struct host_error *error)
 {
     int (*const folds[])(int) = {NULL, tolower, toupper};
-    struct schema_table table = {0};
-    struct host_error ignored;
+    const char *written = table->name.name;
 
-    if (!is_plain(relation->name) || !is_plain(relation->fact.schema))
-        return;
-    for (size_t i = 0; i < COUNT_OF(folds) && table.column_count == 0; i++) {
-        char *name = arena_strdup(arena, relation->name);
+    if (!is_plain(written) || !is_plain(table->name.schema))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(folds) && table->column_count == 0; i++) {
+        char *name = arena_strdup(arena, written);
 
         for (char *at = name; folds[i] && *at; at++)
             *at = (char)folds[i]((unsigned char)*at);
-        table.name = (struct qualified_name){relation->fact.schema, name};
-        if (!read_columns(host, &table, arena, &ignored))
-            return;
+        table->name.name = name;
+        if (!read_columns(host, table, arena, error))
+            return false;
     }
-    relation->columns = table.columns;
-    relation->column_count = table.column_count;
+    table->name.name = written;
+    return true;
 }
 
-const struct odbc_lookups generic_lookups = {.relation = assume_table, .columns = find_columns};
+/* ODBC cannot tell how the host resolves a name. */
+const struct odbc_lookups generic_lookups = {.columns = find_columns};

@@ -248,6 +248,7 @@ static const struct odbc_transaction_steps transaction_steps = {start_transactio
 static const struct host_adapter adapter = {
     .close = close_host,
     .resolve = odbc_resolve,
+    .columns = odbc_columns,
     .invalidate = odbc_invalidate,
     .edit = mysql_edit,
     .describe = mysql_describe,

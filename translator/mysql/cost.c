@@ -24,19 +24,17 @@ struct plan {
     bool outer_gathers, inner_gathers, inner_stops;
 };
 
-static void read_words(const struct tokens *tokens, size_t from, struct plan *plan)
+static void read_words(const struct statement *statement, struct plan *plan)
 {
-    /* The depth of parentheses at which the outermost open subquery began; 0 outside. */
-    unsigned depth = 0, subquery = 0;
+    const struct tokens *tokens = &statement->tokens;
+    size_t from = token_at(tokens, statement->filling_query);
+    size_t subquery_end = 0;
 
     for (size_t at = from; at < tokens->count; at++) {
-        if (token_is(tokens, at, "(")) {
-            depth++;
-            if (!subquery && at > from && token_in(tokens, at + 1, "SELECT WITH"))
-                subquery = depth;
-        } else if (token_is(tokens, at, ")") && depth-- == subquery) {
-            subquery = 0;
-        }
+        if (at > from && at > subquery_end && token_is(tokens, at, "(") &&
+            token_in(tokens, at + 1, "SELECT WITH"))
+            subquery_end = tokens->items[at].partner;
+        bool subquery = at < subquery_end;
         if (token_in(tokens, at, "GROUP DISTINCT DISTINCTROW OVER SQL_CALC_FOUND_ROWS") ||
             (token_in(tokens, at, aggregates) && token_is(tokens, at + 1, "(")))
             *(subquery ? &plan->inner_gathers : &plan->outer_gathers) = true;
@@ -49,15 +47,13 @@ static void read_words(const struct tokens *tokens, size_t from, struct plan *pl
 static struct odbc_sql explain_sql(const struct host_request *request, struct arena *arena)
 {
     const struct statement *statement = request->statement;
-    const struct token *items = statement->tokens.items;
-    size_t from = odbc_planned_from(statement);
-    size_t source = text_map_trace(statement->map, items[from].start), start = 0;
+    size_t source = text_map_trace(statement->map, statement->filling_query), start = 0;
     struct odbc_sql sql = odbc_final_sql(request);
 
-    while (from > 0 && start < sql.length && text_map_trace(request->sql.map, start) < source)
+    while (start < sql.length && text_map_trace(request->sql.map, start) < source)
         start++;
-    for (size_t at = 0; at < from; at++) {
-        if (items[at].kind == TOKEN_PARAMETER) {
+    for (size_t at = 0; statement->tokens.items[at].start < statement->filling_query; at++) {
+        if (statement->tokens.items[at].kind == TOKEN_PARAMETER) {
             sql.arguments++;
             sql.count--;
         }
@@ -139,7 +135,7 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
     job.sql = explain_sql(request, arena);
     if (!mysql_guard(mysql, &job, error))
         return false;
-    read_words(&request->statement->tokens, odbc_planned_from(request->statement), &plan);
+    read_words(request->statement, &plan);
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++)
         /* <derived2> and its kin are results, whose own scans have steps of their own. */
         if (step->rows > request->rule->max_scan_rows && step->rows > estimate->rows &&

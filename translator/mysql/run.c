@@ -11,34 +11,23 @@
 /* Past the cap, reading this much costs less than a second connection to stop the rest. */
 enum { MOST_SURPLUS_ROWS = 8 };
 
-/* The token after a write's RETURNING, or 0. */
-static size_t returning_list(const struct statement *statement)
+static bool has_returning(const struct statement *statement)
 {
-    size_t list = statement->lead & VERBS_DATA && !statement->explain ? statement->tokens.count : 0;
-
-    while (list > 0 && !token_is(&statement->tokens, list - 1, "RETURNING"))
-        list--;
-    return list;
+    return statement->write.returning.length > 0 && !statement->explain;
 }
 
 /* The server tells the columns of RETURNING only once it has written, so a SELECT of that list is
- * described in its place. Returns the list's first token, or 0 if there is none. */
+ * described in its place. Returns the list's first token. */
 static size_t select_returning(const struct statement *statement, struct editor *editor)
 {
-    size_t list = returning_list(statement);
+    const struct write_clauses *write = &statement->write;
+    struct span table = write->table ? write->table->name.span : write->target;
 
-    for (size_t i = 0; list && i < statement->table_count; i++) {
-        struct span table = statement->tables[i].name.span;
-
-        if (!statement->tables[i].written)
-            continue;
-        editor_replace(editor, token_span(&statement->tokens, 0, list), "SELECT");
-        editor_insert(editor, statement->length,
-                      arena_printf(editor->arena, " FROM %.*s", (int)table.length,
-                                   statement->text + table.start));
-        return list;
-    }
-    return 0;
+    editor_replace(editor, (struct span){0, write->returning.start}, "SELECT ");
+    editor_insert(editor, statement->length,
+                  arena_printf(editor->arena, " FROM %.*s", (int)table.length,
+                               statement->text + table.start));
+    return token_at(&statement->tokens, write->returning.start);
 }
 
 bool mysql_edit(struct host *host, struct host_request *request, struct editor *editor,
@@ -55,9 +44,9 @@ bool mysql_edit(struct host *host, struct host_request *request, struct editor *
             return host_refuse(error, "22003",
                                "parameter $%zu is NaN or infinite, which this host cannot hold",
                                i + 1);
-    if (!arguments)
+    if (!arguments && has_returning(statement))
         editing.from = select_returning(statement, editor);
-    else if (statement->lead == VERB_SELECT && !statement->explain)
+    if (arguments && statement->lead == VERB_SELECT && !statement->explain)
         editing.limit = request->max_rows + 1;
     request->binding = odbc_edit(&statement->tokens, &statement->limit, arguments, editing, editor);
     return true;
@@ -89,7 +78,7 @@ bool mysql_describe(struct host *host, const struct host_request *request, struc
     arena_reset(scratch);
     /* A write is left unprepared, which a read-only session would refuse. */
     bool has_columns =
-        statement->lead == VERB_SELECT || statement->explain || returning_list(statement);
+        statement->lead == VERB_SELECT || statement->explain || has_returning(statement);
     struct odbc_sql sql = odbc_final_sql(request);
     wanted.read_only = request->read_only;
     if (has_columns && (!mysql_set_session(mysql, wanted, error) ||

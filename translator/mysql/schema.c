@@ -98,24 +98,40 @@ static bool find_function(struct host *host, const struct object_name *name, boo
     return !mysql->odbc.link.lost;
 }
 
-/* Unlike information_schema, SHOW knows temporary tables. */
-static void find_columns(struct host *host, struct odbc_relation *relation, struct arena *arena)
+static void add_column(struct schema_table *table, const char *const *row, struct arena *arena)
 {
-    struct host_error ignored;
+    struct odbc_type type = odbc_type_named(DIALECT_MYSQL, row[1]);
+    const char *default_value = row[3] && strcmp(row[3], "NULL") != 0 ? row[3] : NULL;
+
+    *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
+        .name = row[0],
+        .host_type = row[1],
+        .type = type.oid ? type.oid : OID_TEXT,
+        .modifier = type.modifier,
+        .nullable = strcmp(row[2], "YES") == 0,
+        .generated = row[5] && strstr(row[5], " GENERATED"),
+        .default_value =
+            row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,
+        .comment = odbc_unless_empty(row[4]),
+    };
+}
+
+/* Unlike information_schema, SHOW knows temporary tables. */
+static bool find_columns(struct host *host, struct schema_table *table, struct arena *arena,
+                         struct host_error *error)
+{
+    const char *name = quoted_table(table->name.schema, table->name.name, arena);
     struct host_rows rows;
 
-    if (!mysql_own_query(host,
-                         arena_printf(arena, "SHOW COLUMNS FROM %s",
-                                      quoted_table(relation->fact.schema, relation->name, arena)),
-                         NULL, arena, &rows, &ignored))
-        return;
+    if (!mysql_own_query(host, arena_printf(arena, "SHOW COLUMNS FROM %s", name), NULL, arena,
+                         &rows, error))
+        return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *const *row = odbc_row(&rows, i);
-        uint32_t type = odbc_type_named(DIALECT_MYSQL, row[1]).oid;
 
-        *ARENA_PUSH(arena, relation->columns, relation->column_count) =
-            (struct schema_column){.name = row[0], .type = type ? type : OID_TEXT};
+        add_column(table, (const char *[]){row[0], row[1], row[2], row[4], NULL, row[5]}, arena);
     }
+    return true;
 }
 
 const struct odbc_lookups mysql_lookups = {find_relation, find_function, find_columns};
@@ -144,23 +160,6 @@ bool mysql_schema_tables(struct host *host, struct arena *arena, struct schema *
                                   .comment = is_view ? NULL : odbc_unless_empty(row[3])};
     }
     return true;
-}
-
-static void add_column(struct schema_table *table, const char *const *row, struct arena *arena)
-{
-    struct odbc_type type = odbc_type_named(DIALECT_MYSQL, row[1]);
-    const char *default_value = row[3] && strcmp(row[3], "NULL") != 0 ? row[3] : NULL;
-
-    *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
-        .name = row[0],
-        .host_type = row[1],
-        .type = type.oid ? type.oid : OID_TEXT,
-        .modifier = type.modifier,
-        .nullable = strcmp(row[2], "YES") == 0,
-        .default_value =
-            row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,
-        .comment = odbc_unless_empty(row[4]),
-    };
 }
 
 static void set_definition(struct schema_table *table, const char *const *row, struct arena *arena)

@@ -1,6 +1,8 @@
 /* Reads and writes ODBC connection strings, with what each known driver needs in them. */
 #include "translator/odbc/connection_string.h"
 
+#include "base/connection_string.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -48,37 +50,6 @@ static const struct driver drivers[] = {
     {"", put_braced, "", {NULL}},
 };
 
-static char *copy_trimmed(struct arena *arena, const char *start, const char *end)
-{
-    while (start < end && isspace((unsigned char)*start))
-        start++;
-    while (end > start && isspace((unsigned char)end[-1]))
-        end--;
-    return arena_copy(arena, start, (size_t)(end - start));
-}
-
-/* Returns what follows the value, or NULL if its braces do not enclose it. */
-static const char *read_value(const char *at, struct arena *arena, struct odbc_attribute *attribute)
-{
-    const char *start = at + strspn(at, " \t");
-
-    if (*start != '{') {
-        at = strchrnul(start, ';');
-        attribute->value = attribute->written = copy_trimmed(arena, start, at);
-        return at;
-    }
-    char *value = arena_alloc(arena, strlen(start));
-    attribute->value = value;
-    for (at = start + 1; at[0] != '}' || at[1] == '}'; at += *at == '}' ? 2 : 1) {
-        if (!*at)
-            return NULL;
-        *value++ = *at;
-    }
-    attribute->written = copy_trimmed(arena, start, ++at);
-    at += strspn(at, " \t\r\n");
-    return *at == ';' || !*at ? at : NULL;
-}
-
 static bool is_password_key(const char *key)
 {
     return strcasecmp(key, "PWD") == 0 || strcasecmp(key, "Password") == 0;
@@ -105,17 +76,16 @@ bool odbc_source_parse(const char *host_dsn, struct arena *arena, struct odbc_so
     const char *at = strchr(host_dsn, '=') ? host_dsn : arena_printf(arena, "DSN=%s", host_dsn);
 
     *source = (struct odbc_source){0};
-    while (*(at += strspn(at, "; \t\r\n"))) {
-        const char *equals = at + strcspn(at, "=;");
-        struct odbc_attribute attribute = {.key = copy_trimmed(arena, at, equals)};
+    for (struct connection_part part; connection_string_next(&at, &part);) {
+        struct buf value = {0};
 
-        *why = "has a part that is not key=value; put a value that holds ';' in {braces}";
-        if (*equals != '=')
+        *why = part.flaw;
+        if (part.flaw)
             return false;
-        *why = "has a {braced} value that does not end at its brace; write a '}' inside as '}}'";
-        at = read_value(equals + 1, arena, &attribute);
-        if (!at)
-            return false;
+        connection_part_value(&part, &value);
+        struct odbc_attribute attribute = {arena_copy(arena, part.key, part.key_length),
+                                           arena_keep(arena, &value),
+                                           arena_copy(arena, part.written, part.written_length)};
         add_attribute(source, attribute, arena);
     }
     *why = "names no data source; start it with DSN= or Driver=";

@@ -18,8 +18,6 @@ struct scope_alias {
 static const char arithmetic[] = "+ - * / % DIV MOD";
 static const char predicates[] = "= == <> != < <= > >= <=> AND OR NOT IS IN LIKE GLOB REGEXP "
                                  "BETWEEN EXISTS ISNULL NOTNULL & | << >> ~";
-static const char list_enders[] = "FROM WHERE GROUP HAVING WINDOW ORDER LIMIT UNION EXCEPT "
-                                  "INTERSECT INTO )";
 /* Words that stand beside operands, and are none. */
 static const char keywords[] =
     "SELECT DISTINCT ALL FROM WHERE GROUP HAVING ORDER BY LIMIT OFFSET UNION EXCEPT INTERSECT ON "
@@ -75,107 +73,45 @@ static bool ends_operand(const struct odbc_scope *scope, size_t at)
 static size_t skip(struct odbc_scope *scope, size_t at)
 {
     scope->work_left--;
-    return (scope->places[at].partner > at ? scope->places[at].partner : at) + 1;
+    return outline_next(&scope->outline, at);
 }
 
-static void find_places(struct odbc_scope *scope)
+struct token_range odbc_item(struct odbc_scope *scope, struct range item)
 {
-    uint32_t count = (uint32_t)scope->tokens->count, opener = count, position = 0;
-    struct token_place *places = arena_array(scope->arena, (size_t)count + 1, sizeof *places);
-
-    for (uint32_t at = 0; at <= count; at++) {
-        places[at] = (struct token_place){at, opener, position};
-        if (is(scope, at, "( CASE")) {
-            opener = at;
-            position = 0;
-        } else if (is(scope, at, ",")) {
-            position++;
-        } else if (opener < count && is(scope, at, is(scope, opener, "(") ? ")" : "END")) {
-            places[opener].partner = at;
-            places[at] = places[opener];
-            places[at].partner = opener;
-            opener = places[at].opener;
-            position = places[at].position;
-        }
-    }
-    scope->places = places;
-}
-
-/* Takes a final alias off the item, and returns its token; else 0. */
-static size_t cut_alias(const struct odbc_scope *scope, struct token_range *item)
-{
-    size_t last = item->end - 1;
-
-    if (item->end - item->start < 2 || scope->places[last].partner != last ||
-        !(is_name(scope, last) || kind_at(scope, last) == TOKEN_STRING))
-        return 0;
-    if (is(scope, last - 1, "AS"))
-        item->end -= 2;
-    else if (ends_operand(scope, last - 1) && is_name(scope, last))
-        item->end -= 1;
-    else
-        return 0;
-    return last;
-}
-
-static struct token_range *split_list(struct odbc_scope *scope, size_t at, size_t *count)
-{
-    struct token_range *items = NULL;
-
-    *count = 0;
-    at += is(scope, at, "DISTINCT ALL");
-    for (size_t start = at;; at = skip(scope, at)) {
-        bool ends = at >= scope->tokens->count ||
-                    (is(scope, at, list_enders) && !is(scope, at - 1, "DISTINCT ."));
-
-        if (ends || is(scope, at, ",")) {
-            *ARENA_PUSH(scope->arena, items, *count) = (struct token_range){start, at};
-            start = at + 1;
-        }
-        if (ends)
-            return items;
-    }
-}
-
-struct token_range *odbc_list_items(struct odbc_scope *scope, size_t at, size_t *count)
-{
-    struct token_range *items = split_list(scope, at, count);
-
-    for (size_t i = 0; i < *count; i++)
-        (void)cut_alias(scope, &items[i]);
-    return items;
-}
-
-static void add_alias(struct odbc_scope *scope, size_t name, struct token_range expression)
-{
-    *ARENA_PUSH(scope->arena, scope->aliases, scope->alias_count) =
-        (struct scope_alias){token_value(scope->tokens, name, scope->arena), expression};
+    scope->work_left--;
+    (void)outline_take_alias(&scope->outline, &item);
+    return (struct token_range){item.first, item.last + 1};
 }
 
 /* Collects the names given to the items of the SELECT at `at`, also by `cte(a, b) AS (SELECT`. */
 static void find_aliases(struct odbc_scope *scope, size_t at)
 {
-    size_t count, listed = 0;
-    struct token_range *items = split_list(scope, at + 1, &count);
+    struct range item = outline_first_item(&scope->outline, at);
+    size_t listed = NO_TOKEN;
 
     if (is(scope, at - 1, "(") && is(scope, at - 2, "AS") && is(scope, at - 3, ")"))
-        listed = scope->places[at - 3].partner + 1;
-    for (size_t i = 0; i < count; i++) {
-        size_t alias = cut_alias(scope, &items[i]);
+        listed = scope->tokens->items[at - 3].partner + 1;
+    do {
+        struct range expression = item;
+        size_t alias = outline_take_alias(&scope->outline, &expression);
 
-        if (listed && listed + 2 * i < at - 3)
-            alias = listed + 2 * i;
+        if (listed != NO_TOKEN && listed < at - 3) {
+            alias = listed;
+            listed += 2;
+        }
         if (alias)
-            add_alias(scope, alias, items[i]);
-    }
+            *ARENA_PUSH(scope->arena, scope->aliases, scope->alias_count) = (struct scope_alias){
+                token_value(scope->tokens, alias, scope->arena), odbc_item(scope, item)};
+    } while (outline_next_item(&scope->outline, &item));
 }
 
 void odbc_scope_init(struct odbc_scope *scope, struct host *host, const struct statement *statement,
                      struct arena *arena)
 {
-    *scope = (struct odbc_scope){host, statement, &statement->tokens, arena};
+    *scope = (struct odbc_scope){statement, &statement->tokens, arena,
+                                 outline_read(&statement->tokens, arena),
+                                 odbc_relations(host, statement, arena)};
     scope->work_left = LEAST_WORK + WORK_PER_TOKEN * (long)statement->tokens.count;
-    find_places(scope);
     for (size_t at = 0; at < statement->tokens.count && scope->work_left > 0; at++)
         if (is(scope, at, "SELECT"))
             find_aliases(scope, at);
@@ -201,8 +137,9 @@ struct token_range odbc_operand_before(struct odbc_scope *scope, size_t end)
     while (start > 0 && scope->work_left-- > 0 &&
            (joins_operands(scope, start - 1) ||
             (ends_operand(scope, start - 1) && !is(scope, start - 1, "CASE"))))
-        start =
-            scope->places[start - 1].partner < start ? scope->places[start - 1].partner : start - 1;
+        start = scope->outline.nodes[start - 1].partner < start
+                    ? scope->outline.nodes[start - 1].partner
+                    : start - 1;
     return (struct token_range){start, end};
 }
 
@@ -234,13 +171,14 @@ uint32_t odbc_common_type(uint32_t left, uint32_t right)
 
 static uint32_t column_type(struct odbc_scope *scope, const char *qualifier, const char *name)
 {
-    for (size_t i = 0; i < scope->statement->table_count && scope->work_left-- > 0; i++) {
+    for (size_t i = 0;
+         scope->relations && i < scope->statement->table_count && scope->work_left-- > 0; i++) {
         const struct table_ref *table = &scope->statement->tables[i];
 
         if (qualifier && strcasecmp(qualifier, table->alias ? table->alias : table->name.name) != 0)
             continue;
-        const struct odbc_relation *relation = odbc_find_columns(scope->host, table);
-        for (size_t j = 0; relation && j < relation->column_count; j++)
+        const struct relation_fact *relation = &scope->relations[i];
+        for (size_t j = 0; j < relation->column_count; j++)
             if (strcasecmp(relation->columns[j].name, name) == 0)
                 return relation->columns[j].type;
     }
@@ -268,15 +206,13 @@ uint32_t odbc_name_type(struct odbc_scope *scope, const char *qualifier, const c
 
 static uint32_t cast_type(struct odbc_scope *scope, size_t open)
 {
-    size_t close = scope->places[open].partner, at = open + 1;
+    struct range inside = outline_inside(&scope->outline, open);
+    size_t as = outline_find(&scope->outline, inside, "AS");
 
-    while (at < close && !is(scope, at, "AS"))
-        at = skip(scope, at);
-    if (at + 1 >= close)
+    if (!as || as == inside.last)
         return OID_UNSPECIFIED;
-    uint32_t start = scope->tokens->items[at + 1].start;
-    const char *name = arena_copy(scope->arena, scope->tokens->text + start,
-                                  scope->tokens->items[close].start - start);
+    struct span span = token_span(scope->tokens, as + 1, inside.last + 1);
+    const char *name = arena_copy(scope->arena, scope->tokens->text + span.start, span.length);
     uint32_t type = odbc_type_named(scope->tokens->dialect, name).oid;
     /* SQLite casts to an affinity, so that a cast to DATE yields a number. */
     if (scope->tokens->dialect == DIALECT_SQLITE && (odbc_is_temporal(type) || type == OID_BOOL))
@@ -286,7 +222,7 @@ static uint32_t cast_type(struct odbc_scope *scope, size_t open)
 
 static uint32_t case_type(struct odbc_scope *scope, size_t opener)
 {
-    size_t end = scope->places[opener].partner, branch = 0;
+    size_t end = scope->outline.nodes[opener].partner, branch = 0;
     uint32_t type = OID_UNSPECIFIED;
 
     for (size_t at = opener + 1; at <= end; at = skip(scope, at)) {
@@ -303,7 +239,6 @@ static uint32_t case_type(struct odbc_scope *scope, size_t opener)
 static uint32_t call_type(struct odbc_scope *scope, size_t name)
 {
     uint32_t rule = OID_UNSPECIFIED, type = OID_UNSPECIFIED;
-    size_t count;
 
     if (is(scope, name, "CAST"))
         return cast_type(scope, name + 1);
@@ -311,9 +246,12 @@ static uint32_t call_type(struct odbc_scope *scope, size_t name)
         rule = is(scope, name, functions[i].names) ? functions[i].type : OID_UNSPECIFIED;
     if (rule < OF_ARGUMENTS)
         return rule;
-    const struct token_range *arguments = split_list(scope, name + 2, &count);
-    for (size_t i = rule == OF_BRANCHES; i < (rule == OF_FIRST ? 1 : count); i++)
-        type = odbc_common_type(type, odbc_expression_type(scope, arguments[i]));
+    struct range argument = outline_first_item(&scope->outline, name + 1);
+    if (rule != OF_BRANCHES)
+        type = odbc_expression_type(scope, odbc_item(scope, argument));
+    while (rule != OF_FIRST && scope->work_left > 0 &&
+           outline_next_item(&scope->outline, &argument))
+        type = odbc_common_type(type, odbc_expression_type(scope, odbc_item(scope, argument)));
     if (rule != OF_SUM || type == OID_FLOAT8)
         return type;
     return odbc_is_integer(type) || type == OID_BOOL ? OID_INT8 : OID_NUMERIC;
@@ -336,7 +274,7 @@ static uint32_t literal_type(const struct odbc_scope *scope, size_t at)
 /* Of an operand without operators. */
 static uint32_t primary_type(struct odbc_scope *scope, struct token_range range)
 {
-    size_t at = range.start, count;
+    size_t at = range.start;
     enum token_kind kind = kind_at(scope, at);
 
     if (kind == TOKEN_STRING || kind == TOKEN_NUMBER)
@@ -350,7 +288,8 @@ static uint32_t primary_type(struct odbc_scope *scope, struct token_range range)
         return case_type(scope, at);
     if (is(scope, at, "("))
         return odbc_expression_type(
-            scope, odbc_list_items(scope, at + 1 + is(scope, at + 1, "SELECT"), &count)[0]);
+            scope, odbc_item(scope, outline_first_item(&scope->outline,
+                                                       at + is(scope, at + 1, "SELECT"))));
     if (!is_name(scope, at) || is(scope, at, "NULL"))
         return OID_UNSPECIFIED;
     if (is(scope, at, "TRUE FALSE"))

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "policy/outline.h"
 #include "translator/odbc/names.h"
 #include "translator/odbc/type_names.h"
 
@@ -12,20 +13,13 @@ struct token_range {
     size_t start, end;
 };
 
-/* A token's place among parentheses, where CASE and END count as a pair too. */
-struct token_place {
-    uint32_t partner;  /* the other of its pair; else itself */
-    uint32_t opener;   /* of the pair around it; the token count at the top level */
-    uint32_t position; /* how many commas precede it inside that pair */
-};
-
 struct odbc_scope {
-    struct host *host;
     const struct statement *statement;
     const struct tokens *tokens;
     struct arena *arena;
-    struct token_place *places;
-    const uint32_t *parameter_types; /* so far as they are known */
+    struct outline outline;
+    const struct relation_fact *relations; /* of statement.tables; NULL if they are not known */
+    const uint32_t *parameter_types;       /* so far as they are known */
     size_t parameter_count;
     struct scope_alias *aliases;
     size_t alias_count;
@@ -44,8 +38,8 @@ uint32_t odbc_name_type(struct odbc_scope *scope, const char *qualifier, const c
 /* The type that an operator or function with operands of these types yields. */
 uint32_t odbc_common_type(uint32_t left, uint32_t right);
 
-/* The items of the list that starts at token `at`, without their aliases. */
-struct token_range *odbc_list_items(struct odbc_scope *scope, size_t at, size_t *count);
+/* The tokens of a list's item, without its alias. */
+struct token_range odbc_item(struct odbc_scope *scope, struct range item);
 /* The operand, with its arithmetic, that ends before token `end` or starts at token `start`. */
 struct token_range odbc_operand_before(struct odbc_scope *scope, size_t end);
 struct token_range odbc_operand_from(struct odbc_scope *scope, size_t start);

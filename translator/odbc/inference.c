@@ -15,13 +15,6 @@ static const struct {
     {"substr substring left right round truncate repeat nth_value", 1},
 };
 
-/* Where an INSERT takes its values. */
-struct insertion {
-    size_t columns; /* the parenthesis of its column list, or 0 */
-    size_t source;  /* its VALUES or SELECT, or 0 */
-    size_t end;     /* of the rows, or of the select list */
-};
-
 static bool is(const struct odbc_scope *scope, size_t at, const char *spellings)
 {
     return token_in(scope->tokens, at, spellings);
@@ -32,59 +25,40 @@ bool odbc_is_stated(uint32_t type)
     return type != OID_UNSPECIFIED && type != OID_UNKNOWN;
 }
 
-/* The first of these words outside all parentheses, from `at` on; else the token count. */
-static size_t find_outermost(const struct odbc_scope *scope, size_t at, const char *words)
+static struct token_range tokens_in(const struct odbc_scope *scope, struct span span)
 {
-    size_t count = scope->tokens->count;
-
-    while (at < count && !(scope->places[at].opener == count && is(scope, at, words)))
-        at++;
-    return at;
+    return (struct token_range){token_at(scope->tokens, span.start),
+                                token_at(scope->tokens, span_end(span))};
 }
 
-static struct insertion find_insertion(const struct odbc_scope *scope)
+/* Of the column that gets the operand at `at`, if that is an item of an INSERT's rows. */
+static uint32_t inserted_type(struct odbc_scope *scope, size_t at)
 {
-    size_t source = find_outermost(scope, 0, "VALUES VALUE SELECT");
+    const struct write_clauses *write = &scope->statement->write;
+    struct token_range rows = tokens_in(scope, write->rows),
+                       names = tokens_in(scope, write->columns);
+    const struct outline_node *nodes = scope->outline.nodes;
+    size_t position = nodes[at].position, opener = nodes[at].parent;
 
-    if (scope->statement->lead != VERB_INSERT || source == scope->tokens->count)
-        return (struct insertion){0};
-    return (struct insertion){
-        .columns = is(scope, source - 1, ")") ? scope->places[source - 1].partner : 0,
-        .source = source,
-        .end = find_outermost(scope, source, "FROM WHERE ON RETURNING"),
-    };
-}
-
-static uint32_t inserted_type(struct odbc_scope *scope, const struct insertion *insertion,
-                              size_t at)
-{
-    const struct statement *statement = scope->statement;
-    const struct token_place *place = &scope->places[at];
-    size_t position = place->position, top = scope->tokens->count;
-
-    if (at < insertion->source || at >= insertion->end)
+    if (!write->table || !scope->relations || at < rows.start || at >= rows.end)
         return OID_UNSPECIFIED;
-    if (is(scope, insertion->source, "SELECT") && place->opener == top)
-        position -= scope->places[insertion->source].position;
-    else if (is(scope, insertion->source, "SELECT") || scope->places[place->opener].opener != top)
+    if (opener == NO_TOKEN && is(scope, nodes[at].clause, "SELECT"))
+        position -= nodes[nodes[at].clause].position;
+    else if (opener == NO_TOKEN || nodes[opener].parent != NO_TOKEN ||
+             !is(scope, rows.start, "VALUES VALUE"))
         return OID_UNSPECIFIED;
+    if (write->columns.length == 0) {
+        const struct relation_fact *table =
+            &scope->relations[write->table - scope->statement->tables];
 
-    for (size_t i = 0; i < statement->table_count; i++) {
-        const struct table_ref *table = &statement->tables[i];
-        size_t name = insertion->columns + 1 + 2 * position;
-
-        if (!table->written)
-            continue;
-        if (insertion->columns)
-            return name < insertion->source
-                       ? odbc_name_type(scope, table->alias ? table->alias : table->name.name,
-                                        token_value(scope->tokens, name, scope->arena))
-                       : OID_UNSPECIFIED;
-        const struct odbc_relation *relation = odbc_find_columns(scope->host, table);
-        if (relation && position < relation->column_count)
-            return relation->columns[position].type;
+        return position < table->column_count ? table->columns[position].type : OID_UNSPECIFIED;
     }
-    return OID_UNSPECIFIED;
+    size_t name = names.start + 1 + 2 * position;
+    if (name >= names.end)
+        return OID_UNSPECIFIED;
+    return odbc_name_type(scope,
+                          write->table->alias ? write->table->alias : write->table->name.name,
+                          token_value(scope->tokens, name, scope->arena));
 }
 
 /* Of the operand before an operator such as IN or NOT IN, whose last word is at `at`. */
@@ -113,19 +87,17 @@ static uint32_t compared_type(struct odbc_scope *scope, struct token_range opera
     return OID_UNSPECIFIED;
 }
 
-static uint32_t context_type(struct odbc_scope *scope, const struct insertion *insertion,
-                             struct token_range operand);
+static uint32_t context_type(struct odbc_scope *scope, struct token_range operand);
 
 /* The type of a whole call, CASE or parenthesis that passes its operand's value through. */
-static uint32_t enclosing_type(struct odbc_scope *scope, const struct insertion *insertion,
-                               size_t start, size_t opener)
+static uint32_t enclosing_type(struct odbc_scope *scope, size_t start, size_t opener)
 {
-    struct token_range whole = {start, scope->places[opener].partner + 1};
+    struct token_range whole = {start, scope->outline.nodes[opener].partner + 1};
     uint32_t type = odbc_expression_type(scope, whole);
 
     if (type || !odbc_scope_descend(scope))
         return type;
-    type = context_type(scope, insertion, whole);
+    type = context_type(scope, whole);
     scope->depth--;
     return type;
 }
@@ -134,24 +106,26 @@ static uint32_t enclosing_type(struct odbc_scope *scope, const struct insertion 
 static uint32_t row_field_type(struct odbc_scope *scope, size_t opener, size_t position)
 {
     size_t comparison =
-        is(scope, opener - 1, "( ,") ? scope->places[opener].opener - 1 : opener - 1;
-    size_t close = comparison - 1 - is(scope, comparison - 1, "NOT"), count;
+        is(scope, opener - 1, "( ,") ? scope->outline.nodes[opener].parent - 1 : opener - 1;
+    size_t close = comparison - 1 - is(scope, comparison - 1, "NOT");
 
     if (!is(scope, comparison, comparison == opener - 1 ? comparisons : "IN") ||
-        !is(scope, close, ")") || scope->places[close].partner == close ||
-        scope->places[close - 1].position == 0 ||
-        !is(scope, scope->places[close].partner - 1, "WHERE AND OR NOT ON HAVING SET ("))
+        !is(scope, close, ")") || scope->outline.nodes[close].partner == close ||
+        scope->outline.nodes[close - 1].position == 0 ||
+        !is(scope, scope->outline.nodes[close].partner - 1, "WHERE AND OR NOT ON HAVING SET ("))
         return OID_UNSPECIFIED;
-    const struct token_range *fields =
-        odbc_list_items(scope, scope->places[close].partner + 1, &count);
-    return position < count ? odbc_expression_type(scope, fields[position]) : OID_UNSPECIFIED;
+    struct range field = outline_item(&scope->outline, scope->outline.nodes[close].partner + 1);
+    for (; position > 0; position--)
+        if (scope->work_left-- <= 0 || !outline_next_item(&scope->outline, &field))
+            return OID_UNSPECIFIED;
+    return odbc_expression_type(scope, odbc_item(scope, field));
 }
 
 /* For an operand that is a whole item between the parentheses around it. */
-static uint32_t listed_type(struct odbc_scope *scope, const struct insertion *insertion, size_t at)
+static uint32_t listed_type(struct odbc_scope *scope, size_t at)
 {
-    size_t opener = scope->places[at].opener, name = opener - 1;
-    uint32_t position = scope->places[at].position;
+    size_t opener = scope->outline.nodes[at].parent, name = opener - 1;
+    uint32_t position = scope->outline.nodes[at].position;
 
     if (!is(scope, opener, "("))
         return OID_UNSPECIFIED;
@@ -162,22 +136,21 @@ static uint32_t listed_type(struct odbc_scope *scope, const struct insertion *in
         return subject_type(scope, name);
     if (is(scope, name, "coalesce ifnull nullif min max greatest least abs") ||
         (is(scope, name, "iif if") && position > 0))
-        return enclosing_type(scope, insertion, name, opener);
+        return enclosing_type(scope, name, opener);
     for (size_t i = 0; i < COUNT_OF(integer_arguments); i++)
         if (is(scope, name, integer_arguments[i].names) && position >= integer_arguments[i].from)
             return OID_INT8;
     if (is(scope, name, "sleep sqrt pow power exp ln round"))
         return OID_FLOAT8;
     if (is(scope, name, comparisons) || is(scope, name, arithmetic))
-        return enclosing_type(scope, insertion, opener, opener);
+        return enclosing_type(scope, opener, opener);
     return OID_UNSPECIFIED;
 }
 
-static uint32_t context_type(struct odbc_scope *scope, const struct insertion *insertion,
-                             struct token_range operand)
+static uint32_t context_type(struct odbc_scope *scope, struct token_range operand)
 {
     size_t before = operand.start - 1, after = operand.end;
-    size_t opener = scope->places[operand.start].opener;
+    size_t opener = scope->outline.nodes[operand.start].parent;
     uint32_t type = OID_UNSPECIFIED;
 
     if (is(scope, before, "LIMIT OFFSET TOP INTERVAL") || is(scope, after, "ROW ROWS") ||
@@ -187,7 +160,7 @@ static uint32_t context_type(struct odbc_scope *scope, const struct insertion *i
     if (is(scope, before, "|| LIKE GLOB REGEXP ESCAPE") || is(scope, after, "|| LIKE GLOB REGEXP"))
         return OID_TEXT;
     if (is(scope, after, "AS") && is(scope, opener - 1, "CAST"))
-        return enclosing_type(scope, insertion, opener - 1, opener);
+        return enclosing_type(scope, opener - 1, opener);
     if (is(scope, before, arithmetic) || is(scope, after, arithmetic)) {
         operand = (struct token_range){odbc_operand_before(scope, operand.start).start,
                                        odbc_operand_from(scope, operand.start).end};
@@ -198,14 +171,14 @@ static uint32_t context_type(struct odbc_scope *scope, const struct insertion *i
     }
     if (is(scope, opener, "CASE") && is(scope, after, "WHEN ELSE END") &&
         is(scope, before, "THEN ELSE"))
-        return enclosing_type(scope, insertion, opener, opener);
+        return enclosing_type(scope, opener, opener);
     if (is(scope, before, "WHEN") && is(scope, after, "THEN"))
         return odbc_expression_type(scope, odbc_operand_from(scope, opener + 1));
     type = compared_type(scope, operand);
     if (type || !is(scope, before, "( , SELECT"))
         return type;
-    type = inserted_type(scope, insertion, operand.start);
-    return type ? type : listed_type(scope, insertion, operand.start);
+    type = inserted_type(scope, operand.start);
+    return type ? type : listed_type(scope, operand.start);
 }
 
 static uint32_t stated_type(const struct host_request *request, size_t index)
@@ -239,13 +212,12 @@ uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *re
     odbc_scope_init(&scope, host, request->statement, arena);
     scope.parameter_types = types;
     scope.parameter_count = count;
-    struct insertion insertion = find_insertion(&scope);
     for (size_t at = 0; at < tokens->count && scope.work_left > 0; at++) {
         size_t index =
             tokens->items[at].kind == TOKEN_PARAMETER ? token_parameter(tokens, at) - 1 : count;
 
         if (index < count && !types[index])
-            types[index] = context_type(&scope, &insertion, (struct token_range){at, at + 1});
+            types[index] = context_type(&scope, (struct token_range){at, at + 1});
         /* PostgreSQL compares varchar as text, and says so. */
         if (index < count && types[index] == OID_VARCHAR && !stated_type(request, index))
             types[index] = OID_TEXT;
@@ -270,25 +242,32 @@ static bool has_parameter(const struct tokens *tokens, struct token_range range)
     return false;
 }
 
-/* The expression of each column in the list at `at`. It is empty for those that a * stands for. */
-static struct token_range *match_items(struct odbc_scope *scope, size_t at, size_t column_count)
+static bool is_star(const struct odbc_scope *scope, const struct result_item *item)
+{
+    return is(scope, tokens_in(scope, item->expression).end - 1, "*");
+}
+
+/* The expression of each column in `list`. It is empty for those that a * stands for. */
+static struct token_range *match_items(struct odbc_scope *scope, const struct result_list *list,
+                                       size_t column_count)
 {
     struct token_range *matched = arena_array(scope->arena, column_count, sizeof *matched);
-    size_t count, left = 0;
-    const struct token_range *items = odbc_list_items(scope, at, &count);
+    const struct result_item *items = list->items;
+    size_t count = list->count, left = 0;
 
-    for (; left < count && left < column_count && !is(scope, items[left].end - 1, "*"); left++)
-        matched[left] = items[left];
-    while (count > left && column_count > left && !is(scope, items[count - 1].end - 1, "*"))
-        matched[--column_count] = items[--count];
+    for (; left < count && left < column_count && !is_star(scope, &items[left]); left++)
+        matched[left] = tokens_in(scope, items[left].expression);
+    while (count > left && column_count > left && !is_star(scope, &items[count - 1]))
+        matched[--column_count] = tokens_in(scope, items[--count].expression);
     return matched;
 }
 
-/* Merges the types that the list at `at` gives into `types`. */
-static void type_list(struct odbc_scope *scope, size_t at, enum odbc_inference which,
-                      const struct wire_column *columns, uint32_t *types, size_t count)
+/* Merges the types that `list` gives into `types`. */
+static void type_list(struct odbc_scope *scope, const struct result_list *list,
+                      enum odbc_inference which, const struct wire_column *columns, uint32_t *types,
+                      size_t count)
 {
-    const struct token_range *items = match_items(scope, at, count);
+    const struct token_range *items = match_items(scope, list, count);
 
     for (size_t i = 0; i < count; i++) {
         if (which == INFER_PARAMETERISED ? !has_parameter(scope->tokens, items[i])
@@ -304,7 +283,6 @@ void odbc_infer_columns(struct host *host, const struct statement *statement,
                         const uint32_t *parameter_types, enum odbc_inference which,
                         struct wire_column *columns, size_t count, struct arena *arena)
 {
-    const char *opening = statement->lead & VERBS_DATA ? "RETURNING" : "SELECT";
     uint32_t *types = arena_array(arena, count, sizeof *types);
     struct odbc_scope scope;
 
@@ -317,9 +295,10 @@ void odbc_infer_columns(struct host *host, const struct statement *statement,
     scope.parameter_types = parameter_types;
     scope.parameter_count = parameter_types ? statement->parameter_count : 0;
     /* A compound has a list for each of its parts. */
-    for (size_t at = 0; (at = find_outermost(&scope, at, opening)) < statement->tokens.count &&
-                        (scope.work_left -= (long)count) > 0;)
-        type_list(&scope, ++at, which, columns, types, count);
+    for (size_t i = 0; i < statement->result_count && scope.work_left > 0; i++) {
+        type_list(&scope, &statement->results[i], which, columns, types, count);
+        scope.work_left -= (long)count;
+    }
     for (size_t i = 0; i < count; i++)
         if (types[i])
             columns[i] = odbc_column(columns[i].name, (struct odbc_type){types[i], -1});

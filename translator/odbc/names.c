@@ -1,6 +1,7 @@
 /* Resolves a statement's names through an engine's lookups, and remembers the answers briefly. */
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "translator/odbc/odbc_host.h"
 
 #include <string.h>
@@ -8,6 +9,11 @@
 
 /* Keeps the linear searches short, whatever a statement names. */
 enum { MOST_REMEMBERED = 512 };
+
+struct odbc_relation {
+    const char *schema, *name; /* as written */
+    struct relation_fact fact;
+};
 
 struct odbc_function {
     const char *schema, *name;
@@ -39,30 +45,45 @@ void odbc_invalidate(struct host *host)
     *names = (struct odbc_names){names->lookups, names->arena, clock_ms()};
 }
 
-static struct odbc_relation *find_relation(struct host *host, const struct table_ref *table,
-                                           struct host_error *error)
+static bool find_relation(struct host *host, const struct table_ref *table,
+                          struct relation_fact *fact, struct host_error *error)
 {
     struct odbc_names *names = names_of(host);
     /* An index may share its name with a table. */
     bool rememberable = table->role == TABLE_NAMED && !table->created;
 
-    for (size_t i = 0; rememberable && i < names->relation_count; i++)
-        if (is_named(&table->name, names->relations[i]->written_schema, names->relations[i]->name))
-            return names->relations[i];
+    for (size_t i = 0; rememberable && i < names->relation_count; i++) {
+        if (is_named(&table->name, names->relations[i].schema, names->relations[i].name)) {
+            *fact = names->relations[i].fact;
+            return true;
+        }
+    }
+    const char *schema = keep(names, table->name.schema);
+    *fact = (struct relation_fact){.schema = schema ? schema : host->info.facts.default_schema,
+                                   .rows = -1};
+    if (!names->lookups->relation) {
+        fact->kind = RELATION_TABLE;
+        return true;
+    }
+    if (!host_announce_lookup(host) ||
+        !names->lookups->relation(host, table, &names->arena, fact, error))
+        return false;
+    if (rememberable && fact->kind != RELATION_MISSING && names->relation_count < MOST_REMEMBERED)
+        *ARENA_PUSH(&names->arena, names->relations, names->relation_count) =
+            (struct odbc_relation){schema, keep(names, table->name.name), *fact};
+    return true;
+}
 
-    struct odbc_relation *relation = arena_alloc(&names->arena, sizeof *relation);
-    relation->written_schema = keep(names, table->name.schema);
-    relation->name = keep(names, table->name.name);
-    relation->fact = (struct relation_fact){
-        .schema = table->name.schema ? relation->written_schema : host->info.facts.default_schema,
-        .rows = -1,
-    };
-    if (!names->lookups->relation(host, table, &names->arena, &relation->fact, error))
-        return NULL;
-    if (rememberable && relation->fact.kind != RELATION_MISSING &&
-        names->relation_count < MOST_REMEMBERED)
-        *ARENA_PUSH(&names->arena, names->relations, names->relation_count) = relation;
-    return relation;
+static bool find_relations(struct host *host, const struct statement *statement,
+                           struct arena *arena, struct host_facts *facts, struct host_error *error)
+{
+    struct relation_fact *relations = arena_array(arena, statement->table_count, sizeof *relations);
+
+    facts->relations = relations;
+    for (size_t i = 0; i < statement->table_count; i++)
+        if (!find_relation(host, &statement->tables[i], &relations[i], error))
+            return false;
+    return true;
 }
 
 static bool find_function(struct host *host, const struct statement *statement,
@@ -83,7 +104,8 @@ static bool find_function(struct host *host, const struct statement *statement,
             return true;
         }
     }
-    if (!names->lookups->function(host, name, is_bare, &names->arena, fact, error))
+    if (!host_announce_lookup(host) ||
+        !names->lookups->function(host, name, is_bare, &names->arena, fact, error))
         return false;
     /* A name that the host lacks now may be a function by the next statement. */
     if (fact->origin != FUNCTION_NOT_LISTED && names->function_count < MOST_REMEMBERED)
@@ -96,7 +118,6 @@ static bool find_function(struct host *host, const struct statement *statement,
 bool odbc_resolve(struct host *host, const struct statement *statement, struct arena *arena,
                   struct host_facts *facts, struct host_error *error)
 {
-    struct relation_fact *relations = arena_array(arena, statement->table_count, sizeof *relations);
     struct function_fact *functions =
         arena_array(arena, statement->function_count, sizeof *functions);
     struct odbc_names *names = names_of(host);
@@ -105,61 +126,69 @@ bool odbc_resolve(struct host *host, const struct statement *statement, struct a
         odbc_invalidate(host);
     if (!names->lookups->function)
         return true;
-    for (size_t i = 0; i < statement->table_count; i++) {
-        const struct odbc_relation *relation = find_relation(host, &statement->tables[i], error);
-
-        if (!relation)
-            return false;
-        relations[i] = relation->fact;
-    }
+    if (!find_relations(host, statement, arena, facts, error))
+        return false;
     for (size_t i = 0; i < statement->function_count; i++)
         if (!find_function(host, statement, &statement->functions[i].name, &functions[i], error))
             return false;
-    facts->relations = relations;
     facts->functions = functions;
     return true;
 }
 
-const struct odbc_relation *odbc_find_columns(struct host *host, const struct table_ref *table)
+static bool find_columns(struct host *host, struct schema_table *table, struct host_error *error)
 {
-    struct host_error ignored;
-    struct odbc_relation *relation = find_relation(host, table, &ignored);
+    struct odbc_names *names = names_of(host);
 
-    if (!relation || relation->fact.kind == RELATION_MISSING)
-        return NULL;
-    if (!relation->has_columns) {
-        /* Set first: a view's columns may lead back to itself. */
-        relation->has_columns = true;
-        names_of(host)->lookups->columns(host, relation, &names_of(host)->arena);
+    for (size_t i = 0; i < names->table_count; i++) {
+        struct qualified_name known = names->tables[i].name;
+
+        if (!strcmp(known.name, table->name.name) && !strcmp(known.schema, table->name.schema)) {
+            *table = names->tables[i];
+            return true;
+        }
     }
-    return relation;
+    table->name =
+        (struct qualified_name){keep(names, table->name.schema), keep(names, table->name.name)};
+    /* A broken view, or a table that is closed to the login, gets its error when it is used. */
+    if (!names->lookups->columns(host, table, &names->arena, error))
+        return !error->lost && error->fault.sqlstate[0] != '5';
+    if (names->table_count < MOST_REMEMBERED)
+        *ARENA_PUSH(&names->arena, names->tables, names->table_count) = *table;
+    return true;
 }
 
-size_t odbc_planned_from(const struct statement *statement)
+bool odbc_columns(struct host *host, struct schema_table *const *tables, size_t count,
+                  struct arena *arena, struct host_error *error)
 {
-    const struct tokens *tokens = &statement->tokens;
-    size_t at = 1;
+    (void)arena;
+    for (size_t i = 0; i < count; i++)
+        if (!find_columns(host, tables[i], error))
+            return false;
+    return true;
+}
 
-    if (statement->lead & (VERB_SELECT | VERBS_DATA))
-        return 0;
-    while (token_in(tokens, at, "OR REPLACE TEMP TEMPORARY"))
-        at++;
-    if (statement->lead != VERB_CREATE || !token_is(tokens, at, "TABLE"))
-        return tokens->count;
-    while (at < tokens->count && !token_is(tokens, at, "SELECT") &&
-           !(token_is(tokens, at, "WITH") && token_in(tokens, at - 1, "AS (")))
-        at++;
-    while (at < tokens->count && token_is(tokens, at - 1, "("))
-        at--;
-    return at;
+const struct relation_fact *odbc_relations(struct host *host, const struct statement *statement,
+                                           struct arena *arena)
+{
+    struct host_facts facts = host->info.facts;
+    struct host_error error;
+
+    if (find_relations(host, statement, arena, &facts, &error) &&
+        host_resolve_columns(host, statement, arena, &facts, &error))
+        return facts.relations;
+    /* Types that were inferred without the columns could change what a parameter matches. */
+    if (strcmp(error.fault.sqlstate, "53200") == 0)
+        memory_exhausted();
+    return NULL;
 }
 
 bool odbc_may_scan(const struct host_request *request)
 {
     const struct statement *statement = request->statement;
     const struct relation_fact *relations = request->facts->relations;
+    bool has_plan = statement->lead & (VERB_SELECT | VERBS_DATA) || statement->filling_query;
 
-    if (statement->explain || !relations || odbc_planned_from(statement) == statement->tokens.count)
+    if (statement->explain || !relations || !has_plan)
         return false;
     for (size_t i = 0; i < statement->table_count; i++) {
         bool large =

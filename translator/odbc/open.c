@@ -55,6 +55,26 @@ static void disconnect(void *link)
     free(link);
 }
 
+/* Other clients' spellings of a demand for TLS, which MariaDB's driver passes over in silence. */
+static bool has_ignored_tls_key(const struct odbc_source *source)
+{
+    static const char *const keys[] = {"sslmode", "ssl-mode", "ssl_mode"};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        char stored[32] = "";
+        const char *value = stored;
+
+        if (source->dsn)
+            SQLGetPrivateProfileString(source->dsn, keys[i], "", stored, sizeof stored, "odbc.ini");
+        for (size_t j = 0; j < source->count; j++)
+            if (strcasecmp(source->attributes[j].key, keys[i]) == 0)
+                value = source->attributes[j].value;
+        if (strcasestr(value, "require") || strcasestr(value, "verify"))
+            return true;
+    }
+    return false;
+}
+
 static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
                               struct arena *arena, struct host_error *error)
 {
@@ -117,6 +137,12 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
     struct buf secret = {0}, plain = {0};
     struct mysql_client client;
 
+    if (strcasestr(basename(library), "maodbc") && has_ignored_tls_key(source)) {
+        host_refuse(error, "08006",
+                    "MariaDB's driver ignores sslmode, so TLS would not be required; write "
+                    "FORCETLS=1 or SSLVERIFY=1 in its place");
+        return NULL;
+    }
     odbc_connection_string(source, library, password, &secret);
     odbc_connection_string(source, library, NULL, &plain);
     struct odbc_offer offer = {.source = buf_text(&plain)};

@@ -95,6 +95,7 @@ static const struct odbc_transaction_steps transaction_steps = {start_transactio
 static const struct host_adapter adapter = {
     .close = odbc_host_close,
     .resolve = odbc_resolve,
+    .columns = odbc_columns,
     .invalidate = odbc_invalidate,
     .edit = sqlite_edit,
     .describe = sqlite_describe,

@@ -187,19 +187,7 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
     return true;
 }
 
-static void find_columns(struct host *host, struct odbc_relation *relation, struct arena *arena)
-{
-    struct schema_table table = {.name = {relation->fact.schema, relation->name},
-                                 .is_view = relation->fact.kind == RELATION_VIEW};
-    struct host_error ignored;
-
-    if (read_columns(host, &table, arena, &ignored)) {
-        relation->columns = table.columns;
-        relation->column_count = table.column_count;
-    }
-}
-
-const struct odbc_lookups sqlite_lookups = {find_relation, find_function, find_columns};
+const struct odbc_lookups sqlite_lookups = {find_relation, find_function, read_columns};
 
 bool sqlite_list_tables(struct host *host, struct arena *arena, struct schema *schema,
                         struct host_error *error)

@@ -1,5 +1,6 @@
 /* `levee check`: validates a policy, and shows what it decides without asking any host. */
 #include "base/bounds.h"
+#include "base/connection_string.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "policy/decide.h"
@@ -116,18 +117,21 @@ static enum dialect guess_dialect(const struct policy_rule *rule)
 
     if (!rule || rule->has_dialect)
         return rule ? rule->dialect : DIALECT_GENERIC;
-    const char *driver = strcasestr(rule->host_dsn, "Driver=");
-    const char *start = driver ? driver : rule->host_dsn;
-    size_t length = strcspn(start, driver ? ";" : ":;=");
-
     /* Only a driver's name or a URI's scheme is a clue: a DSN can be called anything. */
-    for (size_t i = 0; i < COUNT_OF(clues) && (driver || start[length] == ':'); i++) {
-        const char *found = strcasestr(start, clues[i].clue);
+    size_t scheme = strcspn(rule->host_dsn, ":;=");
+    enum dialect dialect = DIALECT_GENERIC;
+    struct buf name = {0};
 
-        if (found && found < start + length)
-            return clues[i].dialect;
-    }
-    return DIALECT_GENERIC;
+    if (!connection_string_value(rule->host_dsn, "Driver", &name) && rule->host_dsn[scheme] == ':')
+        buf_put(&name, rule->host_dsn, scheme);
+    const char *text = buf_text(&name);
+    if (name.failed)
+        memory_exhausted();
+    for (size_t i = 0; i < COUNT_OF(clues) && dialect == DIALECT_GENERIC; i++)
+        if (strcasestr(text, clues[i].clue))
+            dialect = clues[i].dialect;
+    buf_free(&name);
+    return dialect;
 }
 
 static struct dry_run prepare(const struct options *options, const struct policy *policy,
