@@ -52,10 +52,8 @@ struct host *postgres_open(const struct policy_rule *rule, const char *password,
 struct host *odbc_open(const struct policy_rule *rule, const char *password,
                        struct host_error *error);
 
-/* Comes right before an ODBC driver connects, to see whether it does so through libpq. */
-void postgres_watch_driver(void);
-/* Whether the connection that an ODBC driver has just made is one of libpq's. */
-bool postgres_driver_connected(void);
-/* Takes that connection over. On close, and on failure, it calls `disconnect(driver)`. */
-struct host *postgres_adopt(const struct policy_rule *rule, void (*disconnect)(void *),
-                            void *driver, struct host_error *error);
+/* Takes over a connection from handles/libpq.h. If a driver owns it, `disconnect(driver)` is called
+ * on close, and on failure. */
+struct pg_conn;
+struct host *postgres_adopt(struct pg_conn *connection, const struct policy_rule *rule,
+                            void (*disconnect)(void *), void *driver, struct host_error *error);

@@ -1,8 +1,9 @@
 /* Connects to a rule's ODBC data source and picks the adapter for what answers. */
 #include "base/memory.h"
+#include "translator/handles/libpq.h"
 #include "translator/handles/mariadb.h"
 #include "translator/handles/sqlite.h"
-#include "translator/odbc/connection_string.h"
+#include "translator/odbc/ini.h"
 #include "translator/odbc/odbc_host.h"
 
 #include <limits.h>
@@ -56,19 +57,13 @@ static void disconnect(void *link)
 }
 
 /* Other clients' spellings of a demand for TLS, which MariaDB's driver passes over in silence. */
-static bool has_ignored_tls_key(const struct odbc_source *source)
+static bool has_ignored_tls_key(const struct odbc_source *source, struct arena *arena)
 {
     static const char *const keys[] = {"sslmode", "ssl-mode", "ssl_mode"};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        char stored[32] = "";
-        const char *value = stored;
+        const char *value = odbc_ini_value(source, keys[i], arena);
 
-        if (source->dsn)
-            SQLGetPrivateProfileString(source->dsn, keys[i], "", stored, sizeof stored, "odbc.ini");
-        for (size_t j = 0; j < source->count; j++)
-            if (strcasecmp(source->attributes[j].key, keys[i]) == 0)
-                value = source->attributes[j].value;
         if (strcasestr(value, "require") || strcasestr(value, "verify"))
             return true;
     }
@@ -76,13 +71,13 @@ static bool has_ignored_tls_key(const struct odbc_source *source)
 }
 
 static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
-                              struct arena *arena, struct host_error *error)
+                              PGconn *libpq, struct arena *arena, struct host_error *error)
 {
-    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && postgres_driver_connected()) {
+    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && libpq) {
         struct odbc_link *link = memory_alloc(sizeof *link);
 
         *link = offer->link;
-        return postgres_adopt(rule, disconnect, link, error);
+        return postgres_adopt(libpq, rule, disconnect, link, error);
     }
     if (offer->mysql && mysql_lacks_tls(offer->mysql)) {
         odbc_link_close(&offer->link);
@@ -137,7 +132,7 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
     struct buf secret = {0}, plain = {0};
     struct mysql_client client;
 
-    if (strcasestr(basename(library), "maodbc") && has_ignored_tls_key(source)) {
+    if (strcasestr(basename(library), "maodbc") && has_ignored_tls_key(source, arena)) {
         host_refuse(error, "08006",
                     "MariaDB's driver ignores sslmode, so TLS would not be required; write "
                     "FORCETLS=1 or SSLVERIFY=1 in its place");
@@ -149,16 +144,17 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
     if (secret.failed || plain.failed)
         memory_exhausted();
 
-    postgres_watch_driver();
+    libpq_capture_begin(source);
     sqlite_capture_begin();
     mysql_capture_begin(&client, password);
     bool connected = odbc_link_open(&offer.link, buf_text(&secret),
                                     password ? password : source->password, error);
+    PGconn *libpq = libpq_capture_end(error);
     offer.sqlite = sqlite_capture_end();
     offer.mysql = mysql_capture_end() ? &client : NULL;
     buf_wipe(&secret);
 
-    struct host *host = connected ? hand_over(rule, &offer, arena, error) : NULL;
+    struct host *host = connected ? hand_over(rule, &offer, libpq, arena, error) : NULL;
     buf_wipe(&plain);
     return host;
 }

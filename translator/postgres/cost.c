@@ -197,10 +197,8 @@ static void walk_node(struct walk *walk, const cJSON *node, struct context conte
 /* By name in the catalog, because a table behind a view may be out of the login's own reach. */
 static bool measure_scans(struct postgres *pg, struct walk *walk, struct host_error *error)
 {
-    static const char sql[] = "SELECT " LOOKUP_SIZE_COLUMNS " FROM pg_catalog.pg_class c"
-                              " JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
-                              " WHERE c.relname = $2 AND (n.nspname = $1 OR ($1 = 'pg_temp'"
-                              " AND n.oid = pg_catalog.pg_my_temp_schema()))";
+    static const char sql[] =
+        "SELECT " LOOKUP_SIZE_COLUMNS " FROM pg_catalog.pg_class c WHERE c.oid = " THE_TABLE;
     struct scan **asked = NULL;
     size_t count = 0;
 
@@ -288,55 +286,17 @@ static bool could_matter(const struct host_request *request)
     return rows > request->rule->max_scan_rows;
 }
 
-/* The first token of the statement that EXPLAIN ANALYZE runs; 0 if it does not run it. */
-static size_t skip_explain_analyze(const struct tokens *tokens)
-{
-    bool bracketed = token_is(tokens, 1, "("), runs = false;
-    size_t at = 1;
-
-    for (; at < tokens->count; at++) {
-        bool analyze = token_is(tokens, at, "ANALYZE") || token_is(tokens, at, "ANALYSE");
-        if (bracketed ? token_is(tokens, at - 1, ")")
-                      : !analyze && !token_is(tokens, at, "VERBOSE"))
-            break;
-        runs |= analyze || tokens->items[at].kind == TOKEN_QUOTED_NAME;
-    }
-    return runs ? at : 0;
-}
-
-/* CREATE TABLE or MATERIALIZED VIEW ... AS, with data. */
-static bool creates_from_query(const struct tokens *tokens, size_t first)
-{
-    enum { MAX_WORDS_BEFORE_TABLE = 3 };
-    bool stores_rows = false;
-    int depth = 0;
-
-    for (size_t at = first + 1; at <= first + MAX_WORDS_BEFORE_TABLE; at++)
-        stores_rows |= token_is(tokens, at, "TABLE") || token_is(tokens, at, "MATERIALIZED");
-    if (!stores_rows ||
-        (token_is(tokens, tokens->count - 2, "NO") && token_is(tokens, tokens->count - 1, "DATA")))
-        return false;
-    for (size_t at = first; at < tokens->count; at++) {
-        depth += token_is(tokens, at, "(") - token_is(tokens, at, ")");
-        if (depth == 0 && token_is(tokens, at, "AS"))
-            return true;
-    }
-    return false;
-}
-
-/* Finds where the part of the statement that has a plan, and that will run, starts. */
-static bool find_planned(const struct statement *statement, size_t *offset)
+/* Whether the statement has a plan, and will be run. */
+static bool runs_a_plan(const struct statement *statement)
 {
     const struct tokens *tokens = &statement->tokens;
-    size_t first = statement->explain ? skip_explain_analyze(tokens) : 0;
+    size_t first = token_at(tokens, statement->start);
+    /* SELECT ... INTO has the verb CREATE. */
+    bool is_query = token_is(tokens, first, "SELECT") || token_is(tokens, first, "WITH");
 
-    if (statement->explain && first == 0)
+    if (statement->explain && !statement->explain_runs)
         return false;
-    *offset = first ? tokens->items[first].start : 0;
-    if (token_is(tokens, first, "CREATE"))
-        return creates_from_query(tokens, first);
-    return (statement->lead & (VERB_SELECT | VERBS_DATA)) || token_is(tokens, first, "SELECT") ||
-           token_is(tokens, first, "WITH");
+    return is_query || statement->filling_query || (statement->lead & (VERB_SELECT | VERBS_DATA));
 }
 
 /* Behind the second wall, because planning calls functions that claim to be constant. */
@@ -376,13 +336,13 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
     struct editor editor = {{request->sql.text, request->sql.length}, arena};
     struct sql_text text;
     const char *json;
-    size_t offset;
+    uint32_t offset = request->statement->start;
 
     (void)max_rows;
-    if (!could_matter(request) || !find_planned(request->statement, &offset))
+    if (!could_matter(request) || !runs_a_plan(request->statement))
         return true;
     /* The client's own EXPLAIN gives way to Levee's, so no edit may have moved its end. */
-    editor_replace(&editor, (struct span){0, (uint32_t)offset}, "EXPLAIN (FORMAT JSON, VERBOSE) ");
+    editor_replace(&editor, (struct span){0, offset}, "EXPLAIN (FORMAT JSON, VERBOSE) ");
     if (strncmp(request->sql.text, request->statement->text, offset) != 0 ||
         !editor_apply(&editor, &text))
         return host_refuse(error, "XX000", EDITOR_FAULT);

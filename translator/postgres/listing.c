@@ -1,5 +1,5 @@
 /* Lists a PostgreSQL host's tables and views, with their columns, indexes and foreign keys. */
-#include "translator/postgres/postgres.h"
+#include "translator/postgres/lookup.h"
 
 #include <string.h>
 
@@ -19,11 +19,6 @@ static const char tables_sql[] =
     " AND (pg_catalog.has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE')"
     "  OR pg_catalog.has_table_privilege(c.oid, 'DELETE, TRUNCATE'))"
     " ORDER BY 1, 2";
-
-#define THE_TABLE                                                                                  \
-    "(SELECT c.oid FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n"                      \
-    " ON n.oid = c.relnamespace WHERE c.relname = $2 AND (n.nspname = $1"                          \
-    " OR ($1 = 'pg_temp' AND n.oid = pg_catalog.pg_my_temp_schema())))"
 
 /* A value of a domain arrives as the type beneath it. */
 static const char columns_sql[] =

@@ -63,6 +63,12 @@ extern const struct lookup_query lookup_relation[LOOKUP_DONE], lookup_type[LOOKU
 struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, bool on_row,
                                           const struct statement *statement, struct arena *arena);
 
+/* The oid of the relation $2 in the schema $1, whether or not the login may use that schema. */
+#define THE_TABLE                                                                                  \
+    "(SELECT c.oid FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n"                      \
+    " ON n.oid = c.relnamespace WHERE c.relname = $2 AND (n.nspname = $1"                          \
+    " OR ($1 = 'pg_temp' AND n.oid = pg_catalog.pg_my_temp_schema())))"
+
 /* Five columns about the pg_class row `c`, from which lookup_rows estimates its rows. */
 #define LOOKUP_SIZE_COLUMNS                                                                        \
     "pg_catalog.pg_relation_size(c.oid, 'main'), c.reltuples, c.relpages, c.relnatts,"             \

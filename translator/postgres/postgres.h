@@ -35,7 +35,6 @@ struct postgres {
     void (*disconnect)(void *); /* with `driver`, if an ODBC driver owns the connection */
     void *driver;
 
-    PGcancel *cancel;
     pthread_mutex_t cancel_lock; /* held during a cancel, so that it cannot hit a later batch */
     atomic_uint awaited;         /* the ReadyForQuery messages that are due */
 
@@ -57,7 +56,9 @@ struct postgres {
     } transaction;
 
     struct postgres_cache cache;
-    uint64_t plans_made, plan_generation;
+    /* The number in a plan's name. It starts at random, so that no other session has the name. */
+    uint64_t last_plan;
+    uint64_t plan_generation;
 };
 
 static inline struct postgres *postgres_of(struct host *host)
@@ -139,6 +140,8 @@ bool postgres_setting(struct host *host, const char *name, const char *value, st
                       const char **current, struct host_error *error);
 
 /* transaction.c */
+
+extern const char *const postgres_isolation_names[ISOLATION_SERIALIZABLE + 1];
 
 /* Puts the BEGIN that is still due, if one is. */
 void postgres_put_begin(struct postgres *pg);

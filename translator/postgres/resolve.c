@@ -84,26 +84,18 @@ static bool is_cut_differently(const char *name)
     return length > SAFE_NAME_BYTES && text_count_characters(name, length) != length;
 }
 
-static void put_lookup(struct postgres *pg, const struct postgres_lookup *lookup)
+static void put_lookup(struct postgres *pg, const struct postgres_lookup *lookup,
+                       struct arena *arena)
 {
-    struct buf schema = {0}, whole = {0};
-
+    bool bare = !*lookup->schema;
     /* A bare name gets a schema that every login may use. */
-    buf_put_quoted(&schema, *lookup->schema ? lookup->schema : "pg_catalog", '"');
-    if (*lookup->schema)
-        buf_printf(&whole, "%s.", buf_text(&schema));
-    buf_put_quoted(&whole, lookup->name, '"');
-    if (schema.failed || whole.failed)
-        memory_exhausted();
-    const char *arguments[] = {buf_text(&whole),
-                               buf_text(&schema),
-                               lookup->name,
-                               *lookup->schema ? "f" : "t",
-                               postgres_snapshot_is_old(pg) ? "t" : "f",
-                               NULL};
-    postgres_put_call(pg, arguments);
-    buf_free(&schema);
-    buf_free(&whole);
+    const char *schema = arena_quote(arena, bare ? "pg_catalog" : lookup->schema, '"');
+    const char *name = arena_quote(arena, lookup->name, '"');
+    const char *whole = bare ? name : arena_printf(arena, "%s.%s", schema, name);
+    const char *is_old = postgres_snapshot_is_old(pg) ? "t" : "f";
+
+    postgres_put_call(
+        pg, (const char *[]){whole, schema, lookup->name, bare ? "t" : "f", is_old, NULL});
 }
 
 static void put_query(struct postgres *pg, const char *sql)
@@ -129,7 +121,7 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
                 continue;
             if (asked.count == first)
                 put_query(pg, queries[kind][stage].sql);
-            put_lookup(pg, due->items[i]);
+            put_lookup(pg, due->items[i], arena);
             *ARENA_PUSH(arena, asked.items, asked.count) = due->items[i];
         }
     }
@@ -155,9 +147,12 @@ static bool look_up(struct postgres *pg, const struct lookups *due, struct arena
                                "a name of over %d bytes that is not ASCII cannot be checked on a "
                                "database that is not in UTF-8; use a shorter name",
                                SAFE_NAME_BYTES);
-    return (!pg->unpinned || postgres_pin(pg, pg->timeout_ms, error)) &&
-           run_stage(pg, LOOKUP_PLAIN, due, arena, error) &&
-           run_stage(pg, LOOKUP_THOROUGH, due, arena, error);
+    if (pg->unpinned && !postgres_pin(pg, pg->timeout_ms, error))
+        return false;
+    for (enum lookup_stage stage = LOOKUP_PLAIN; stage < LOOKUP_DONE; stage++)
+        if (!run_stage(pg, stage, due, arena, error))
+            return false;
+    return true;
 }
 
 /* A schema that is created or dropped can change which one is first on the path. */

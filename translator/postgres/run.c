@@ -16,7 +16,7 @@ struct host_plan {
     char name[32];
     bool prepared;
     uint64_t generation;
-    struct buf key; /* the final text, then the schema of each table, each with its NUL */
+    struct buf key; /* the parts of key_part, each with its NUL */
     size_t type_count;
     uint32_t types[];
 };
@@ -65,16 +65,21 @@ bool postgres_edit(struct host *host, struct host_request *request, struct edito
 
 /*
  * The strings that a plan was made for, in turn, and then NULL. A policy shapes a plan through the
- * final text alone. The schemas count because the server keeps a prepared statement on its tables
- * when new ones come to hide them.
+ * final text alone. The schemas that were checked count too, because the server keeps a prepared
+ * statement on its tables and functions when new ones come to hide them.
  */
 static const char *key_part(const struct host_request *request, size_t part)
 {
-    const struct relation_fact *relations = request->facts ? request->facts->relations : NULL;
+    const struct host_facts *facts = request->facts;
+    size_t tables = request->statement->table_count;
 
     if (part == 0)
         return request->sql.text;
-    return relations && part <= request->statement->table_count ? relations[part - 1].schema : NULL;
+    if (!facts || !facts->relations || part > tables + request->statement->function_count)
+        return NULL;
+    const char *schema = part <= tables ? facts->relations[part - 1].schema
+                                        : facts->functions[part - 1 - tables].schema;
+    return schema ? schema : "";
 }
 
 static bool has_key(const struct host_plan *plan, const struct host_request *request)
@@ -108,7 +113,7 @@ static struct host_plan *find_plan(struct postgres *pg, const struct host_reques
     host_forget(&pg->host, *request->plan);
     struct host_plan *plan =
         memory_alloc(sizeof *plan + request->parameter_count * sizeof(uint32_t));
-    snprintf(plan->name, sizeof plan->name, "levee_%llu", (unsigned long long)++pg->plans_made);
+    snprintf(plan->name, sizeof plan->name, "levee_%llu", (unsigned long long)++pg->last_plan);
     plan->type_count = request->parameter_count;
     return *request->plan = plan;
 }
@@ -244,7 +249,7 @@ static bool describe(struct run *run, struct arena *arena, struct description *d
     }
     if (run->plan)
         run->plan->prepared = !replies.failed;
-    return !replies.failed || locate_error(run, &replies);
+    return replies.failed ? locate_error(run, &replies) : true;
 }
 
 bool postgres_describe(struct host *host, const struct host_request *request, struct arena *arena,
@@ -253,8 +258,9 @@ bool postgres_describe(struct host *host, const struct host_request *request, st
     struct postgres *pg = postgres_of(host);
     struct run run = {.pg = pg, .request = request, .plan = find_plan(pg, request)};
 
-    return postgres_pin(pg, request->timeout_ms, error) &&
-           describe(&run, arena, description, error);
+    if (!postgres_pin(pg, request->timeout_ms, error))
+        return false;
+    return describe(&run, arena, description, error);
 }
 
 static void take_row(struct run *run, struct wire_message *message)
@@ -306,7 +312,7 @@ static bool read_result(struct run *run, struct host_error *error)
     }
     if (replies.failed && !(run->abandoned && strcmp(error->fault.sqlstate, "57014") == 0))
         return locate_error(run, &replies);
-    return !run->changed || refuse_changed(error);
+    return run->changed ? refuse_changed(error) : true;
 }
 
 static void put_statement(struct run *run)
@@ -365,8 +371,9 @@ static bool check_columns_first(struct run *run, struct host_error *error)
 
     if (!described || described->count == 0 || plan_is_current(run->pg, run->plan, run->request))
         return true;
-    return describe(run, run->result->arena, &now, error) &&
-           (!differs(described, &now.columns) || refuse_changed(error));
+    if (!describe(run, run->result->arena, &now, error))
+        return false;
+    return differs(described, &now.columns) ? refuse_changed(error) : true;
 }
 
 static bool run_write(struct run *run, struct host_error *error)
@@ -392,6 +399,7 @@ bool postgres_run(struct host *host, const struct host_request *request, struct 
     struct run run = {
         .pg = pg, .request = request, .result = result, .plan = find_plan(pg, request)};
 
-    return postgres_pin(pg, request->timeout_ms, error) &&
-           (request->read_only ? run_read : run_write)(&run, error);
+    if (!postgres_pin(pg, request->timeout_ms, error))
+        return false;
+    return request->read_only ? run_read(&run, error) : run_write(&run, error);
 }

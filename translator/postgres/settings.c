@@ -1,7 +1,7 @@
 /*
  * The session's settings on the server. Some are pinned, because the checks assume them. They are
- * set by statement and not at start-up, which a pooler would refuse, and which would hide the
- * login's own read-only default and timeout: those are a ceiling.
+ * set by statement and not at start-up, which would hide the login's own read-only default and
+ * timeout: those are a ceiling. The backend is this connection's alone (handles/libpq.h).
  */
 #include "translator/postgres/postgres.h"
 
@@ -28,13 +28,6 @@ static const char *const reported_names[] = {
     "server_version",   "server_encoding",   "client_encoding",
     "DateStyle",        "IntervalStyle",     "TimeZone",
     "application_name", "integer_datetimes", "standard_conforming_strings",
-};
-
-static const char *const isolation_names[] = {
-    [ISOLATION_READ_UNCOMMITTED] = "read uncommitted",
-    [ISOLATION_READ_COMMITTED] = "read committed",
-    [ISOLATION_REPEATABLE_READ] = "repeatable read",
-    [ISOLATION_SERIALIZABLE] = "serializable",
 };
 
 /* The server's timer only backs up the session's cancel, so it may be late by this much. */
@@ -145,8 +138,9 @@ static void take_login(struct postgres *pg, const struct host_rows *answers)
     info->facts.default_schema = postgres_cell(&answers[LOGIN_SCHEMA], 0, 0);
     info->facts.search_path = postgres_cell(&answers[LOGIN_PATH], 0, 0);
     info->default_isolation = ISOLATION_READ_COMMITTED;
-    for (unsigned i = ISOLATION_READ_UNCOMMITTED; i < COUNT_OF(isolation_names); i++)
-        if (strcmp(postgres_cell(&answers[LOGIN_ISOLATION], 0, 0), isolation_names[i]) == 0)
+    for (unsigned i = ISOLATION_READ_UNCOMMITTED; i < COUNT_OF(postgres_isolation_names); i++)
+        if (strcmp(postgres_cell(&answers[LOGIN_ISOLATION], 0, 0), postgres_isolation_names[i]) ==
+            0)
             info->default_isolation = i;
     pg->login_read_only = strcmp(postgres_cell(&answers[LOGIN_READ_ONLY], 0, 0), "off") != 0;
     pg->login_timeout_ms = parse_duration(postgres_cell(&answers[LOGIN_TIMEOUT], 0, 0));
@@ -162,18 +156,6 @@ static void note_first_reports(struct postgres *pg)
     }
     const struct postgres_setting *encoding = find_reported(pg, "server_encoding");
     pg->recodes = !encoding || strcmp(encoding->value, "UTF8") != 0;
-}
-
-/* Without the connection check, the query of a session that died has to be ended from outside. */
-static bool learn_backend(struct postgres *pg, struct host_error *error)
-{
-    struct host_rows rows;
-
-    if (!postgres_query(&pg->host, "SELECT pg_catalog.pg_backend_pid()", NULL, &pg->arena, &rows,
-                        error))
-        return false;
-    pg->host.info.backend_id = (uint64_t)postgres_cell_number(&rows, 0, 0);
-    return true;
 }
 
 bool postgres_start_session(struct postgres *pg, const struct policy_rule *rule,
@@ -202,8 +184,9 @@ bool postgres_start_session(struct postgres *pg, const struct policy_rule *rule,
     take_login(pg, answers);
     pg->unpinned = 0;
     pg->timeout_ms = timeout_ms;
-    if (!postgres_skip(pg) && !learn_backend(pg, error))
-        return false;
+    /* Without the connection check, the query of a session that died is ended from outside. */
+    if (!postgres_skip(pg))
+        pg->host.info.backend_id = (uint64_t)PQbackendPID(pg->connection);
     if (pg->login_timeout_ms && pg->login_timeout_ms < timeout_ms)
         pg->timeout_ms = 0;
     return postgres_pin(pg, rule->query_timeout_ms, error);

@@ -6,11 +6,11 @@
 
 #include <stdio.h>
 
-static const char *const isolation_clauses[] = {
-    [ISOLATION_READ_UNCOMMITTED] = "READ UNCOMMITTED",
-    [ISOLATION_READ_COMMITTED] = "READ COMMITTED",
-    [ISOLATION_REPEATABLE_READ] = "REPEATABLE READ",
-    [ISOLATION_SERIALIZABLE] = "SERIALIZABLE",
+const char *const postgres_isolation_names[ISOLATION_SERIALIZABLE + 1] = {
+    [ISOLATION_READ_UNCOMMITTED] = "read uncommitted",
+    [ISOLATION_READ_COMMITTED] = "read committed",
+    [ISOLATION_REPEATABLE_READ] = "repeatable read",
+    [ISOLATION_SERIALIZABLE] = "serializable",
 };
 
 static const char *const savepoint_commands[] = {
@@ -38,7 +38,7 @@ void postgres_put_begin(struct postgres *pg)
     if (!pg->transaction.open || pg->transaction.begun)
         return;
     snprintf(command, sizeof command, "BEGIN ISOLATION LEVEL %s READ %s",
-             isolation_clauses[pg->transaction.isolation],
+             postgres_isolation_names[pg->transaction.isolation],
              pg->transaction.read_only ? "ONLY" : "WRITE");
     postgres_put_command(pg, command);
     pg->transaction.begun = true;
