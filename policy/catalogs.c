@@ -1,34 +1,13 @@
-/* The names of each engine's catalogs, and the part of PostgreSQL's that can be filtered. */
+/* The names of each engine's catalogs. Those that catalogs_filtered.c lacks are refused. */
 #include "policy/catalogs.h"
 
+#include "policy/catalogs_filtered.h"
+
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 /* clang-format off */
-
-/* Each has its filter in translator/catalog/filter_relations.c. */
-static const char *const filtered_relations[] = {
-    "pg_aggregate", "pg_am", "pg_amop", "pg_amproc", "pg_attrdef", "pg_attribute",
-    "pg_auth_members", "pg_cast", "pg_class", "pg_collation", "pg_constraint", "pg_conversion",
-    "pg_database", "pg_default_acl", "pg_depend", "pg_description", "pg_enum", "pg_extension",
-    "pg_foreign_data_wrapper", "pg_foreign_server", "pg_foreign_table", "pg_index", "pg_indexes",
-    "pg_inherits", "pg_language", "pg_matviews", "pg_namespace", "pg_opclass", "pg_operator",
-    "pg_opfamily", "pg_partitioned_table", "pg_policies", "pg_policy", "pg_proc",
-    "pg_publication", "pg_publication_namespace", "pg_publication_rel", "pg_range", "pg_rewrite",
-    "pg_roles", "pg_rules", "pg_sequence", "pg_sequences", "pg_settings", "pg_shdescription",
-    "pg_statistic_ext", "pg_tables", "pg_tablespace", "pg_timezone_abbrevs", "pg_timezone_names",
-    "pg_trigger", "pg_ts_config", "pg_ts_config_map", "pg_ts_dict", "pg_ts_parser",
-    "pg_ts_template", "pg_type", "pg_user", "pg_views", NULL};
-
-/* Views over the relations above, so the same filters serve them. */
-static const char *const filtered_standard_views[] = {
-    "attributes", "character_sets", "check_constraints", "collations", "column_domain_usage",
-    "column_privileges", "column_udt_usage", "columns", "constraint_column_usage",
-    "constraint_table_usage", "domain_constraints", "domains", "element_types",
-    "information_schema_catalog_name", "key_column_usage", "parameters",
-    "referential_constraints", "role_column_grants", "role_table_grants", "routines", "schemata",
-    "sequences", "table_constraints", "table_privileges", "tables", "triggered_update_columns",
-    "triggers", "user_defined_types", "view_column_usage", "view_table_usage", "views", NULL};
 
 /* The rest of pg_catalog, for a bare name when the host cannot say where it resolves. */
 static const char *const other_postgres_relations[] = {
@@ -43,33 +22,6 @@ static const char *const other_postgres_relations[] = {
 /* Extensions put these in ordinary schemas. They show other sessions' SQL or every table's name. */
 static const char *const extension_statistics[] = {
     "pg_stat_*", "pg_buffercache", "pg_qualstats*", "pg_store_plans*", "pg_wait_sampling_*", NULL};
-
-/* Each has its guard in translator/catalog/filter_functions.c. */
-static const char *const filtered_functions[] = {
-    "acldefault", "aclexplode", "col_description", "current_catalog", "current_database",
-    "current_role", "current_setting", "current_user", "format_type", "getpgusername",
-    "has_any_column_privilege", "has_column_privilege", "has_database_privilege",
-    "has_function_privilege", "has_schema_privilege", "has_sequence_privilege",
-    "has_table_privilege", "has_type_privilege", "obj_description", "oidvectortypes",
-    "pg_available_extensions",
-    "pg_collation_is_visible", "pg_column_is_updatable", "pg_conversion_is_visible",
-    "pg_database_size", "pg_function_is_visible", "pg_get_constraintdef", "pg_get_expr",
-    "pg_get_function_arg_default", "pg_get_function_arguments",
-    "pg_get_function_identity_arguments", "pg_get_function_result", "pg_get_function_sqlbody",
-    "pg_get_functiondef", "pg_get_indexdef", "pg_get_partition_constraintdef",
-    "pg_get_partkeydef", "pg_get_ruledef", "pg_get_serial_sequence", "pg_get_statisticsobjdef",
-    "pg_get_statisticsobjdef_columns", "pg_get_statisticsobjdef_expressions",
-    "pg_get_triggerdef", "pg_get_userbyid", "pg_get_viewdef", "pg_has_role",
-    "pg_index_column_has_property", "pg_index_has_property", "pg_indexes_size",
-    "pg_opclass_is_visible", "pg_operator_is_visible", "pg_opfamily_is_visible",
-    "pg_partition_ancestors", "pg_partition_root", "pg_relation_is_publishable",
-    "pg_relation_is_updatable", "pg_relation_size", "pg_sequence_last_value",
-    "pg_statistics_obj_is_visible", "pg_table_is_visible", "pg_table_size",
-    "pg_tablespace_location", "pg_total_relation_size", "pg_ts_config_is_visible", "pg_ts_dict_is_visible",
-    "pg_ts_parser_is_visible", "pg_ts_template_is_visible",
-    "pg_type_is_visible", "pg_typeof", "row_security_active", "session_user",
-    "shobj_description", "system_user", "to_regclass", "to_regnamespace", "to_regtype", "user",
-    NULL};
 
 /* Of the functions that the next list's patterns match, those that look at no object. */
 static const char *const plain_functions[] = {
@@ -91,9 +43,6 @@ static const char *const refused_functions[] = {
     "multirange_in", "plpgsql_*", "range_in", "record_in", "regclass*", "regnamespace*",
     "regoperator*", "regprocedure*", "regrole*", "regtype*", "satisfies_hash_partition",
     "to_regoperator", "to_regprocedure", "to_regrole", "to_regtypemod", NULL};
-
-static const char *const filtered_types[] = {
-    "regclass", "regnamespace", "regoperator", "regprocedure", "regrole", "regtype", NULL};
 
 static const char *const refused_types[] = {
     "_aclitem", "_regclass", "_regnamespace", "_regoperator", "_regprocedure",
@@ -157,17 +106,36 @@ bool catalog_name_in(const char *const *list, const char *name)
     return false;
 }
 
+/* Other engines do not fold names, and their tools ask for PostgreSQL's catalogs too. */
+struct folded_name {
+    char text[64];
+};
+
+static struct folded_name fold(const char *name)
+{
+    struct folded_name folded = {0};
+
+    for (size_t i = 0; name[i] && i < sizeof folded.text - 1; i++)
+        folded.text[i] = (char)tolower((unsigned char)name[i]);
+    return folded;
+}
+
+static bool is_filtered_function(const char *name)
+{
+    const struct catalog_function *function = catalog_find_function(fold(name).text);
+
+    return function && function->treatment != TREAT_TRUE_TYPE;
+}
+
 static enum catalog_use postgres_relation_use(const char *schema, const char *name)
 {
-    if (schema && strcmp(schema, "information_schema") == 0)
-        return catalog_name_in(filtered_standard_views, name) ? CATALOG_FILTERED : CATALOG_REFUSED;
-    if (schema && strcmp(schema, "pg_catalog") == 0)
-        return catalog_name_in(filtered_relations, name) ? CATALOG_FILTERED : CATALOG_REFUSED;
+    if (schema && catalog_has_word("information_schema pg_catalog", schema))
+        return catalog_find_relation(schema, fold(name).text) ? CATALOG_FILTERED : CATALOG_REFUSED;
     if (catalog_name_in(NAME_LIST("pg_toast*", "levee_catalog"), schema))
         return CATALOG_REFUSED;
     if (strncmp(name, "pg_", 3) != 0)
         return CATALOG_UNRELATED;
-    if (!schema && catalog_name_in(filtered_relations, name))
+    if (!schema && catalog_find_relation("pg_catalog", fold(name).text))
         return CATALOG_FILTERED;
     if (catalog_name_in(extension_statistics, name) ||
         (!schema && catalog_name_in(other_postgres_relations, name)))
@@ -209,7 +177,7 @@ enum catalog_use catalog_relation_use(enum dialect dialect, const char *schema, 
 
 enum catalog_use catalog_function_use(const char *name)
 {
-    if (catalog_name_in(filtered_functions, name))
+    if (is_filtered_function(name))
         return CATALOG_FILTERED;
     if (catalog_name_in(refused_types, name))
         return CATALOG_REFUSED;
@@ -220,12 +188,14 @@ enum catalog_use catalog_function_use(const char *name)
 
 enum catalog_use catalog_type_use(const char *name)
 {
-    if (catalog_name_in(filtered_types, name))
+    const struct catalog_kind *kind = catalog_find_kind(fold(name).text);
+
+    if (kind && strcmp(kind->name, kind->type) == 0)
         return CATALOG_FILTERED;
     /* A catalog's row type can have a field of a reg* type, which would print any name. */
     if (catalog_name_in(refused_types, name) ||
         (postgres_relation_use(NULL, name + (name[0] == '_')) != CATALOG_UNRELATED &&
-         !catalog_name_in(filtered_functions, name)))
+         !is_filtered_function(name)))
         return CATALOG_REFUSED;
     return CATALOG_UNRELATED;
 }

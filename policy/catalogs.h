@@ -40,7 +40,5 @@ MUST_CHECK bool catalog_parse_show(const struct tokens *tokens, struct arena *ar
 
 /* Whether `name` is in a list that ends with NULL, in any case. An entry may end with *. */
 bool catalog_name_in(const char *const *list, const char *name);
-/* Whether token `at` is a word or a quoted name. False past the end. */
-bool catalog_token_is_name(const struct tokens *tokens, size_t at);
 
 #define NAME_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -5,6 +5,7 @@
 #include "policy/catalogs.h"
 
 #include "base/bounds.h"
+#include "policy/outline.h"
 
 #include <string.h>
 #include <strings.h>
@@ -26,12 +27,6 @@ static const char words_of_other_statements[] =
     "set shutdown truncate update use waitfor";
 static const char words_after_from[] =
     "where group having window order limit offset fetch union intersect except";
-
-bool catalog_token_is_name(const struct tokens *tokens, size_t at)
-{
-    return at < tokens->count &&
-           (tokens->items[at].kind == TOKEN_WORD || tokens->items[at].kind == TOKEN_QUOTED_NAME);
-}
 
 static bool starts_with(const char *at, const char *end, const char *word)
 {
@@ -88,16 +83,18 @@ static bool may_be_for_snapshot(enum dialect dialect, const char *sql, size_t le
 static size_t read_name(const struct tokens *tokens, size_t at, struct arena *arena,
                         struct object_name *name)
 {
-    *name = (struct object_name){.span.start = tokens->items[at].start};
+    size_t first = at;
+
+    *name = (struct object_name){0};
     for (;; at += 2) {
         name->database = name->schema;
         name->schema = name->name;
         name->name = token_value(tokens, at, arena);
         name->parts++;
-        if (!token_is(tokens, at + 1, ".") || !catalog_token_is_name(tokens, at + 2))
+        if (!token_is(tokens, at + 1, ".") || !outline_is_name(tokens, at + 2))
             break;
     }
-    name->span.length = tokens->items[at].start + tokens->items[at].length - name->span.start;
+    name->span = token_span(tokens, first, at + 1);
     return at + 1;
 }
 
@@ -134,16 +131,16 @@ bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct
     if (!describe && !(take(tokens, &at, "show") && parse_show_subject(tokens, &at, show)))
         return false;
     if (show->what >= SHOW_COLUMNS) {
-        if (!catalog_token_is_name(tokens, at) || token_is(tokens, at, "select"))
+        if (!outline_is_name(tokens, at) || token_is(tokens, at, "select"))
             return false;
         at = read_name(tokens, at, arena, &show->of);
     }
     if (describe) {
-        if (catalog_token_is_name(tokens, at) || tokens->items[at].kind == TOKEN_STRING)
+        if (outline_is_name(tokens, at) || tokens->items[at].kind == TOKEN_STRING)
             show->pattern = token_value(tokens, at++, arena);
         return at == tokens->count && show->of.parts <= 2;
     }
-    if (catalog_token_is_name(tokens, at + 1) && take(tokens, &at, "from in")) {
+    if (outline_is_name(tokens, at + 1) && take(tokens, &at, "from in")) {
         show->of.schema = token_value(tokens, at++, arena);
         show->of.parts = show->of.parts > 2 ? show->of.parts : 2;
     }
@@ -199,13 +196,9 @@ static bool note_cte(struct walk *walk, size_t at)
 {
     const struct tokens *tokens = &walk->statement->tokens;
 
-    if (token_is(tokens, --at, ")")) {
-        do
-            at--;
-        while (catalog_token_is_name(tokens, at) || token_is(tokens, at, ","));
-        at--;
-    }
-    if (!catalog_token_is_name(tokens, at) || walk->cte_count == MAX_NESTING)
+    if (token_is(tokens, --at, ")"))
+        at = (size_t)tokens->items[at].partner - 1;
+    if (!outline_is_name(tokens, at) || walk->cte_count == MAX_NESTING)
         return false;
     walk->ctes[walk->cte_count++] = token_value(tokens, at, walk->arena);
     return true;
@@ -220,7 +213,7 @@ static bool note_source(struct walk *walk, size_t at)
 
     if (token_is(tokens, at, "("))
         return true;
-    if (!catalog_token_is_name(tokens, at))
+    if (!outline_is_name(tokens, at))
         return false;
     if (token_in(tokens, at, "select with values lateral dual"))
         return true;
@@ -367,7 +360,8 @@ static bool read_statement(enum dialect dialect, const char *sql, size_t length,
         return false;
     statement->length =
         tokens->items[tokens->count - 1].start + tokens->items[tokens->count - 1].length;
-    tokens->items[tokens->count] = (struct token){.start = (uint32_t)statement->length};
+    tokens->items[tokens->count] =
+        (struct token){.start = (uint32_t)statement->length, .partner = (uint32_t)tokens->count};
 
     char *text = memset(arena_alloc(arena, statement->length + 1), ' ', statement->length);
 

@@ -43,6 +43,7 @@ struct host_request {
     bool calls_trusted; /* it calls more than the harmless functions */
     int64_t timeout_ms; /* for the engine's own timer; the session calls host_cancel on time too */
     uint64_t max_rows;  /* the row cap; 0 when the statement is only described */
+    bool catalog_only;  /* set by catalog_edit: it reads no table, so its cost is not guarded */
 
     /* Set by host_finish_text. */
     struct sql_text sql;                /* the final text: the only one that the engine gets */

@@ -276,6 +276,19 @@ def test_pgcli_completes_from_the_snapshot(gateway, kind):
     pgcli.conn.close()
 
 
+@on_snapshot
+@pytest.mark.parametrize("word", ["parentcolumn", "is_set_returning"])
+def test_a_word_of_a_tools_query_does_not_bring_that_tools_answer(agent, word):
+    cursor = agent.execute(f"SELECT relname AS {word} FROM pg_class WHERE relname = 'orders'")
+    assert [column.name for column in cursor.description] == [word]
+    assert cursor.fetchall() == [("orders",)]
+
+
+@on_snapshot
+def test_a_word_of_psqls_query_does_not_bring_an_empty_list_of_triggers(agent):
+    assert sqlstate(agent, "SELECT tgname AS pg_partition_ancestors FROM pg_trigger") == "0A000"
+
+
 def test_asyncpg_binds_catalog_parameters_by_their_types(gateway, kind):
     async def ask():
         connection = await asyncpg.connect(gateway.url(kind))

@@ -40,32 +40,25 @@ void catalog_cancel(struct catalog *catalog)
     catalog->snapshot.cancelled = true;
 }
 
+bool catalog_edit(struct catalog *catalog, const struct catalog_viewer *viewer,
+                  struct host_request *request, struct editor *editor, struct host_error *error)
+{
+    catalog->filter.viewer = viewer;
+    return filter_edit(&catalog->filter, request, editor, error);
+}
+
 bool catalog_describe(struct catalog *catalog, const struct catalog_viewer *viewer,
                       const struct host_request *request, struct arena *arena,
                       struct description *description, struct host_error *error)
 {
-    catalog->snapshot.viewer = catalog->filter.viewer = viewer;
-    if (request->statement->kind == STATEMENT_SNAPSHOT)
-        return snapshot_describe(&catalog->snapshot, request, arena, description, error);
-    return filter_describe(&catalog->filter, request, arena, description, error);
-}
-
-bool catalog_estimate(struct catalog *catalog, const struct catalog_viewer *viewer,
-                      const struct host_request *request, uint64_t max_rows, struct arena *arena,
-                      struct scan_estimate *estimate, struct host_error *error)
-{
-    *estimate = (struct scan_estimate){0};
-    catalog->filter.viewer = viewer;
-    return request->statement->kind == STATEMENT_SNAPSHOT ||
-           filter_estimate(&catalog->filter, request, max_rows, arena, estimate, error);
+    catalog->snapshot.viewer = viewer;
+    return snapshot_describe(&catalog->snapshot, request, arena, description, error);
 }
 
 bool catalog_run(struct catalog *catalog, const struct catalog_viewer *viewer,
                  const struct host_request *request, struct result *result,
                  struct host_error *error)
 {
-    catalog->snapshot.viewer = catalog->filter.viewer = viewer;
-    if (request->statement->kind == STATEMENT_SNAPSHOT)
-        return snapshot_run(&catalog->snapshot, request, result, error);
-    return filter_run(&catalog->filter, request, result, error);
+    catalog->snapshot.viewer = viewer;
+    return snapshot_run(&catalog->snapshot, request, result, error);
 }

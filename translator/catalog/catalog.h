@@ -32,15 +32,17 @@ void catalog_invalidate(struct catalog *catalog);
 /* As host_cancel, for a query that is running on the snapshot. */
 void catalog_cancel(struct catalog *catalog);
 
-/* As host_describe, host_estimate and host_run; request.plan is not used. A pure listing has its
- * result.max_rows raised to MAX_LISTING_ROWS. */
+/* For a PostgreSQL statement, before host_finish_text: adds the catalogs' filters to `editor`, and
+ * their parameters to `request`. A pure listing has request.max_rows raised to MAX_LISTING_ROWS. */
+MUST_CHECK bool catalog_edit(struct catalog *catalog, const struct catalog_viewer *viewer,
+                             struct host_request *request, struct editor *editor,
+                             struct host_error *error);
+
+/* For a STATEMENT_SNAPSHOT, as host_describe and host_run. A pure listing has its result.max_rows
+ * raised to MAX_LISTING_ROWS. */
 MUST_CHECK bool catalog_describe(struct catalog *catalog, const struct catalog_viewer *viewer,
                                  const struct host_request *request, struct arena *arena,
                                  struct description *description, struct host_error *error);
-MUST_CHECK bool catalog_estimate(struct catalog *catalog, const struct catalog_viewer *viewer,
-                                 const struct host_request *request, uint64_t max_rows,
-                                 struct arena *arena, struct scan_estimate *estimate,
-                                 struct host_error *error);
 MUST_CHECK bool catalog_run(struct catalog *catalog, const struct catalog_viewer *viewer,
                             const struct host_request *request, struct result *result,
                             struct host_error *error);

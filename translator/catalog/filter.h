@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include "policy/catalogs.h"
 #include "translator/catalog/catalog.h"
-#include "translator/catalog/syntax.h"
+#include "translator/catalog/rewrite.h"
 #include "translator/catalog/visible.h"
 
 struct filter {
@@ -19,15 +20,9 @@ struct filter {
     size_t shape_count;
 };
 
-/* As their namesakes in catalog.h. */
-MUST_CHECK bool filter_describe(struct filter *filter, const struct host_request *request,
-                                struct arena *arena, struct description *description,
-                                struct host_error *error);
-MUST_CHECK bool filter_estimate(struct filter *filter, const struct host_request *request,
-                                uint64_t max_rows, struct arena *arena,
-                                struct scan_estimate *estimate, struct host_error *error);
-MUST_CHECK bool filter_run(struct filter *filter, const struct host_request *request,
-                           struct result *result, struct host_error *error);
+/* As catalog_edit. */
+MUST_CHECK bool filter_edit(struct filter *filter, struct host_request *request,
+                            struct editor *editor, struct host_error *error);
 void filter_close(struct filter *filter);
 
 /* The work on one statement. It stays failed once it fails, with `error` filled in. */
@@ -49,7 +44,8 @@ struct filtered_text {
     const struct statement *statement;
     bool is_view;
     bool uses_system_columns, has_set_operation;
-    struct syntax syntax;
+    struct outline outline;
+    struct rewrite rewrite;
 };
 
 /* filter.c */
@@ -60,8 +56,6 @@ const char *filter_condition(struct filtering *job, const char *class, const cha
 bool filter_is_visible(struct filtering *job, const char *class, uint32_t oid);
 /* The filtered form of a catalog view's definition. */
 const char *filter_view(struct filtering *job, const char *definition);
-/* Whether `word` is one of `words`, which are separated by spaces. */
-bool filter_has_word(const char *words, const char *word);
 /* Fails the job with 0A000. */
 void filter_refuse(struct filtering *job, const char *name, const char *advice);
 

@@ -7,28 +7,8 @@
  */
 #include "translator/catalog/filter.h"
 
-#include "policy/catalogs.h"
-
 #include <stdlib.h>
 #include <string.h>
-
-/* How each kind of object is found by its name `a`, with NULL for a missing one. */
-static const struct kind {
-    const char *name, *type, *class, *lookup, *sqlstate, *noun;
-} kinds[] = {
-    {"regclass", "regclass", "pg_class", "pg_catalog.to_regclass(a)", "42P01", "relation"},
-    {"regnamespace", "regnamespace", "pg_namespace", "pg_catalog.to_regnamespace(a)", "3F000",
-     "schema"},
-    {"schema", "regnamespace", "pg_namespace",
-     "pg_catalog.to_regnamespace(pg_catalog.quote_ident(a))", "3F000", "schema"},
-    /* Only a type that exists would have its modifier rejected. */
-    {"regtype", "regtype", "pg_type",
-     "pg_catalog.to_regtype(pg_catalog.regexp_replace(a, '[(].*[)]', ''))", "42704", "type"},
-    /* A signature's errors tell which of its types exist, so only a literal is looked up. */
-    {"regprocedure", "regprocedure", "pg_proc", NULL, "42883", "function"},
-    {"regoperator", "regoperator", "pg_operator", NULL, "42883", "operator"},
-    {0},
-};
 
 enum use { USE_AS_IT_IS, USE_AS_OID, USE_AS_TEXT };
 
@@ -37,32 +17,23 @@ struct cast {
     bool is_array;
 };
 
-static const struct kind *find_kind(const char *name)
-{
-    const struct kind *kind = kinds;
-
-    while (kind->name && strcmp(kind->name, name) != 0)
-        kind++;
-    return kind->name ? kind : NULL;
-}
-
 /* Takes in the brackets around `range` that are not a call's or a list's. */
-static struct range with_brackets(const struct syntax *syntax, struct range range)
+static struct range with_brackets(const struct outline *outline, struct range range)
 {
-    while (token_is(syntax->tokens, range.first - 1, "(") &&
-           syntax->nodes[range.first - 1].partner == range.last + 1 &&
-           syntax->nodes[range.last + 1].start == range.first - 1 &&
-           !token_in(syntax->tokens, range.first - 2, "in values all"))
+    while (token_is(outline->tokens, range.first - 1, "(") &&
+           outline->nodes[range.first - 1].partner == range.last + 1 &&
+           outline->nodes[range.last + 1].start == range.first - 1 &&
+           !token_in(outline->tokens, range.first - 2, "in values all"))
         range = (struct range){range.first - 1, range.last + 1};
     return range;
 }
 
 /* The type name of the cast that `range` is the operand of, or 0. */
-static size_t outer_cast(const struct syntax *syntax, struct range range)
+static size_t outer_cast(const struct outline *outline, struct range range)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
 
-    range = with_brackets(syntax, range);
+    range = with_brackets(outline, range);
     return token_is(tokens, range.last + 1, "::") || (token_is(tokens, range.last + 1, "as") &&
                                                       token_is(tokens, range.first - 2, "cast"))
                ? range.last + 2
@@ -71,23 +42,23 @@ static size_t outer_cast(const struct syntax *syntax, struct range range)
 
 static bool is_output_column(const struct filtered_text *sql, struct range range)
 {
-    const struct syntax *syntax = &sql->syntax;
-    const struct tokens *tokens = syntax->tokens;
-    struct range item = syntax_item(syntax, range.first);
+    const struct outline *outline = &sql->outline;
+    const struct tokens *tokens = outline->tokens;
+    struct range item = outline_item(outline, range.first);
 
     if (sql->is_view || sql->statement->verbs != VERB_SELECT || sql->has_set_operation ||
-        syntax->nodes[range.first].parent != NO_TOKEN ||
-        !token_in(tokens, syntax->nodes[range.first].clause, "select group order") ||
+        outline->nodes[range.first].parent != NO_TOKEN ||
+        !token_in(tokens, outline->nodes[range.first].clause, "select group order") ||
         !token_in(tokens, range.first - 1, "select distinct by ,"))
         return false;
-    syntax_take_alias(syntax, &item);
+    outline_take_alias(outline, &item);
     return item.last == range.last;
 }
 
-static bool is_compared(const struct syntax *syntax, struct range range)
+static bool is_compared(const struct outline *outline, struct range range)
 {
-    const struct tokens *tokens = syntax->tokens;
-    size_t open = syntax->nodes[range.first].parent;
+    const struct tokens *tokens = outline->tokens;
+    size_t open = outline->nodes[range.first].parent;
 
     if (token_in(tokens, range.first - 1, "= <> != < > <= >= when") ||
         token_in(tokens, range.last + 1, "= <> != < > <= >= when") ||
@@ -100,26 +71,27 @@ static bool is_compared(const struct syntax *syntax, struct range range)
                token_is(tokens, item + 1, "::");
     }
     while (open != NO_TOKEN && token_in(tokens, open - 1, "values array"))
-        open = syntax->nodes[open].parent;
-    return open != NO_TOKEN && catalog_token_is_name(tokens, open - 1) &&
+        open = outline->nodes[open].parent;
+    return open != NO_TOKEN && outline_is_name(tokens, open - 1) &&
            (token_in(tokens, open - 1, "in any all some") ||
-            catalog_function_use(token_value(tokens, open - 1, syntax->arena)) == CATALOG_FILTERED);
+            catalog_function_use(token_value(tokens, open - 1, outline->arena)) ==
+                CATALOG_FILTERED);
 }
 
 static enum use find_use(const struct filtered_text *sql, struct range range)
 {
-    const struct syntax *syntax = &sql->syntax;
-    size_t type = outer_cast(syntax, range);
+    const struct outline *outline = &sql->outline;
+    size_t type = outer_cast(outline, range);
 
     if (type)
-        return catalog_name_in(NAME_LIST("oid", "int*", "bigint"), syntax_type_name(syntax, type))
+        return catalog_name_in(NAME_LIST("oid", "int*", "bigint"), outline_type_name(outline, type))
                    ? USE_AS_OID
                    : USE_AS_TEXT;
-    range = with_brackets(syntax, range);
-    if (token_is(syntax->tokens, range.first - 1, "||") ||
-        token_is(syntax->tokens, range.last + 1, "||"))
+    range = with_brackets(outline, range);
+    if (token_is(outline->tokens, range.first - 1, "||") ||
+        token_is(outline->tokens, range.last + 1, "||"))
         return USE_AS_TEXT;
-    if (is_compared(syntax, range))
+    if (is_compared(outline, range))
         return USE_AS_OID;
     return is_output_column(sql, range) ? USE_AS_IT_IS : USE_AS_TEXT;
 }
@@ -129,9 +101,9 @@ static void confine(struct filtered_text *sql, struct range expression, bool is_
     enum use use = find_use(sql, expression);
 
     if (use != USE_AS_IT_IS)
-        syntax_wrap(&sql->syntax, expression, "CAST(",
-                    arena_printf(sql->job->arena, " AS pg_catalog.%s%s)",
-                                 use == USE_AS_OID ? "oid" : "text", is_array ? "[]" : ""));
+        rewrite_wrap(&sql->rewrite, expression, "CAST(",
+                     arena_printf(sql->job->arena, " AS pg_catalog.%s%s)",
+                                  use == USE_AS_OID ? "oid" : "text", is_array ? "[]" : ""));
 }
 
 void filter_confine(struct filtered_text *sql, struct range expression)
@@ -141,45 +113,43 @@ void filter_confine(struct filtered_text *sql, struct range expression)
 
 /* Whether a column could be named after what stands at `at`. Only there is a subquery sure to be
  * allowed, and a subquery is the one kind of expression that can be given any name. */
-static bool may_name_column(const struct syntax *syntax, size_t at)
+static bool may_name_column(const struct outline *outline, size_t at)
 {
-    while (syntax->nodes[at].clause == NO_TOKEN && syntax->nodes[at].parent != NO_TOKEN)
-        at = syntax->nodes[at].parent;
-    return token_in(syntax->tokens, syntax->nodes[at].clause, "select returning group order");
+    return token_in(outline->tokens, outline_clause(outline, at), "select returning group order");
 }
 
 /* The quoted name of the column that `expression` makes; `type` is that of a cast, if it is one. */
-static const char *column_name(const struct syntax *syntax, struct range expression,
+static const char *column_name(const struct outline *outline, struct range expression,
                                const char *type)
 {
-    const char *name = syntax_column_name(syntax, expression);
-    size_t outer = outer_cast(syntax, expression);
+    const char *name = outline_column_name(outline, expression);
+    size_t outer = outer_cast(outline, expression);
 
     if (!name)
-        name = outer ? syntax_type_name(syntax, outer) : type;
-    return syntax_quote(syntax->arena, name, '"');
+        name = outer ? outline_type_name(outline, outer) : type;
+    return arena_quote(outline->arena, name, '"');
 }
 
 static void put_constant(struct filtered_text *sql, struct range expression, const char *value,
                          const char *type, const char *name)
 {
-    struct syntax *syntax = &sql->syntax;
-    const char *text = arena_printf(syntax->arena, "CAST(%s AS pg_catalog.%s)", value, type);
+    const struct outline *outline = &sql->outline;
+    const char *text = arena_printf(outline->arena, "CAST(%s AS pg_catalog.%s)", value, type);
 
-    if (may_name_column(syntax, expression.first))
-        text = arena_printf(syntax->arena, "(SELECT %s AS %s)", text, name);
-    syntax_replace(syntax, expression, text);
+    if (may_name_column(outline, expression.first))
+        text = arena_printf(outline->arena, "(SELECT %s AS %s)", text, name);
+    rewrite_replace(&sql->rewrite, expression, text);
 }
 
 void filter_put_constant(struct filtered_text *sql, struct range expression, const char *value,
                          const char *type)
 {
-    put_constant(sql, expression, value, type, column_name(&sql->syntax, expression, type));
+    put_constant(sql, expression, value, type, column_name(&sql->outline, expression, type));
 }
 
-static bool is_literal(const struct syntax *syntax, struct range value)
+static bool is_literal(const struct outline *outline, struct range value)
 {
-    return value.first == value.last && syntax->tokens->items[value.first].kind == TOKEN_STRING;
+    return value.first == value.last && outline->tokens->items[value.first].kind == TOKEN_STRING;
 }
 
 static bool is_number(const char *text)
@@ -188,7 +158,8 @@ static bool is_number(const char *text)
 }
 
 /* The OID that a literal names. A hidden object gets the error of a missing one, word for word. */
-static const char *resolve_name(struct filtering *job, const struct kind *kind, const char *name)
+static const char *resolve_name(struct filtering *job, const struct catalog_kind *kind,
+                                const char *name)
 {
     const char *query = arena_printf(
         job->arena, "SELECT %s::pg_catalog.oid FROM (SELECT $1::pg_catalog.text) v(a)",
@@ -212,24 +183,24 @@ static const char *resolve_name(struct filtering *job, const struct kind *kind, 
  * of is a window function, or one that returns rows. */
 static bool returns_rows(struct filtered_text *sql, struct range value)
 {
-    const struct syntax *syntax = &sql->syntax;
+    const struct outline *outline = &sql->outline;
     bool found = false;
 
     for (size_t at = value.first; at <= value.last; at++) {
-        if (syntax_is_query(syntax, at))
-            at = syntax->nodes[at].partner;
-        else if (token_is(syntax->tokens, at, "over") && token_is(syntax->tokens, at - 1, ")"))
+        if (outline_is_query(outline, at))
+            at = outline->nodes[at].partner;
+        else if (token_is(outline->tokens, at, "over") && token_is(outline->tokens, at - 1, ")"))
             filter_refuse(sql->job, "a window function", "compute it in a subquery first");
         else
             found |=
-                token_in(syntax->tokens, at, "unnest generate_series pg_partition_ancestors") &&
-                token_is(syntax->tokens, at + 1, "(");
+                token_in(outline->tokens, at, "unnest generate_series pg_partition_ancestors") &&
+                token_is(outline->tokens, at + 1, "(");
     }
     return found;
 }
 
 /* The OID of the text `a`. No object that a rule hides has the name that raises the error. */
-static const char *lookup_by_name(struct filtering *job, const struct kind *kind)
+static const char *lookup_by_name(struct filtering *job, const struct catalog_kind *kind)
 {
     const char *found = kind->lookup ? arena_printf(job->arena, "%s::pg_catalog.oid", kind->lookup)
                                      : "NULL::pg_catalog.oid";
@@ -241,15 +212,16 @@ static const char *lookup_by_name(struct filtering *job, const struct kind *kind
 }
 
 /* Wraps `whole`, which yields an OID or a name, in a query of its visible OID as `type`. */
-static void wrap_in_query(struct filtered_text *sql, struct range whole, const struct kind *kind,
-                          const char *class, const char *type, bool is_array)
+static void wrap_in_query(struct filtered_text *sql, struct range whole,
+                          const struct catalog_kind *kind, const char *class, const char *type,
+                          bool is_array)
 {
     struct filtering *job = sql->job;
     bool many = returns_rows(sql, whole);
     const char *opening = is_array ? "ARRAY" : many ? "pg_catalog.unnest(ARRAY" : "";
 
-    syntax_wrap(
-        &sql->syntax, whole,
+    rewrite_wrap(
+        &sql->rewrite, whole,
         arena_printf(job->arena,
                      "%s(SELECT CASE WHEN %s THEN o::pg_catalog.%s END FROM"
                      " (SELECT %s FROM (SELECT %s((",
@@ -262,47 +234,49 @@ static void wrap_in_query(struct filtered_text *sql, struct range whole, const s
 void filter_guard_object(struct filtered_text *sql, struct range value, const char *type,
                          const char *class)
 {
-    struct syntax *syntax = &sql->syntax;
-    const struct token *tokens = syntax->tokens->items;
-    const struct kind *kind = type ? find_kind(type) : NULL;
-    const char *text = token_value(syntax->tokens, value.first, syntax->arena), *oid;
+    const struct outline *outline = &sql->outline;
+    const struct catalog_kind *kind = type ? catalog_find_kind(type) : NULL;
+    const char *text = token_value(outline->tokens, value.first, outline->arena), *oid;
 
-    if (kind && is_literal(syntax, value)) {
+    if (kind && is_literal(outline, value)) {
         oid = is_number(text) ? text : resolve_name(sql->job, kind, text);
-    } else if (!kind && syntax_name_end(syntax, value.first) == value.last &&
-               !syntax->nodes[value.first].replacement) {
-        oid = arena_copy(syntax->arena, syntax->tokens->text + tokens[value.first].start,
-                         tokens[value.last].start + tokens[value.last].length -
-                             tokens[value.first].start);
-        /* As unqualify_columns would. */
-        if (value.last - value.first == 4 && token_is(syntax->tokens, value.first, "pg_catalog"))
-            oid = strchr(oid, '.') + 1;
+        rewrite_replace(&sql->rewrite, value, oid);
+    } else if (!kind && outline_name_end(outline, value.first) == value.last &&
+               !sql->rewrite.replacements[value.first]) {
+        /* A subquery has no schema, so a column's is left out here too. */
+        bool has_schema =
+            value.last - value.first == 4 && token_is(outline->tokens, value.first, "pg_catalog");
+        struct span span =
+            token_span(outline->tokens, value.first + (has_schema ? 2 : 0), value.last + 1);
+
+        oid = arena_copy(outline->arena, outline->tokens->text + span.start, span.length);
     } else {
         wrap_in_query(sql, value, kind, class, "oid", false);
         return;
     }
-    oid = arena_printf(syntax->arena, "%s::pg_catalog.oid", oid);
-    syntax_replace(syntax, value,
-                   arena_printf(syntax->arena, "CASE WHEN %s THEN %s END",
-                                filter_condition(sql->job, class, oid), oid));
+    oid = arena_printf(outline->arena, "%s::pg_catalog.oid", oid);
+    rewrite_wrap(
+        &sql->rewrite, value,
+        arena_printf(outline->arena, "CASE WHEN %s THEN ", filter_condition(sql->job, class, oid)),
+        "::pg_catalog.oid END");
 }
 
 /* Reads x::type, CAST(x AS type) or type 'x'. False if the type stands anywhere else. */
-static bool read_cast(const struct syntax *syntax, struct range type, struct cast *cast)
+static bool read_cast(const struct outline *outline, struct range type, struct cast *cast)
 {
-    const struct tokens *tokens = syntax->tokens;
-    size_t end = syntax_type_end(syntax, type.first), open = syntax->nodes[type.first].parent;
+    const struct tokens *tokens = outline->tokens;
+    size_t end = outline_type_end(outline, type.first), open = outline->nodes[type.first].parent;
 
     cast->is_array = end > type.last;
     if (token_is(tokens, type.first - 1, "::") && type.first >= 2) {
-        cast->operand = (struct range){syntax->nodes[type.first - 2].start, type.first - 2};
+        cast->operand = outline_operand(outline, type.first - 2);
         cast->spelling = (struct range){type.first - 1, end};
         cast->whole = (struct range){cast->operand.first, end};
     } else if (token_is(tokens, type.first - 1, "as") && open != NO_TOKEN &&
                token_is(tokens, open - 1, "cast")) {
         cast->operand = (struct range){open + 1, type.first - 2};
         cast->spelling = (struct range){type.first - 1, end};
-        cast->whole = (struct range){open - 1, syntax->nodes[open].partner};
+        cast->whole = (struct range){open - 1, outline->nodes[open].partner};
     } else {
         cast->operand = (struct range){end + 1, end + 1};
         cast->spelling = type;
@@ -318,13 +292,13 @@ void filter_answer_cast(struct filtered_text *sql, struct range type)
 {
     struct cast cast;
 
-    if (strcmp(token_value(sql->syntax.tokens, type.last, sql->job->arena), "regrole") != 0)
+    if (strcmp(token_value(sql->outline.tokens, type.last, sql->job->arena), "regrole") != 0)
         return;
-    if (!read_cast(&sql->syntax, type, &cast)) {
+    if (!read_cast(&sql->outline, type, &cast)) {
         filter_refuse(sql->job, "regrole", unknown_place);
         return;
     }
-    const char *name = column_name(&sql->syntax, cast.whole, "regrole");
+    const char *name = column_name(&sql->outline, cast.whole, "regrole");
 
     if (find_use(sql, cast.whole) == USE_AS_OID)
         put_constant(sql, cast.whole, cast.is_array ? "'{10}'" : "10",
@@ -336,11 +310,11 @@ void filter_answer_cast(struct filtered_text *sql, struct range type)
 
 /* Whether the operand is a literal that can stay as it is, where the planner and DDL can see it. */
 static bool is_visible_literal(struct filtered_text *sql, const struct cast *cast,
-                               const struct kind *kind)
+                               const struct catalog_kind *kind)
 {
-    const char *text = token_value(sql->syntax.tokens, cast->operand.first, sql->job->arena);
+    const char *text = token_value(sql->outline.tokens, cast->operand.first, sql->job->arena);
 
-    if (cast->is_array || !is_literal(&sql->syntax, cast->operand))
+    if (cast->is_array || !is_literal(&sql->outline, cast->operand))
         return false;
     if (is_number(text))
         return strlen(text) <= 10 && strtoull(text, NULL, 10) <= UINT32_MAX &&
@@ -351,27 +325,28 @@ static bool is_visible_literal(struct filtered_text *sql, const struct cast *cas
 
 void filter_guard_cast(struct filtered_text *sql, struct range type)
 {
-    struct syntax *syntax = &sql->syntax;
-    const struct kind *kind = find_kind(token_value(syntax->tokens, type.last, syntax->arena));
+    const struct outline *outline = &sql->outline;
+    const struct catalog_kind *kind =
+        catalog_find_kind(token_value(outline->tokens, type.last, outline->arena));
     struct cast cast;
 
     if (!filter_hides(sql->job))
         return;
-    if (!kind || !read_cast(syntax, type, &cast)) {
+    if (!kind || !kind->class || !read_cast(outline, type, &cast)) {
         filter_refuse(sql->job, "a reg* type", unknown_place);
         return;
     }
-    if (sql->is_view && is_literal(syntax, cast.operand))
+    if (sql->is_view && is_literal(outline, cast.operand))
         return;
-    if (may_name_column(syntax, cast.whole.first) && !returns_rows(sql, cast.operand))
-        syntax_wrap(
-            syntax, cast.whole, "(SELECT ",
-            arena_printf(syntax->arena, " AS %s)", column_name(syntax, cast.whole, kind->type)));
+    if (may_name_column(outline, cast.whole.first) && !returns_rows(sql, cast.operand))
+        rewrite_wrap(
+            &sql->rewrite, cast.whole, "(SELECT ",
+            arena_printf(outline->arena, " AS %s)", column_name(outline, cast.whole, kind->type)));
     confine(sql, cast.whole, cast.is_array);
     if (is_visible_literal(sql, &cast, kind))
         return;
     wrap_in_query(sql, cast.whole, kind, kind->class, kind->type, cast.is_array);
-    syntax_replace(syntax, cast.spelling, "");
+    rewrite_replace(&sql->rewrite, cast.spelling, "");
     if (cast.whole.last > cast.spelling.last && cast.spelling.first > cast.whole.first)
-        syntax_replace(syntax, (struct range){cast.whole.first, cast.whole.first}, "");
+        rewrite_replace(&sql->rewrite, (struct range){cast.whole.first, cast.whole.first}, "");
 }

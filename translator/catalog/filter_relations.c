@@ -7,7 +7,6 @@
  */
 #include "translator/catalog/filter.h"
 
-#include "policy/catalogs.h"
 #include "policy/settings.h"
 
 #include <string.h>
@@ -24,71 +23,6 @@ static const char shape_query[] =
     " pg_catalog.to_regclass(pg_catalog.format('%I.%I', $1::pg_catalog.text, $2::pg_catalog.text))"
     " ORDER BY attnum";
 enum { COLUMN_NAME, COLUMN_TYPE, VIEW_DEFINITION };
-
-static const char *from_aliases(struct filtering *job);
-
-/* A row is visible if the objects that its `keys` name are. The catalog is `r`. */
-static const struct relation {
-    const char *name;
-    struct {
-        const char *column, *class; /* no class means this catalog */
-    } keys[2];
-    const char *where;                       /* instead of keys */
-    const char *(*from)(struct filtering *); /* what it is joined with, as `a` */
-} relations[] = {
-    {"pg_aggregate", {{"aggfnoid::pg_catalog.oid", "pg_proc"}}},
-    {"pg_am"},
-    {"pg_amop", {{"oid"}}},
-    {"pg_amproc", {{"oid"}}},
-    {"pg_attrdef", {{"oid"}, {"adrelid", "pg_class"}}},
-    {"pg_attribute", {{"attrelid", "pg_class"}}},
-    {"pg_auth_members", .where = "false"},
-    {"pg_cast", {{"oid"}}},
-    {"pg_class", {{"oid"}}},
-    {"pg_collation"},
-    {"pg_constraint", {{"oid"}}},
-    {"pg_conversion"},
-    {"pg_database", .where = "r.datname = pg_catalog.current_database()", from_aliases},
-    {"pg_default_acl", .where = "false"},
-    {"pg_depend", {{"objid", CLASS_ANY}, {"refobjid", CLASS_ANY}}},
-    {"pg_description", {{"objoid", CLASS_ANY}}},
-    {"pg_enum", {{"enumtypid", "pg_type"}}},
-    {"pg_extension"},
-    {"pg_foreign_data_wrapper"},
-    {"pg_foreign_server"},
-    {"pg_foreign_table", {{"ftrelid", "pg_class"}}},
-    {"pg_index", {{"indexrelid", "pg_class"}}},
-    {"pg_inherits", {{"inhrelid", "pg_class"}, {"inhparent", "pg_class"}}},
-    {"pg_language"},
-    {"pg_namespace", {{"oid"}}},
-    {"pg_opclass", {{"oid"}}},
-    {"pg_operator", {{"oid"}}},
-    {"pg_opfamily"},
-    {"pg_partitioned_table", {{"partrelid", "pg_class"}}},
-    {"pg_policy", {{"oid"}}},
-    {"pg_proc", {{"oid"}}},
-    {"pg_publication"},
-    {"pg_publication_namespace", {{"pnnspid", "pg_namespace"}}},
-    {"pg_publication_rel", {{"prrelid", "pg_class"}}},
-    {"pg_range", {{"rngtypid", "pg_type"}}},
-    {"pg_rewrite", {{"oid"}}},
-    {"pg_roles", .where = "r.rolname = CURRENT_USER"},
-    {"pg_sequence", {{"seqrelid", "pg_class"}}},
-    {"pg_settings", .where = "r.name = a.name", filter_settings},
-    {"pg_shdescription", .where = "false"},
-    {"pg_statistic_ext", {{"oid"}}},
-    {"pg_tablespace"},
-    {"pg_timezone_abbrevs"},
-    {"pg_timezone_names"},
-    {"pg_trigger", {{"oid"}}},
-    {"pg_ts_config"},
-    {"pg_ts_config_map"},
-    {"pg_ts_dict"},
-    {"pg_ts_parser"},
-    {"pg_ts_template"},
-    {"pg_type", {{"oid"}}},
-    {"pg_user", .where = "r.usename = CURRENT_USER"},
-};
 
 /* Columns that would show the host's roles, settings or other servers. Role 10 is `levee`. */
 static const struct {
@@ -125,7 +59,7 @@ static const char *from_aliases(struct filtering *job)
         buf_put_quoted(&sql, viewer->aliases[i].name, '\'');
     }
     buf_puts(&sql, "]::pg_catalog.text[]) WITH ORDINALITY a(name, number)");
-    return syntax_keep(job->arena, &sql);
+    return arena_keep(job->arena, &sql);
 }
 
 const char *filter_settings(struct filtering *job)
@@ -139,10 +73,10 @@ const char *filter_settings(struct filtering *job)
 
         if (value)
             buf_printf(&sql, ", ('%s', %s)", settings[i].name,
-                       syntax_quote(job->arena, value, '\''));
+                       arena_quote(job->arena, value, '\''));
     }
     buf_puts(&sql, ") a(name, value)");
-    return syntax_keep(job->arena, &sql);
+    return arena_keep(job->arena, &sql);
 }
 
 static const struct host_rows *find_columns(struct filtering *job, const char *schema,
@@ -178,29 +112,30 @@ static const char *column_value(const struct filtered_text *sql, const char *rel
 
     for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
         if (strcmp(stand_ins[i].relation, relation) == 0 &&
-            filter_has_word(stand_ins[i].columns, name))
+            catalog_has_word(stand_ins[i].columns, name))
             return arena_printf(arena, "CAST(%s AS %s)", stand_ins[i].value, type);
     /* A value of type aclitem would let a client test for the names of roles. */
     if (strcmp(type, "aclitem[]") == 0 && sql->is_view)
         return "NULL::pg_catalog.aclitem[]";
-    if (filter_has_word("aclitem[] anyarray", type))
+    if (catalog_has_word("aclitem[] anyarray", type))
         return "NULL::pg_catalog.text[]";
     if (!sql->is_view && strcmp(type, "oid") == 0 &&
         (strstr(name, "owner") || strcmp(name, "datdba") == 0))
         return "10::pg_catalog.oid";
-    if (filter_has_word("prosrc prosqlbody", name) && filter_hides(sql->job))
+    if (catalog_has_word("prosrc prosqlbody", name) && filter_hides(sql->job))
         return arena_printf(arena, "CASE WHEN %s THEN r.%s END",
                             filter_condition(sql->job, CLASS_SOURCE, "r.oid"), name);
     return arena_printf(arena, "r.%s", name);
 }
 
 /* NULL if every row is visible. */
-static const char *row_condition(struct filtering *job, const struct relation *relation)
+static const char *row_condition(struct filtering *job, const char *name,
+                                 const struct catalog_relation *relation)
 {
     const char *condition = NULL;
 
     for (size_t i = 0; filter_hides(job) && i < 2 && relation->keys[i].column; i++) {
-        const char *class = relation->keys[i].class ? relation->keys[i].class : relation->name;
+        const char *class = relation->keys[i].class ? relation->keys[i].class : name;
         const char *next = filter_condition(
             job, class, arena_printf(job->arena, "r.%s", relation->keys[i].column));
 
@@ -213,19 +148,20 @@ static const char *row_condition(struct filtering *job, const struct relation *r
 static bool needs_mask(const char *column, const char *type)
 {
     return strcmp(column, "atttypid") == 0 ||
-           (strcmp(column, "attnum") != 0 && !filter_has_word("oid boolean \"char\"", type));
+           (strcmp(column, "attnum") != 0 && !catalog_has_word("oid boolean \"char\"", type));
 }
 
-static const char *filter_table(const struct filtered_text *sql, const struct relation *relation,
+static const char *filter_table(const struct filtered_text *sql, const char *table,
+                                const struct catalog_relation *relation,
                                 const struct host_rows *columns)
 {
-    const char *condition = row_condition(sql->job, relation);
+    const char *condition = row_condition(sql->job, table, relation);
     struct buf out = {0};
 
     for (size_t i = 0; i < columns->count; i++) {
         const char *const *column = &columns->cells[i * columns->columns];
         const char *name = column[COLUMN_NAME];
-        const char *value = column_value(sql, relation->name, name, column[COLUMN_TYPE]);
+        const char *value = column_value(sql, table, name, column[COLUMN_TYPE]);
 
         buf_puts(&out, i ? ", " : "SELECT ");
         if (condition && strstr(value, "r.") && needs_mask(name, column[COLUMN_TYPE]))
@@ -236,19 +172,22 @@ static const char *filter_table(const struct filtered_text *sql, const struct re
     /* A subquery has no system columns of its own. */
     if (!columns->cells[VIEW_DEFINITION] && sql->uses_system_columns)
         buf_puts(&out, ", r.tableoid, r.xmin");
-    buf_printf(&out, " FROM pg_catalog.%s r", relation->name);
-    if (relation->from)
-        buf_printf(&out, ", %s", relation->from(sql->job));
+    buf_printf(&out, " FROM pg_catalog.%s r", table);
+    if (relation->join != JOIN_NOTHING)
+        buf_printf(&out, ", %s",
+                   relation->join == JOIN_ALIASES ? from_aliases(sql->job)
+                                                  : filter_settings(sql->job));
     if (relation->where)
         buf_printf(&out, " WHERE %s OFFSET 0", relation->where);
     else if (condition)
         buf_printf(&out, " WHERE %s", condition);
-    return syntax_keep(sql->job->arena, &out);
+    return arena_keep(sql->job->arena, &out);
 }
 
 const char *filter_relation(const struct filtered_text *sql, const char *schema, const char *name)
 {
     struct filtering *job = sql->job;
+    const struct catalog_relation *relation = catalog_find_relation(schema, name);
     const struct host_rows *columns;
 
     if (sql->is_view && strcmp(name, "pg_authid") == 0)
@@ -257,9 +196,8 @@ const char *filter_relation(const struct filtered_text *sql, const char *schema,
         job->failed = true;
         return "";
     }
-    for (size_t i = 0; i < COUNT_OF(relations) && strcmp(schema, "pg_catalog") == 0; i++)
-        if (strcmp(relations[i].name, name) == 0)
-            return filter_table(sql, &relations[i], columns);
+    if (relation && !relation->is_view)
+        return filter_table(sql, name, relation, columns);
     /* A view is as safe as its definition over the filtered tables, on any version. */
     if (columns->cells[VIEW_DEFINITION])
         return filter_view(job, columns->cells[VIEW_DEFINITION]);

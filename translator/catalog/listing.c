@@ -31,34 +31,34 @@ struct tally {
 };
 
 /* Whether the rows of the query in the bracket at `open` can become rows of the result. */
-static bool yields_rows(const struct syntax *syntax, size_t open)
+static bool yields_rows(const struct outline *outline, size_t open)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
     size_t outer = open;
 
     while (token_is(tokens, outer - 1, "("))
         outer--;
-    return outer == 0 || syntax_starts_source(syntax, open) ||
+    return outer == 0 || outline_starts_source(outline, open) ||
            token_in(tokens, outer - 1, "as materialized union intersect except unnest") ||
            token_in(tokens, outer - 2, "union intersect except");
 }
 
-static bool is_column(const struct syntax *syntax, size_t last)
+static bool is_column(const struct outline *outline, size_t last)
 {
-    return catalog_token_is_name(syntax->tokens, last) && !syntax->nodes[last].cast &&
-           !token_in(syntax->tokens, last, "true false null");
+    return outline_is_name(outline->tokens, last) && !outline->nodes[last].cast &&
+           !token_in(outline->tokens, last, "true false null");
 }
 
 /* Whether the `=` at `at` compares columns of two sources. */
-static bool is_link(const struct syntax *syntax, size_t at)
+static bool is_link(const struct outline *outline, size_t at)
 {
-    const struct tokens *tokens = syntax->tokens;
-    size_t left = syntax->nodes[at - 1].start;
+    const struct tokens *tokens = outline->tokens;
+    size_t left = outline->nodes[at - 1].start;
     size_t right =
         token_is(tokens, at + 1, "any") && token_is(tokens, at + 2, "(") ? at + 3 : at + 1;
 
-    return is_column(syntax, left) && is_column(syntax, right) &&
-           !token_is(tokens, left, token_value(tokens, right, syntax->arena));
+    return is_column(outline, left) && is_column(outline, right) &&
+           !token_is(tokens, left, token_value(tokens, right, outline->arena));
 }
 
 static bool is_key_position(const struct tokens *tokens, struct range value)
@@ -70,21 +70,21 @@ static bool is_key_position(const struct tokens *tokens, struct range value)
 }
 
 /* `at` is the name of a function that returns rows. */
-static bool expands_catalog_array(const struct syntax *syntax, size_t at, struct tally *tally)
+static bool expands_catalog_array(const struct outline *outline, size_t at, struct tally *tally)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
     struct range arguments[2];
-    size_t count = syntax_arguments(syntax, at + 1, arguments, COUNT_OF(arguments));
+    size_t count = outline_arguments(outline, at + 1, arguments, COUNT_OF(arguments));
 
     if (count == 0 || count > 2)
         return false;
     /* The rows of a subquery, gathered and spread again. They are tallied in their turn. */
-    if (count == 1 && token_is(tokens, at, "unnest") && syntax_is_query(syntax, at + 2) &&
+    if (count == 1 && token_is(tokens, at, "unnest") && outline_is_query(outline, at + 2) &&
         token_is(tokens, at + 4, "array_agg") && token_is(tokens, at + 6, "attname") &&
-        syntax->nodes[at + 2].partner == arguments[0].last)
-        return syntax_first_item(syntax, at + 3).last == syntax->nodes[at + 5].partner;
+        outline->nodes[at + 2].partner == arguments[0].last)
+        return outline_first_item(outline, at + 3).last == outline->nodes[at + 5].partner;
     if (!token_is(tokens, at, "generate_series")) {
-        size_t last = syntax_name_end(syntax, arguments[0].first);
+        size_t last = outline_name_end(outline, arguments[0].first);
 
         return token_in(tokens, last, catalog_arrays) && last == arguments[0].last &&
                (count == 1 || token_is(tokens, at, "generate_subscripts"));
@@ -94,25 +94,23 @@ static bool expands_catalog_array(const struct syntax *syntax, size_t at, struct
            is_key_position(tokens, arguments[1]);
 }
 
-static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tally)
+static bool tally_word(const struct outline *outline, size_t at, struct tally *tally)
 {
-    const struct tokens *tokens = syntax->tokens;
-    size_t name = syntax->nodes[at].start;
+    const struct tokens *tokens = outline->tokens;
+    size_t name = outline->nodes[at].start;
 
     if (token_is(tokens, at + 1, "(") &&
-        catalog_name_in(row_makers, token_value(tokens, at, syntax->arena))) {
-        tally->links += syntax_starts_source(syntax, name);
-        return expands_catalog_array(syntax, at, tally);
+        catalog_name_in(row_makers, token_value(tokens, at, outline->arena))) {
+        tally->links += outline_starts_source(outline, name);
+        return expands_catalog_array(outline, at, tally);
     }
     if (token_in(tokens, at, catalog_arrays)) {
         tally->has_subscript |= token_is(tokens, at + 1, "[");
         return true;
     }
     if (token_is(tokens, at, "select")) {
-        size_t end = syntax_first_item(syntax, at).last + 1;
+        size_t end = outline_list_end(outline, at + 1);
 
-        while (token_is(tokens, end, ","))
-            end = syntax_item(syntax, end + 1).last + 1;
         return token_is(tokens, end, "from") || token_is(tokens, at + 1, "unnest");
     }
     tally->joins += token_is(tokens, at, "join");
@@ -123,39 +121,39 @@ static bool tally_word(const struct syntax *syntax, size_t at, struct tally *tal
 }
 
 /* Whether something other than a catalog's column goes by the name of one of their arrays. */
-static bool renames_to_catalog_array(const struct syntax *syntax)
+static bool renames_to_catalog_array(const struct outline *outline)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
 
     for (size_t at = 1; at < tokens->count; at++) {
-        size_t open = syntax->nodes[at].parent;
+        size_t open = outline->nodes[at].parent;
 
         if (!token_in(tokens, at, catalog_arrays))
             continue;
         if (token_in(tokens, at - 1, "as ) ]") && !token_in(tokens, at - 2, catalog_arrays))
             return true;
         if (open != NO_TOKEN && open > 1 && token_is(tokens, open, "(") &&
-            token_in(tokens, open - 2, "as with )") && !syntax_is_query(syntax, open))
+            token_in(tokens, open - 2, "as with )") && !outline_is_query(outline, open))
             return true;
     }
     return false;
 }
 
-bool listing_is_pure(const struct syntax *syntax)
+bool listing_is_pure(const struct outline *outline)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
     struct tally tally = {0};
 
     for (size_t at = 0; at < tokens->count; at++) {
-        if (syntax_is_query(syntax, at) && !yields_rows(syntax, at))
-            at = syntax->nodes[at].partner;
-        else if (catalog_token_is_name(tokens, at) && !tally_word(syntax, at, &tally))
+        if (outline_is_query(outline, at) && !yields_rows(outline, at))
+            at = outline->nodes[at].partner;
+        else if (outline_is_name(tokens, at) && !tally_word(outline, at, &tally))
             return false;
         else if (token_is(tokens, at, ","))
-            tally.joins += token_is(tokens, syntax->nodes[at].clause, "from");
+            tally.joins += token_is(tokens, outline->nodes[at].clause, "from");
         else if (token_is(tokens, at, "=") && at > 0)
-            tally.links += is_link(syntax, at);
+            tally.links += is_link(outline, at);
     }
     return tally.links >= tally.joins && (tally.has_subscript || !tally.needs_subscript) &&
-           !renames_to_catalog_array(syntax);
+           !renames_to_catalog_array(outline);
 }

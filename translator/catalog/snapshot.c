@@ -168,14 +168,18 @@ static void unfill(struct snapshot *snapshot, enum snapshot_source source)
             snapshot->filled &= ~(UINT64_C(1) << i);
 }
 
-static uint64_t fingerprint_of(const struct schema *schema)
+static bool is_same_listing(const struct snapshot *snapshot, const struct schema *schema)
 {
-    uint64_t hash = schema->table_count;
+    if (schema->table_count != snapshot->listed.table_count)
+        return false;
+    for (size_t i = 0; i < schema->table_count; i++) {
+        const struct schema_table *now = &schema->tables[i], *then = &snapshot->listed.tables[i];
 
-    for (size_t i = 0; i < schema->table_count; i++)
-        for (const char *at = schema->tables[i].name.name; *at; at++)
-            hash = hash * 1099511628211U + (unsigned char)*at;
-    return hash;
+        if (now->is_view != then->is_view || strcmp(now->name.name, then->name.name) != 0 ||
+            strcmp(schema_of(snapshot, now->name), schema_of(snapshot, then->name)) != 0)
+            return false;
+    }
+    return true;
 }
 
 static bool is_permitted(const struct snapshot *snapshot, const struct policy_rule *rule,
@@ -222,20 +226,19 @@ bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
     struct arena arena = {0};
     struct schema schema;
 
-    if (!snapshot->host || (fresh && snapshot->listed_count > CHEAP_LISTING_TABLES))
+    if (!snapshot->host || (fresh && snapshot->listed.table_count > CHEAP_LISTING_TABLES))
         return true;
     if (!host_list_tables(snapshot->host, &arena, &schema, error)) {
         arena_free(&arena);
         return false;
     }
-    if (fresh && fingerprint_of(&schema) == snapshot->fingerprint) {
+    if (fresh && is_same_listing(snapshot, &schema)) {
         arena_free(&arena);
         return true;
     }
     arena_free(&snapshot->arena);
     snapshot->arena = arena;
-    snapshot->listed_count = schema.table_count;
-    snapshot->fingerprint = fingerprint_of(&schema);
+    snapshot->listed = schema;
     if (schema.table_count == 0)
         schema.tables = arena_alloc(&snapshot->arena, sizeof *schema.tables);
     if (!load_tables(snapshot, rule, &schema))
@@ -365,6 +368,7 @@ static bool load_viewer(struct snapshot *snapshot)
 
         for (unsigned k = 0; k < count; k++)
             buf_printf(&list, "%s%s", k ? "," : "", verbs[k]);
+        aliases.failed |= list.failed;
         insert(&aliases, "ssii", viewer->aliases[i].name, buf_text(&list),
                (int64_t)(rule->access == ACCESS_SUPER && rule->verbs & VERBS_WRITING),
                (int64_t)rule->max_rows);
@@ -394,7 +398,7 @@ static bool create_table(struct snapshot *snapshot, const struct snapshot_table 
     }
     buf_printf(&sql, "; CREATE INDEX IF NOT EXISTS %s.%s_first ON %s (%.*s)", table->schema,
                table->name, table->name, (int)strcspn(table->columns, " "), table->columns);
-    created = execute(snapshot, buf_text(&sql));
+    created = !sql.failed && execute(snapshot, buf_text(&sql));
     buf_free(&sql);
     return created;
 }

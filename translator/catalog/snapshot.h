@@ -6,7 +6,7 @@
 
 #include "translator/catalog/catalog.h"
 #include "translator/catalog/hidden_names.h"
-#include "translator/catalog/syntax.h"
+#include "translator/catalog/rewrite.h"
 
 #include <sqlite3.h>
 #include <stdatomic.h>
@@ -35,9 +35,9 @@ struct snapshot {
     /* The host's listing. */
     struct arena arena;
     struct schema_table **tables; /* the permitted ones; NULL once their details are loaded */
-    size_t table_count, listed_count;
+    size_t table_count;
+    struct schema listed;
     struct hidden_names hidden;
-    uint64_t fingerprint;
     int64_t loaded_at; /* 0 if it is out of date */
 
     /* The query in progress. */
@@ -86,22 +86,24 @@ void snapshot_put_element(struct buf *array, const char *element);
 
 /* A client's query on its way to SQLite. */
 struct snapshot_query {
-    struct syntax syntax;
+    struct outline outline;
+    struct editor editor;
+    struct rewrite rewrite;
     const struct snapshot_table **tables;
     size_t table_count;
     bool ignores_case; /* it compares text as MariaDB's information_schema does */
     bool keeps_case;   /* its columns are named as they are written, as the host would name them */
 };
 
-/* snapshot_translate.c: the query in SQLite's dialect. */
-const char *snapshot_translate(struct snapshot_query *query);
+/* snapshot_translate.c: gives the editor what puts the query in SQLite's dialect. */
+void snapshot_translate(struct snapshot_query *query);
 /* snapshot_show.c: the query that answers a SHOW or DESCRIBE, in PostgreSQL's dialect. */
 struct catalog_show;
 const char *snapshot_show_query(const struct catalog_show *show, const struct tokens *tokens,
                                 const char *default_schema, struct arena *arena);
 
 /* The same for a tool's query that SQLite cannot run in any spelling; NULL for any other. */
-const char *snapshot_tool_query(const struct tokens *tokens);
+const char *snapshot_tool_query(const struct tokens *tokens, struct arena *arena);
 
 /* snapshot_types.c. What cannot be told is text. */
 uint32_t snapshot_expression_type(const struct snapshot_query *query, struct range expression);

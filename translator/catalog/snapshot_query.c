@@ -57,9 +57,19 @@ static const struct statement *statement_to_run(struct job *job)
                                   job->arena);
     } else if (statement->table_count > 0 &&
                strcmp(statement->tables[0].name.schema, "pg_catalog") == 0) {
-        sql = snapshot_tool_query(&statement->tokens);
+        sql = snapshot_tool_query(&statement->tokens, job->arena);
     }
     return sql ? catalog_recognise(DIALECT_MYSQL, sql, strlen(sql), job->arena) : statement;
+}
+
+/* Whether the query follows each trigger up its table's partitions, as psql's \d does. */
+static bool traces_triggers(const struct tokens *tokens)
+{
+    for (size_t at = 0; at < tokens->count; at++)
+        if (token_is(tokens, at, "pg_partition_ancestors") && token_is(tokens, at + 1, "(") &&
+            token_is(tokens, at + 4, "tgrelid") && token_is(tokens, at + 7, "ordinality"))
+            return true;
+    return false;
 }
 
 static bool add_table(struct job *job, const char *schema, const char *name)
@@ -71,8 +81,7 @@ static bool add_table(struct job *job, const char *schema, const char *name)
     if (!table ||
         (!job->snapshot->host && table->source >= SOURCE_TABLES &&
          strcmp(name, "pg_namespace") != 0) ||
-        (strcmp(name, "pg_trigger") == 0 &&
-         !syntax_mentions(&query->syntax, "pg_partition_ancestors")))
+        (strcmp(name, "pg_trigger") == 0 && !traces_triggers(query->outline.tokens)))
         return unsupported(job, arena_printf(job->arena, "there is no %s.%s", schema, name));
     for (size_t i = 0; i < query->table_count; i++)
         if (query->tables[i] == table)
@@ -83,7 +92,7 @@ static bool add_table(struct job *job, const char *schema, const char *name)
 
 static void infer_parameter_types(struct job *job)
 {
-    const struct tokens *tokens = job->query.syntax.tokens;
+    const struct tokens *tokens = job->query.outline.tokens;
     size_t count = job->request->parameter_count;
     uint32_t *types = job->parameter_types = arena_array(job->arena, count + 1, sizeof *types);
 
@@ -111,7 +120,9 @@ static bool read_query(struct job *job)
         unsupported(job, "its condition is not understood");
         return false;
     }
-    if (!syntax_read(&job->query.syntax, &statement->tokens, job->arena, job->error))
+    job->query.outline = outline_read(&statement->tokens, job->arena);
+    job->query.editor = statement_editor(statement, job->arena);
+    if (!rewrite_begin(&job->query.rewrite, &job->query.outline, &job->query.editor, job->error))
         return false;
     for (size_t i = 0; i < statement->table_count; i++)
         if (!add_table(job, statement->tables[i].name.schema, statement->tables[i].name.name))
@@ -129,11 +140,15 @@ static bool read_query(struct job *job)
 static bool prepare(struct job *job)
 {
     struct snapshot *snapshot = job->snapshot;
-    const char *sql = snapshot_translate(&job->query), *rest;
+    struct sql_text sql;
+    const char *rest;
 
+    snapshot_translate(&job->query);
+    if (!editor_apply(&job->query.editor, &sql))
+        return unsupported(job, "an expression in it is not understood");
     snapshot->guarded = true;
     snapshot->memory_ceiling = sqlite3_memory_used() + MAX_QUERY_MEMORY;
-    if (sqlite3_prepare_v2(snapshot->database, sql, -1, &job->prepared, &rest) != SQLITE_OK)
+    if (sqlite3_prepare_v2(snapshot->database, sql.text, -1, &job->prepared, &rest) != SQLITE_OK)
         return fail(job);
     return (job->prepared && !*rest) || unsupported(job, "it is not one query");
 }
@@ -204,7 +219,7 @@ static bool read_parameters(struct job *job)
             valid = wire_binary_to_text(type, parameter->value, &text) == WIRE_CONVERTED;
         else
             valid = put_binary_array(parameter->value, &text);
-        job->parameters[i] = syntax_keep(job->arena, &text);
+        job->parameters[i] = arena_keep(job->arena, &text);
         if (!valid)
             return host_refuse(job->error, "22P03",
                                "parameter $%zu is not in its type's binary format; send it as text",
@@ -233,16 +248,16 @@ static void bind_parameters(struct job *job)
 }
 
 /* The token after `column` where that starts a condition that every row must meet, or 0. */
-static size_t find_condition(const struct syntax *syntax, const char *column)
+static size_t find_condition(const struct outline *outline, const char *column)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
     struct range all = {0, tokens->count - 1};
 
-    if (syntax_find(syntax, all, "or between union intersect except"))
+    if (outline_find(outline, all, "or between union intersect except"))
         return 0;
-    for (size_t at = 0; at < tokens->count; at = syntax_next(syntax, at))
-        if (token_is(tokens, at, column) && token_is(tokens, syntax->nodes[at].clause, "where") &&
-            token_in(tokens, syntax->nodes[at].start - 1, "where and"))
+    for (size_t at = 0; at < tokens->count; at = outline_next(outline, at))
+        if (token_is(tokens, at, column) && token_is(tokens, outline->nodes[at].clause, "where") &&
+            token_in(tokens, outline->nodes[at].start - 1, "where and"))
             return at + 1;
     return 0;
 }
@@ -250,7 +265,7 @@ static size_t find_condition(const struct syntax *syntax, const char *column)
 /* The value of the literal or parameter at `at`, if the condition ends with it. */
 static const char *compared_value(const struct job *job, size_t at)
 {
-    const struct tokens *tokens = job->query.syntax.tokens;
+    const struct tokens *tokens = job->query.outline.tokens;
 
     if (at >= tokens->count || (at + 1 < tokens->count && !token_in(tokens, at + 1, "and order")))
         return NULL;
@@ -263,14 +278,14 @@ static const char *compared_value(const struct job *job, size_t at)
 /* Whether the query reads pg_class once, for tables and views alone, as \dt does. */
 static bool lists_only_tables(const struct job *job)
 {
-    const struct syntax *syntax = &job->query.syntax;
-    const struct tokens *tokens = syntax->tokens;
-    size_t at = find_condition(syntax, "relkind"), classes = 0;
+    const struct outline *outline = &job->query.outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t at = find_condition(outline, "relkind"), classes = 0;
 
     if (!at || !token_is(tokens, at, "in") || !token_is(tokens, at + 1, "(") ||
-        syntax_mentions(syntax, "relhasindex *"))
+        outline_mentions(outline, "relhasindex *"))
         return false;
-    for (size_t kind = at + 2; kind < syntax->nodes[at + 1].partner; kind += 2)
+    for (size_t kind = at + 2; kind < outline->nodes[at + 1].partner; kind += 2)
         if (tokens->items[kind].kind != TOKEN_STRING ||
             strcmp(token_value(tokens, kind, job->arena), "i") == 0)
             return false;
@@ -278,24 +293,24 @@ static bool lists_only_tables(const struct job *job)
         classes += token_is(tokens, i, "pg_class");
     for (size_t i = 0; i < job->query.table_count; i++)
         classes += job->query.tables[i]->source == SOURCE_DETAILS;
-    return classes == 2 && !syntax_mentions(syntax, "pg_get_viewdef col_description");
+    return classes == 2 && !outline_mentions(outline, "pg_get_viewdef col_description");
 }
 
 /* Details are slow to load on a large schema, and the usual queries want one table's or none. */
 static struct snapshot_need find_need(const struct job *job)
 {
-    const struct syntax *syntax = &job->query.syntax;
+    const struct outline *outline = &job->query.outline;
     const struct statement *statement = job->request->statement;
-    size_t at = find_condition(syntax, "table_name");
+    size_t at = find_condition(outline, "table_name");
 
     if (at && statement->table_count == 1 && job->query.table_count == 1 &&
-        !token_is(syntax->tokens, 0, "with") &&
-        !token_is(syntax->tokens, syntax_find(syntax, (struct range){0, at}, "from") + 1, "(") &&
+        !token_is(outline->tokens, 0, "with") &&
+        !token_is(outline->tokens, outline_find(outline, (struct range){0, at}, "from") + 1, "(") &&
         catalog_name_in(NAME_LIST("columns", "indexes", "foreign_keys", "statistics"),
                         job->query.tables[0]->name)) {
-        if (token_is(syntax->tokens, at, "="))
+        if (token_is(outline->tokens, at, "="))
             return (struct snapshot_need){.name = compared_value(job, at + 1)};
-        if (token_is(syntax->tokens, at, "like"))
+        if (token_is(outline->tokens, at, "like"))
             return (struct snapshot_need){.pattern = compared_value(job, at + 1)};
     }
     return (struct snapshot_need){.no_details = lists_only_tables(job)};
@@ -324,10 +339,10 @@ static bool load(struct job *job)
 {
     const struct snapshot_query *query = &job->query;
     struct snapshot_need need = find_need(job);
-    bool needs_tables = syntax_mentions(&query->syntax, "regclass to_regclass obj_description");
+    bool needs_tables = outline_mentions(&query->outline, "regclass to_regclass obj_description");
 
     /* Functions read the raw tables behind the query's back. */
-    if (syntax_mentions(&query->syntax, "pg_get_viewdef col_description") &&
+    if (outline_mentions(&query->outline, "pg_get_viewdef col_description") &&
         !add_table(job, "pg_catalog", "pg_views"))
         return false;
     for (size_t i = 0; i < query->table_count; i++)
@@ -357,7 +372,7 @@ static bool send_rows(struct job *job, struct result *result)
     enum result_step step = RESULT_MORE;
     int status = SQLITE_DONE;
 
-    if (job->query.table_count > 0 && listing_is_pure(&job->query.syntax))
+    if (job->query.table_count > 0 && listing_is_pure(&job->query.outline))
         result->max_rows = MAX_LISTING_ROWS;
     bind_parameters(job);
     while (step == RESULT_MORE && (status = sqlite3_step(job->prepared)) == SQLITE_ROW) {

@@ -45,62 +45,64 @@ static const char *respell(const struct spelling *table, const struct tokens *to
     return NULL;
 }
 
-static void replace(struct syntax *syntax, size_t at, const char *text)
+static void replace(struct snapshot_query *query, size_t at, const char *text)
 {
-    syntax_replace(syntax, (struct range){at, at}, text);
+    rewrite_replace(&query->rewrite, (struct range){at, at}, text);
 }
 
-static const char *quoted(const struct syntax *syntax, size_t at, char quote)
+static const char *quoted(const struct outline *outline, size_t at, char quote)
 {
-    return syntax_quote(syntax->arena, token_value(syntax->tokens, at, syntax->arena), quote);
+    return arena_quote(outline->arena, token_value(outline->tokens, at, outline->arena), quote);
 }
 
 /* A reg* value is an OID where it is made from a name or compared, and else the name it prints. */
-static const char *reg_cast(const struct syntax *syntax, struct range whole, struct range operand,
+static const char *reg_cast(const struct outline *outline, struct range whole, struct range operand,
                             const char *type)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = outline->tokens;
     enum token_kind kind = tokens->items[operand.first].kind;
     bool to_oid = kind == TOKEN_STRING || kind == TOKEN_PARAMETER ||
                   token_in(tokens, whole.first - 1, "= <>") ||
                   token_in(tokens, whole.last + 1, "= <>");
 
-    return arena_printf(syntax->arena, "levee_%s_%s(", type, to_oid ? "oid" : "name");
+    return arena_printf(outline->arena, "levee_%s_%s(", type, to_oid ? "oid" : "name");
 }
 
 /* Wraps the operand. The caller removes the rest of `whole`. */
 static void translate_cast(struct snapshot_query *query, struct range whole, struct range operand,
                            size_t type_at)
 {
-    struct syntax *syntax = &query->syntax;
-    const char *name = syntax_type_name(syntax, type_at);
+    const struct outline *outline = &query->outline;
+    const char *name = outline_type_name(outline, type_at);
     const struct wire_type *type = wire_type_by_name(name);
     uint32_t oid = type ? type->oid : OID_UNSPECIFIED;
 
-    if (token_is(syntax->tokens, syntax_type_end(syntax, type_at), "]"))
-        syntax_wrap(syntax, whole, "(", ")");
+    if (token_is(outline->tokens, outline_type_end(outline, type_at), "]"))
+        rewrite_wrap(&query->rewrite, whole, "(", ")");
     else if (catalog_name_in(NAME_LIST("regclass", "regnamespace", "regproc", "regtype"), name))
-        syntax_wrap(syntax, whole, reg_cast(syntax, whole, operand, name), ")");
+        rewrite_wrap(&query->rewrite, whole, reg_cast(outline, whole, operand, name), ")");
     else if (oid == OID_BOOL)
-        syntax_wrap(syntax, whole, "levee_bool(", ")");
+        rewrite_wrap(&query->rewrite, whole, "levee_bool(", ")");
     else if (oid == OID_INT2 || oid == OID_INT4 || oid == OID_INT8 || oid == OID_OID)
-        syntax_wrap(syntax, whole, "CAST(", " AS integer)");
+        rewrite_wrap(&query->rewrite, whole, "CAST(", " AS integer)");
     else if (oid == OID_FLOAT4 || oid == OID_FLOAT8 || oid == OID_NUMERIC)
-        syntax_wrap(syntax, whole, "CAST(", " AS numeric)");
+        rewrite_wrap(&query->rewrite, whole, "CAST(", " AS numeric)");
     else if (!type && !catalog_name_in(NAME_LIST("char", "sql_identifier"), name))
-        syntax_wrap(syntax, whole, "unsupported_cast(", ")");
+        rewrite_wrap(&query->rewrite, whole, "unsupported_cast(", ")");
     else if (snapshot_expression_type(query, operand) == OID_BOOL)
-        syntax_wrap(syntax, whole, "CASE ", " WHEN 1 THEN 'true' WHEN 0 THEN 'false' END");
+        rewrite_wrap(&query->rewrite, whole, "CASE ",
+                     " WHEN 1 THEN 'true' WHEN 0 THEN 'false' END");
     else
-        syntax_wrap(syntax, whole, "CAST(", " AS text)");
+        rewrite_wrap(&query->rewrite, whole, "CAST(", " AS text)");
 }
 
 /* `name(...) [WITH ORDINALITY] [AS] alias [(columns)]` in FROM, with the name at `at`. */
-static void translate_row_function(struct syntax *syntax, size_t at, const char *rows)
+static void translate_row_function(struct snapshot_query *query, size_t at, const char *rows)
 {
-    const struct tokens *tokens = syntax->tokens;
-    size_t close = syntax->nodes[at + 1].partner, alias = close + 1, last = close;
-    const char *table = quoted(syntax, at, '"'), *value, *ordinality = NULL;
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t close = outline->nodes[at + 1].partner, alias = close + 1, last = close;
+    const char *table = quoted(outline, at, '"'), *value, *ordinality = NULL;
 
     if (token_is(tokens, alias, "with") && token_is(tokens, alias + 1, "ordinality")) {
         ordinality = "ordinality";
@@ -108,56 +110,50 @@ static void translate_row_function(struct syntax *syntax, size_t at, const char 
         alias += 2;
     }
     alias += token_is(tokens, alias, "as");
-    if (syntax_is_source_alias(syntax, alias)) {
-        table = quoted(syntax, alias, '"');
+    if (outline_is_source_alias(outline, alias)) {
+        table = quoted(outline, alias, '"');
         last = alias;
     }
     value = table;
     if (last == alias && token_is(tokens, alias + 1, "(")) {
-        last = syntax->nodes[alias + 1].partner;
-        value = quoted(syntax, alias + 2, '"');
+        last = outline->nodes[alias + 1].partner;
+        value = quoted(outline, alias + 2, '"');
         if (ordinality && token_is(tokens, alias + 3, ","))
-            ordinality = quoted(syntax, alias + 4, '"');
+            ordinality = quoted(outline, alias + 4, '"');
     }
-    syntax_replace(syntax, (struct range){at, at + 1},
-                   arena_printf(syntax->arena, "(SELECT value AS %s%s%s FROM json_each(%s", value,
-                                ordinality ? ", key + 1 AS " : "", ordinality ? ordinality : "",
-                                rows));
-    syntax_replace(syntax, (struct range){close, last},
-                   arena_printf(syntax->arena, "))) AS %s", table));
+    rewrite_replace(&query->rewrite, (struct range){at, at + 1},
+                    arena_printf(outline->arena, "(SELECT value AS %s%s%s FROM json_each(%s", value,
+                                 ordinality ? ", key + 1 AS " : "", ordinality ? ordinality : "",
+                                 rows));
+    rewrite_replace(&query->rewrite, (struct range){close, last},
+                    arena_printf(outline->arena, "))) AS %s", table));
 }
 
 /* Joins the query whose select list has the call at `at` with the elements of its array. */
-static void join_elements(struct syntax *syntax, size_t at, const char *array)
+static void join_elements(struct snapshot_query *query, size_t at, const char *array)
 {
-    const struct tokens *tokens = syntax->tokens;
-    struct range item;
-    size_t select, from;
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t select = outline_clause(outline, at), from;
 
-    while (syntax->nodes[at].clause == NO_TOKEN && syntax->nodes[at].parent != NO_TOKEN)
-        at = syntax->nodes[at].parent;
-    select = syntax->nodes[at].clause;
-    if (!token_is(tokens, select, "select") || syntax->nodes[select].replacement)
+    if (!token_is(tokens, select, "select") || query->rewrite.replacements[select])
         return;
-    replace(syntax, select, "SELECT"); /* marks it as joined */
-    for (item = syntax_item(syntax, at); token_is(tokens, item.last + 1, ",");)
-        item = syntax_item(syntax, item.last + 2);
-    from = item.last + 1;
+    replace(query, select, "SELECT"); /* marks it as joined */
+    from = outline_list_end(outline, select + 1);
     if (!token_is(tokens, from, "from"))
         return;
-    for (item = syntax_item(syntax, from + 1); token_is(tokens, item.last + 1, ",");)
-        item = syntax_item(syntax, item.last + 2);
-    syntax_wrap(syntax, (struct range){from, item.last}, "",
-                arena_printf(syntax->arena, ", json_each(levee_elements(%s)) levee_each", array));
+    rewrite_wrap(&query->rewrite, (struct range){from, outline_list_end(outline, from + 1) - 1}, "",
+                 arena_printf(outline->arena, ", json_each(levee_elements(%s)) levee_each", array));
 }
 
 /* unnest(column) and its kin in a select list. Several in one list are of one array, in step. */
-static void translate_expansion(struct syntax *syntax, size_t at)
+static void translate_expansion(struct snapshot_query *query, size_t at)
 {
-    const struct tokens *tokens = syntax->tokens;
-    struct range call = {syntax->nodes[at].start, syntax->nodes[at + 1].partner};
-    size_t last = syntax_name_end(syntax, at + 2);
-    const char *array = arena_copy(syntax->arena, tokens->text + tokens->items[at + 2].start,
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    struct range call = {outline->nodes[at].start, outline->nodes[at + 1].partner};
+    size_t last = outline_name_end(outline, at + 2);
+    const char *array = arena_copy(outline->arena, tokens->text + tokens->items[at + 2].start,
                                    tokens->items[last + 1].start - tokens->items[at + 2].start);
     bool is_subscript =
         token_is(tokens, at, "generate_subscripts") ||
@@ -165,127 +161,126 @@ static void translate_expansion(struct syntax *syntax, size_t at)
 
     if (!token_in(tokens, last + 1, ", )") || !token_in(tokens, last, "conkey confkey indkey"))
         return;
-    join_elements(syntax, at, array);
-    syntax_replace(syntax, call,
-                   is_subscript ? "(levee_each.key + 1)" : "CAST(levee_each.value AS integer)");
+    join_elements(query, at, array);
+    rewrite_replace(&query->rewrite, call,
+                    is_subscript ? "(levee_each.key + 1)" : "CAST(levee_each.value AS integer)");
 }
 
 /* `= ANY (` or `<> ALL (`, with the operator at `at`. */
-static void translate_membership(struct syntax *syntax, size_t at)
+static void translate_membership(struct snapshot_query *query, size_t at)
 {
-    syntax_replace(syntax, (struct range){at, at + 1},
-                   token_is(syntax->tokens, at, "=") ? "IN" : "NOT IN");
-    if (!syntax_is_query(syntax, at + 2))
-        syntax_wrap(syntax, (struct range){at + 2, syntax->nodes[at + 2].partner},
-                    "(SELECT value FROM json_each(levee_elements", "))");
+    const struct outline *outline = &query->outline;
+    rewrite_replace(&query->rewrite, (struct range){at, at + 1},
+                    token_is(outline->tokens, at, "=") ? "IN" : "NOT IN");
+    if (!outline_is_query(outline, at + 2))
+        rewrite_wrap(&query->rewrite, (struct range){at + 2, outline->nodes[at + 2].partner},
+                     "(SELECT value FROM json_each(levee_elements", "))");
 }
 
 static void translate_call(struct snapshot_query *query, size_t at)
 {
-    struct syntax *syntax = &query->syntax;
-    const struct tokens *tokens = syntax->tokens;
-    size_t start = syntax->nodes[at].start, close = syntax->nodes[at + 1].partner;
-    size_t as = syntax_find(syntax, (struct range){at + 2, close - 1}, "as");
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t start = outline->nodes[at].start, close = outline->nodes[at + 1].partner;
+    size_t as = outline_find(outline, outline_inside(outline, at + 1), "as");
     const char *rows = respell(row_functions, tokens, at);
 
     if (start + 2 == at && token_is(tokens, start, "pg_catalog"))
-        syntax_replace(syntax, (struct range){start, at - 1}, "");
+        rewrite_replace(&query->rewrite, (struct range){start, at - 1}, "");
     if (token_is(tokens, at, "cast") && as && as + 1 < close) {
         translate_cast(query, (struct range){at, close}, (struct range){at + 2, as - 1}, as + 1);
-        replace(syntax, at, "");
-        syntax_replace(syntax, (struct range){as, close - 1}, "");
+        replace(query, at, "");
+        rewrite_replace(&query->rewrite, (struct range){as, close - 1}, "");
     } else if (token_is(tokens, at, "operator")) {
         const char *known = respell(operators, tokens, close - 1);
 
-        syntax_replace(syntax, (struct range){at, close},
-                       known ? known : token_value(tokens, close - 1, syntax->arena));
+        rewrite_replace(&query->rewrite, (struct range){at, close},
+                        known ? known : token_value(tokens, close - 1, outline->arena));
     } else if (token_is(tokens, at, "array")) {
-        replace(syntax, at, "");
-        syntax_wrap(syntax, (struct range){at, close}, "(WITH levee_rows(value) AS",
-                    " SELECT coalesce(array_agg(value), '{}') FROM levee_rows)");
-    } else if (rows && syntax_starts_source(syntax, start)) {
-        translate_row_function(syntax, at, rows);
+        replace(query, at, "");
+        rewrite_wrap(&query->rewrite, (struct range){at, close}, "(WITH levee_rows(value) AS",
+                     " SELECT coalesce(array_agg(value), '{}') FROM levee_rows)");
+    } else if (rows && outline_starts_source(outline, start)) {
+        translate_row_function(query, at, rows);
     } else if (token_in(tokens, at, "unnest generate_subscripts _pg_expandarray") &&
                at + 2 < close) {
-        translate_expansion(syntax, at);
+        translate_expansion(query, at);
     } else {
-        replace(syntax, at, respell(calls, tokens, at));
+        replace(query, at, respell(calls, tokens, at));
     }
 }
 
 static void translate_word(struct snapshot_query *query, size_t at)
 {
-    struct syntax *syntax = &query->syntax;
-    const struct tokens *tokens = syntax->tokens;
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
 
     if (token_is(tokens, at + 1, "(") && !token_in(tokens, at, "ilike separator"))
         translate_call(query, at);
     else if (token_in(tokens, at - 1, ". as") && !token_is(tokens, at, "not"))
-        replace(syntax, at,
-                arena_printf(syntax->arena, "[%s]", token_value(tokens, at, syntax->arena)));
+        replace(query, at,
+                arena_printf(outline->arena, "[%s]", token_value(tokens, at, outline->arena)));
     else if (token_is(tokens, at, "collate"))
-        syntax_replace(syntax, (struct range){at, syntax_name_end(syntax, at + 1)}, "");
+        rewrite_replace(&query->rewrite, (struct range){at, outline_name_end(outline, at + 1)}, "");
     else if (token_is(tokens, at, "from") && token_is(tokens, at + 1, "dual"))
-        syntax_replace(syntax, (struct range){at, at + 1}, "");
+        rewrite_replace(&query->rewrite, (struct range){at, at + 1}, "");
     else if (token_in(tokens, at,
                       "current_catalog current_role current_schema current_user "
                       "session_user system_user user"))
-        syntax_wrap(syntax, (struct range){at, at}, "", "()");
+        rewrite_wrap(&query->rewrite, (struct range){at, at}, "", "()");
     else
-        replace(syntax, at, respell(operators, tokens, at));
+        replace(query, at, respell(operators, tokens, at));
 }
 
 static void translate_symbol(struct snapshot_query *query, size_t at)
 {
-    struct syntax *syntax = &query->syntax;
-    const struct tokens *tokens = syntax->tokens;
-    size_t close = syntax->nodes[at].partner;
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t close = outline->nodes[at].partner;
 
-    if (token_is(tokens, at, "::") && catalog_token_is_name(tokens, at + 1)) {
-        struct range operand = {syntax->nodes[at - 1].start, at - 1};
-        size_t end = syntax_type_end(syntax, at + 1);
+    if (token_is(tokens, at, "::") && outline_is_name(tokens, at + 1)) {
+        struct range operand = outline_operand(outline, at - 1);
+        size_t end = outline_type_end(outline, at + 1);
 
         translate_cast(query, (struct range){operand.first, end}, operand, at + 1);
-        syntax_replace(syntax, (struct range){at, end}, "");
+        rewrite_replace(&query->rewrite, (struct range){at, end}, "");
     } else if (token_is(tokens, at - 1, ")") && token_is(tokens, at, ".") &&
                token_in(tokens, at + 1, "x n")) {
         /* A field of _pg_expandarray, which translate_expansion has picked already. */
-        syntax_replace(syntax, (struct range){at, at + 1}, "");
+        rewrite_replace(&query->rewrite, (struct range){at, at + 1}, "");
     } else if (token_is(tokens, at, "[")) {
         bool is_array = token_is(tokens, at - 1, "array");
 
         if (is_array)
-            replace(syntax, at - 1, "levee_array");
+            replace(query, at - 1, "levee_array");
         else
-            syntax_wrap(syntax, (struct range){syntax->nodes[close].start, close}, "levee_element(",
-                        "");
-        replace(syntax, at, is_array ? "(" : ",");
-        replace(syntax, close, ")");
+            rewrite_wrap(&query->rewrite, outline_operand(outline, close), "levee_element(", "");
+        replace(query, at, is_array ? "(" : ",");
+        replace(query, close, ")");
     } else if (token_is(tokens, at + 2, "(") &&
                (token_is(tokens, at, "=")
                     ? token_in(tokens, at + 1, "any some")
                     : token_in(tokens, at, "<> !=") && token_is(tokens, at + 1, "all"))) {
-        translate_membership(syntax, at);
+        translate_membership(query, at);
     } else {
-        replace(syntax, at, respell(operators, tokens, at));
+        replace(query, at, respell(operators, tokens, at));
     }
 }
 
 static void translate_string(struct snapshot_query *query, size_t at)
 {
-    struct syntax *syntax = &query->syntax;
+    const struct outline *outline = &query->outline;
 
-    replace(syntax, at, quoted(syntax, at, '\''));
-    if (at >= 2 && token_in(syntax->tokens, at - 1, "= <> !=") &&
-        snapshot_expression_type(query, (struct range){syntax->nodes[at - 2].start, at - 2}) ==
-            OID_BOOL)
-        syntax_wrap(syntax, (struct range){at, at}, "levee_bool(", ")");
+    replace(query, at, quoted(outline, at, '\''));
+    if (at >= 2 && token_in(outline->tokens, at - 1, "= <> !=") &&
+        snapshot_expression_type(query, outline_operand(outline, at - 2)) == OID_BOOL)
+        rewrite_wrap(&query->rewrite, (struct range){at, at}, "levee_bool(", ")");
 }
 
 /* Token `at` names a column. Tables and schemas are left out: their names are those of files. */
-static void compare_without_case(struct syntax *syntax, size_t at)
+static void compare_without_case(struct snapshot_query *query, size_t at)
 {
-    const struct tokens *tokens = syntax->tokens;
+    const struct tokens *tokens = query->outline.tokens;
     size_t test = at + 1 + token_is(tokens, at + 1, "not");
 
     if (!token_in(tokens, at,
@@ -293,24 +288,24 @@ static void compare_without_case(struct syntax *syntax, size_t at)
                   "table_type table_comment index_name constraint_name constraint_type"))
         return;
     if (token_in(tokens, test, "= <> != in"))
-        syntax_wrap(syntax, (struct range){at, at}, "", " COLLATE NOCASE");
+        rewrite_wrap(&query->rewrite, (struct range){at, at}, "", " COLLATE NOCASE");
     else if (token_is(tokens, test, "like") && !token_is(tokens, test + 2, "escape"))
-        replace(syntax, test, "MATCH");
+        replace(query, test, "MATCH");
 }
 
-const char *snapshot_translate(struct snapshot_query *query)
+void snapshot_translate(struct snapshot_query *query)
 {
-    struct syntax *syntax = &query->syntax;
-    const struct tokens *tokens = syntax->tokens;
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
 
     for (size_t at = 0; at < tokens->count; at++) {
-        if (syntax->nodes[at].replacement)
+        if (query->rewrite.replacements[at])
             continue;
         switch (tokens->items[at].kind) {
         case TOKEN_WORD:
             translate_word(query, at);
             if (query->ignores_case)
-                compare_without_case(syntax, at);
+                compare_without_case(query, at);
             break;
         case TOKEN_SYMBOL:
             translate_symbol(query, at);
@@ -319,14 +314,14 @@ const char *snapshot_translate(struct snapshot_query *query)
             translate_string(query, at);
             break;
         case TOKEN_QUOTED_NAME:
-            replace(syntax, at, quoted(syntax, at, '"'));
+            replace(query, at, quoted(outline, at, '"'));
             break;
         case TOKEN_PARAMETER:
-            replace(syntax, at, arena_printf(syntax->arena, "?%u", token_parameter(tokens, at)));
+            replace(query, at, arena_printf(outline->arena, "?%u", token_parameter(tokens, at)));
             break;
         default:
             break;
         }
     }
-    return syntax_text(syntax);
+    rewrite_end(&query->rewrite);
 }

@@ -73,7 +73,9 @@ static void like(sqlite3_context *context, int count, sqlite3_value **values)
         else
             buf_printf(&glob, strchr("*?[", *at) ? "[%c]" : "%c", *at);
     }
-    if (glob.length > MAX_PATTERN_BYTES)
+    if (glob.failed)
+        sqlite3_result_error_nomem(context);
+    else if (glob.length > MAX_PATTERN_BYTES)
         sqlite3_result_error(context, "the LIKE pattern is too long", -1);
     else
         sqlite3_result_int(context, sqlite3_strglob(buf_text(&glob), text) == 0);

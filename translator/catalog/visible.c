@@ -8,7 +8,6 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "policy/catalogs.h"
-#include "translator/catalog/syntax.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,7 +111,7 @@ static const char *judge_relations(struct visible *visible, const struct policy_
             hide(visible, "pg_namespace", row[SCHEMA_OID]);
         schema_has_permitted = false;
     }
-    return arena_printf(&visible->arena, "{%s}", syntax_keep(&visible->arena, &denied));
+    return arena_printf(&visible->arena, "{%s}", arena_keep(&visible->arena, &denied));
 }
 
 static bool load(struct visible *visible, struct host *host, const struct policy_rule *rule,
@@ -236,7 +235,7 @@ static struct oid_set make_set(struct visible *visible, const char *class)
     for (size_t i = 0; i < set.bound_count; i++)
         buf_printf(&text, "%c%" PRIu32, i ? ',' : '{', set.bounds[i]);
     buf_putc(&text, '}');
-    set.text = syntax_keep(&visible->arena, &text);
+    set.text = arena_keep(&visible->arena, &text);
     return set;
 }
 

@@ -1,12 +1,9 @@
 /* Which of a PostgreSQL host's objects a rule lets an agent see, as sets of OIDs. */
 #pragma once
 
+#include "policy/catalogs_filtered.h"
 #include "translator/catalog/hidden_names.h"
 #include "translator/host.h"
-
-/* A class is the name of the catalog that an OID belongs to, or one of these two. */
-#define CLASS_ANY "any"       /* hidden in any class */
-#define CLASS_SOURCE "source" /* views and routines whose source may be read */
 
 struct visible {
     struct arena arena;

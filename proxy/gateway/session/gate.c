@@ -167,8 +167,11 @@ static bool finish_text(struct passage *passage, struct host_request *request)
     struct session *session = passage->session;
     struct editor editor = statement_editor(passage->statement, &session->arena);
 
-    if (goes_to_catalog(passage))
+    if (passage->statement->kind == STATEMENT_SNAPSHOT)
         return true;
+    if (passage->verdict.uses_catalog && !catalog_edit(session->catalog, &session->grant.viewer,
+                                                       request, &editor, &session->host_error))
+        return false;
     return host_finish_text(session->host, request, &editor, &session->host_error);
 }
 
@@ -178,13 +181,10 @@ static bool guard_cost(struct passage *passage, const struct host_request *reque
     const struct policy_rule *rule = request->rule;
     struct scan_estimate scan = {0};
 
-    if (!rule->max_scan_rows || passage->statement->kind != STATEMENT_HOST)
+    if (!rule->max_scan_rows || passage->statement->kind != STATEMENT_HOST || request->catalog_only)
         return true;
-    if (!(goes_to_catalog(passage)
-              ? catalog_estimate(session->catalog, &session->grant.viewer, request, rule->max_rows,
-                                 &session->arena, &scan, &session->host_error)
-              : host_estimate(session->host, request, rule->max_rows, &session->arena, &scan,
-                              &session->host_error)))
+    if (!host_estimate(session->host, request, rule->max_rows, &session->arena, &scan,
+                       &session->host_error))
         return false;
     if (scan.rows <= rule->max_scan_rows)
         return true;
@@ -214,7 +214,8 @@ static bool run_on_host(struct passage *passage, struct result *result)
     if (watchdog_interrupted(session->watchdog))
         return host_refuse(&session->host_error, "57014", "interrupted");
 
-    bool ok = goes_to_catalog(passage)
+    result->max_rows = request.max_rows;
+    bool ok = statement->kind == STATEMENT_SNAPSHOT
                   ? catalog_run(session->catalog, &session->grant.viewer, &request, result,
                                 &session->host_error)
                   : host_run(session->host, &request, result, &session->host_error);
@@ -349,7 +350,7 @@ bool gate_describe(struct session *session, const struct call *call,
     struct host_request request = request_for(&passage);
     host_call_begin(session, request.timeout_ms);
     bool ok = transaction_protect(session) && finish_text(&passage, &request) &&
-              (goes_to_catalog(&passage)
+              (statement->kind == STATEMENT_SNAPSHOT
                    ? catalog_describe(session->catalog, &session->grant.viewer, &request,
                                       &session->arena, description, &session->host_error)
                    : host_describe(session->host, &request, &session->arena, description,
