@@ -6,12 +6,13 @@ from harness import Gateway
 
 SCHEMA = "CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3);"
 TLS_OPTIONS = ["FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA", "SSLMODE=REQUIRED"]
-VERBS = ["SELECT", "INSERT", "UPDATE", "EXEC"]
+VERBS = ["SELECT", "INSERT", "UPDATE", "CREATE", "EXEC"]
 
 
 @pytest.fixture(scope="module")
 def maria(hosts):
     return hosts.create("mysql", SCHEMA + """
+        CREATE TABLE large AS SELECT seq AS id FROM seq_1_to_500;
         CREATE TABLE fired (id integer);
         CREATE TRIGGER shorten AFTER INSERT ON fired FOR EACH ROW SET sql_select_limit = 1;
         CREATE PROCEDURE wander() EXECUTE IMMEDIATE 'USE information_schema'""")
@@ -23,7 +24,8 @@ def gateway(hosts, maria):
         CREATE FUNCTION unpin() RETURNS text LANGUAGE sql
         AS $$ SELECT set_config('standard_conforming_strings', 'off', false) $$""")
     rules = [maria.rule("read"),
-             maria.rule("write", allowedVerbs=VERBS, functions={"allow": ["wander"]}),
+             maria.rule("write", maxScanRows=100, allowedVerbs=VERBS,
+                        functions={"allow": ["wander"]}),
              postgres.rule("generic", allowedVerbs=VERBS, dialect="generic",
                            functions={"allow": ["unpin", "current_setting"]})]
     for dialect in ("mysql", "generic"):
@@ -59,6 +61,13 @@ def test_a_session_whose_database_has_changed_is_given_up(gateway):
         connection.execute("CALL wander()")
         with pytest.raises(psycopg.OperationalError, match="changed the host's session"):
             connection.execute("SELECT DATABASE()")
+
+
+def test_the_plan_is_that_of_the_final_text(gateway):
+    create = ("CREATE TABLE copied (n integer DEFAULT %s) "
+              "AS SELECT id FROM large WHERE id > %s ORDER BY id")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="plan_too_expensive"):
+        gateway.query("write", create, (1, 2))
 
 
 def test_the_generic_adapter_pins_quoting_for_each_statement(gateway):

@@ -272,7 +272,7 @@ static bool take_over(struct mysql_host *mysql, const struct odbc_offer *offer,
         return host_refuse(
             error, "08006",
             "this driver does not use libmariadb, so Levee cannot guard it; use "
-            "MariaDB Connector/ODBC, which serves MySQL too, or the dialect generic");
+            "MariaDB Connector/ODBC, which serves MySQL too. " GENERIC_DIALECT_ADVICE);
     mysql->client = *offer->mysql;
     mysql->source = arena_strdup(&mysql->odbc.arena, offer->source);
     MYSQL *connection = mysql->client.connection;

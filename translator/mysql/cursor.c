@@ -110,13 +110,19 @@ static void read_fields(struct mysql_cursor *cursor)
     cursor->fields = client->mysql_fetch_fields(cursor->metadata);
 }
 
-bool mysql_cursor_prepare(struct mysql_host *mysql, const struct odbc_sql *sql,
-                          struct mysql_cursor *cursor, struct host_error *error)
+bool mysql_prepare_only(struct mysql_host *mysql, const struct odbc_sql *sql, struct arena *arena,
+                        struct wire_column **columns, size_t *count, struct host_error *error)
 {
-    if (!prepare(mysql, sql, cursor, error))
-        return false;
-    read_fields(cursor);
-    return true;
+    struct mysql_cursor cursor;
+    bool prepared = prepare(mysql, sql, &cursor, error);
+
+    if (prepared && columns) {
+        read_fields(&cursor);
+        *columns = mysql_cursor_columns(&cursor, arena);
+        *count = cursor.count;
+    }
+    mysql_cursor_close(&cursor);
+    return prepared;
 }
 
 static MYSQL_BIND bind_argument(struct odbc_argument *argument)

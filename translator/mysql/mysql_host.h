@@ -89,10 +89,13 @@ void mysql_kill_query(struct mysql_host *mysql);
 /* Fills in `error` from the last failure of `statement`, or of the connection. Returns false. */
 bool mysql_fail(struct mysql_host *mysql, MYSQL_STMT *statement, struct host_error *error);
 
-/* cursor.c. After either of the first two, mysql_cursor_close must follow, also on failure. */
+/* cursor.c */
 
-MUST_CHECK bool mysql_cursor_prepare(struct mysql_host *mysql, const struct odbc_sql *sql,
-                                     struct mysql_cursor *cursor, struct host_error *error);
+/* Has the server read the statement, and runs nothing. `columns` may be NULL. */
+MUST_CHECK bool mysql_prepare_only(struct mysql_host *mysql, const struct odbc_sql *sql,
+                                   struct arena *arena, struct wire_column **columns, size_t *count,
+                                   struct host_error *error);
+/* mysql_cursor_close must follow, also on failure. */
 MUST_CHECK bool mysql_cursor_execute(struct mysql_host *mysql, const struct odbc_sql *sql,
                                      struct arena *arena, struct mysql_cursor *cursor,
                                      struct host_error *error);

@@ -52,19 +52,6 @@ bool mysql_edit(struct host *host, struct host_request *request, struct editor *
     return true;
 }
 
-static bool prepared_columns(struct mysql_host *mysql, const struct odbc_sql *sql,
-                             struct arena *arena, struct wire_column **columns, size_t *count,
-                             struct host_error *error)
-{
-    struct mysql_cursor cursor;
-    bool prepared = mysql_cursor_prepare(mysql, sql, &cursor, error);
-
-    *columns = mysql_cursor_columns(&cursor, arena);
-    *count = cursor.count;
-    mysql_cursor_close(&cursor);
-    return prepared;
-}
-
 bool mysql_describe(struct host *host, const struct host_request *request, struct arena *arena,
                     struct description *description, struct host_error *error)
 {
@@ -82,7 +69,7 @@ bool mysql_describe(struct host *host, const struct host_request *request, struc
     struct odbc_sql sql = odbc_final_sql(request);
     wanted.read_only = request->read_only;
     if (has_columns && (!mysql_set_session(mysql, wanted, error) ||
-                        !prepared_columns(mysql, &sql, arena, &columns, &count, error)))
+                        !mysql_prepare_only(mysql, &sql, arena, &columns, &count, error)))
         return false;
     odbc_describe_parameters(host, request, arena, description);
     if (count > 0 && statement->parameter_count > 0)

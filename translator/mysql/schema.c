@@ -20,14 +20,11 @@ static const char *quoted_table(const char *schema, const char *name, struct are
 /* Prepares a query that executes nothing, and returns the server's error number for it. */
 static unsigned probe(struct mysql_host *mysql, const char *sql, struct host_error *error)
 {
-    struct mysql_cursor cursor = {0};
-
     mysql->last_error = 0;
-    bool prepared =
-        mysql_set_session(mysql, mysql->session, error) &&
-        mysql_cursor_prepare(mysql, &(struct odbc_sql){sql, strlen(sql)}, &cursor, error);
-    mysql_cursor_close(&cursor);
-    return prepared ? 0 : mysql->last_error;
+    if (mysql_set_session(mysql, mysql->session, error) &&
+        mysql_prepare_only(mysql, &(struct odbc_sql){sql, strlen(sql)}, NULL, NULL, NULL, error))
+        return 0;
+    return mysql->last_error;
 }
 
 static bool find_relation(struct host *host, const struct table_ref *table, struct arena *arena,
