@@ -11,10 +11,9 @@
  */
 enum { APPEND_WAIT_MS = 5000 };
 
-bool writer_lock(struct audit *audit, int64_t wait_ms)
+int writer_take(pthread_mutex_t *lock, int64_t wait_ms)
 {
-    struct writer_shared *shared = audit->shared;
-    int status = pthread_mutex_trylock(&shared->lock);
+    int status = pthread_mutex_trylock(lock);
 
     if (status == EBUSY) {
         struct timespec deadline;
@@ -22,15 +21,22 @@ bool writer_lock(struct audit *audit, int64_t wait_ms)
         int64_t nanoseconds = deadline.tv_nsec + wait_ms * 1000000;
         deadline.tv_sec += nanoseconds / 1000000000;
         deadline.tv_nsec = nanoseconds % 1000000000;
-        status = pthread_mutex_clocklock(&shared->lock, CLOCK_MONOTONIC, &deadline);
+        status = pthread_mutex_clocklock(lock, CLOCK_MONOTONIC, &deadline);
     }
-    if (status == EOWNERDEAD) {
-        shared->suspect = true;
-        status = pthread_mutex_consistent(&shared->lock);
-    }
-    if (status)
+    if (status == EOWNERDEAD)
+        pthread_mutex_consistent(lock);
+    return status;
+}
+
+bool writer_lock(struct audit *audit, int64_t wait_ms)
+{
+    int status = writer_take(&audit->shared->lock, wait_ms);
+
+    if (status == EOWNERDEAD)
+        audit->shared->suspect = true;
+    else if (status)
         errno = status;
-    return status == 0;
+    return status == 0 || status == EOWNERDEAD;
 }
 
 /* On an overloaded machine the queue moves, but slowly. That is no reason to refuse. */
@@ -172,7 +178,7 @@ bool writer_recover(struct audit *audit)
     if ((shared->inode && shared->inode != status.st_ino) || tail.torn_start != head->size ||
         (tail.has_record && strcmp(tail.last.hash, head->hash)))
         shared->changed = true;
-    if (shared->inode != status.st_ino) {
+    if (shared->inode != status.st_ino || shared->changed) {
         shared->generation++;
         shared->inode = status.st_ino;
     }
@@ -201,40 +207,6 @@ bool writer_prepare(struct audit *audit)
         status.stx_nlink > 0 && (off_t)status.stx_size == writer_head(audit->shared)->size)
         return true;
     return writer_recover(audit);
-}
-
-/* A record in a new file is not safe before the file's name and the records before it are. */
-static bool sync_surroundings(struct audit *audit)
-{
-    struct files_name name = files_archive_name(audit->shared->newest_archive);
-    int archive = openat(audit->folder, name.text, O_RDONLY | O_CLOEXEC);
-    bool ok = archive < 0 ? errno == ENOENT : fdatasync(archive) == 0;
-
-    if (archive >= 0)
-        close(archive);
-    return ok && fsync(audit->folder) == 0;
-}
-
-bool writer_sync(struct audit *audit, uint64_t seq)
-{
-    struct writer_shared *shared = audit->shared;
-    unsigned generation = shared->generation;
-    uint64_t synced = shared->synced;
-    bool settled = shared->settled == generation;
-
-    if (settled && synced >= seq && !shared->sync_failing)
-        return true;
-    if ((!settled && !sync_surroundings(audit)) || fdatasync(audit->file)) {
-        shared->error = errno;
-        shared->sync_failing = true;
-        return false;
-    }
-    if (!settled)
-        shared->settled = generation;
-    shared->sync_failing = false;
-    while (synced < seq && !atomic_compare_exchange_weak(&shared->synced, &synced, seq))
-        continue;
-    return true;
 }
 
 uint64_t audit_append(struct audit *audit, const struct audit_record *record, enum audit_wait wait)
@@ -268,5 +240,8 @@ const char *audit_trouble(const struct audit *audit)
 {
     int error = audit->shared->error;
 
+    if (error == ENODATA)
+        return "records were lost when the disk failed; mend it, restart the gateway, and run "
+               "`levee audit verify`";
     return error == ETIMEDOUT ? "a process that holds the trail's lock is stuck" : strerror(error);
 }

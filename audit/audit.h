@@ -78,7 +78,8 @@ MUST_CHECK uint64_t audit_append(struct audit *audit, const struct audit_record 
 /* For one of the processes, every 100 ms: syncs, rotates, prunes, and after a failure tries whether
  * the trail can be written again. True means that every earlier record is on disk. */
 bool audit_maintain(struct audit *audit);
-/* False from a failed append or sync, in any process, until the next one that succeeds. */
+/* False from a failed append, in any process, until the next one that succeeds, and from a failed
+ * sync until its records have been written again and are on disk. */
 bool audit_healthy(const struct audit *audit);
 /* Why it last failed, for the log. */
 const char *audit_trouble(const struct audit *audit);

@@ -62,6 +62,8 @@ static bool share(struct audit *audit, struct fault *fault)
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     int error = pthread_mutex_init(&audit->shared->lock, &attributes);
+    if (!error)
+        error = pthread_mutex_init(&audit->shared->sync_lock, &attributes);
     pthread_mutexattr_destroy(&attributes);
     return !error || fault_set(fault, "58030", "cannot make a shared lock: %s", strerror(error));
 }
@@ -199,6 +201,9 @@ static bool rotate(struct audit *audit)
     struct writer_head *head = writer_head(shared);
 
     if (!audit->rotate_bytes || (uint64_t)head->size < audit->rotate_bytes)
+        return true;
+    /* A sync looks after one archive only, so the last one must be safe before there is another. */
+    if (shared->sync_failing)
         return true;
     struct files_name name = files_archive_name(head->seq);
     if (!faccessat(audit->folder, name.text, F_OK, 0) ||

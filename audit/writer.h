@@ -25,12 +25,17 @@ struct writer_shared {
     bool suspect;        /* the file must be looked at before the next append */
     bool changed;        /* someone else changed the file, and the trail does not say so yet */
 
-    _Atomic uint64_t written, synced; /* seqs */
-    _Atomic uint64_t refused;         /* records since the trail last took one */
-    /* Counts new live files. Until `settled` catches up, a sync takes in the folder and the
-     * newest archive as well. */
-    atomic_uint generation, settled;
+    _Atomic uint64_t written; /* the last seq */
+    _Atomic uint64_t refused; /* records since the trail last took one */
+    atomic_uint generation;   /* counts new live files */
     _Atomic uint64_t newest_archive;
+
+    /* Changed under the sync lock, which appends do not need. Until `settled` catches up with
+     * `generation`, a sync takes in the folder and the newest archive as well. */
+    pthread_mutex_t sync_lock;
+    atomic_uint settled;
+    off_t safe_size;         /* how much of the file of generation `settled` is on disk */
+    _Atomic uint64_t synced; /* the last seq that is on disk */
     atomic_bool sync_failing;
     atomic_int error;
 };
@@ -51,6 +56,8 @@ static inline struct writer_head *writer_head(struct writer_shared *shared)
     return &shared->heads[shared->current];
 }
 
+/* The status of pthread_mutex_lock. With EOWNERDEAD the lock is held too. */
+MUST_CHECK int writer_take(pthread_mutex_t *lock, int64_t wait_ms);
 MUST_CHECK bool writer_lock(struct audit *audit, int64_t wait_ms);
 /* As writer_lock, but it waits on for as long as others write records. */
 MUST_CHECK bool writer_queue(struct audit *audit, int64_t wait_ms);

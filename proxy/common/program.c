@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +64,56 @@ static int start(const struct program *program, pid_t *pid)
     return error ? -1 : output[0];
 }
 
+/* A process that ends the program's group should we die first. We may be killed outright, and
+ * PR_SET_PDEATHSIG would reach the program alone, not its children. */
+struct keeper {
+    pid_t pid;
+    int line; /* takes the program's pid, and closes when we die */
+};
+
+static _Noreturn void keep(int line)
+{
+    sigset_t all;
+    pid_t group;
+
+    /* What is sent to our caller's group, such as Ctrl-C, must not end the keeper too. */
+    setpgid(0, 0);
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    prctl(PR_SET_NAME, "levee-keeper");
+    dup2(line, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    if (read(STDIN_FILENO, &group, sizeof group) == sizeof group) {
+        recv(STDIN_FILENO, &(char){0}, 1, 0);
+        kill(-group, SIGKILL);
+    }
+    _exit(0);
+}
+
+static bool start_keeper(struct keeper *keeper)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return false;
+    *keeper = (struct keeper){fork(), ends[0]};
+    if (keeper->pid == 0) {
+        close(ends[0]);
+        keep(ends[1]);
+    }
+    close(ends[1]);
+    if (keeper->pid < 0)
+        close(ends[0]);
+    return keeper->pid > 0;
+}
+
+static void dismiss_keeper(const struct keeper *keeper)
+{
+    kill(keeper->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
+    close(keeper->line);
+}
+
 /* False at the end of the output. */
 static bool read_some(int from, struct buf *output)
 {
@@ -94,7 +146,8 @@ static bool collect(pid_t pid, int from, int64_t deadline, struct buf *output, i
     return false;
 }
 
-bool program_run(const struct program *program, struct buf *output, struct fault *fault)
+static bool run(const struct program *program, const struct keeper *keeper, struct buf *output,
+                struct fault *fault)
 {
     const char *name = program->words[0];
     pid_t pid = 0;
@@ -102,6 +155,7 @@ bool program_run(const struct program *program, struct buf *output, struct fault
 
     if (from < 0)
         return fault_set(fault, "58000", "cannot run %s: %s", name, strerror(errno));
+    send(keeper->line, &pid, sizeof pid, MSG_NOSIGNAL);
     bool finished = collect(pid, from, clock_ms() + program->timeout_ms, output, &status);
     close(from);
     if (output->failed)
@@ -115,4 +169,15 @@ bool program_run(const struct program *program, struct buf *output, struct fault
     if (WEXITSTATUS(status))
         return fault_set(fault, "58000", "%s exited with status %d", name, WEXITSTATUS(status));
     return true;
+}
+
+bool program_run(const struct program *program, struct buf *output, struct fault *fault)
+{
+    struct keeper keeper;
+
+    if (!start_keeper(&keeper))
+        return fault_set(fault, "58000", "cannot run %s: %s", program->words[0], strerror(errno));
+    bool ok = run(program, &keeper, output, fault);
+    dismiss_keeper(&keeper);
+    return ok;
 }

@@ -11,5 +11,6 @@ struct program {
 };
 
 /* The program gets default signals and none of our descriptors. Its stderr is dropped, since it
- * could put a secret in the log. `output` needs a limit. False unless it exits with status 0. */
+ * could put a secret in the log. `output` needs a limit. False unless it exits with status 0.
+ * If its time runs out or the caller dies, it is killed with its whole process group. */
 MUST_CHECK bool program_run(const struct program *program, struct buf *output, struct fault *fault);
