@@ -2,6 +2,8 @@
  * The cards of writes that wait for a person. A card is pending, then decided, and reaches its
  * session only once that decision is on disk.
  */
+#include "proxy/gateway/supervisor/approvals.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,6 +11,7 @@
 #include "proxy/common/control.h"
 #include "proxy/common/log.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/unshared.h"
 
 #include <stdio.h>
@@ -34,17 +37,30 @@ struct decision {
 };
 
 struct approval {
-    TAILQ_ENTRY(approval) in_gateway;
+    TAILQ_ENTRY(approval) in_list;
     char id[APPROVAL_ID_SIZE];
-    struct supervised *session;
+    const struct asker *session;
     char *bytes; /* the card as it was sent, in unshared memory */
     size_t length;
     struct arena arena;
     struct approval_card card; /* points into `bytes` */
     int64_t asked_ms;
     enum approval_outcome outcome;
-    struct operator_client *decider; /* waits for its result; may be NULL */
+    struct channel *decider; /* waits for its result; may be NULL */
 };
+
+static struct {
+    TAILQ_HEAD(, approval) open; /* oldest first */
+    size_t bytes;
+    struct decision *recent; /* a ring, in unshared memory */
+    uint64_t decision_count;
+} approvals = {TAILQ_HEAD_INITIALIZER(approvals.open)};
+static struct approval_counts counts;
+
+const struct approval_counts *approvals_counts(void)
+{
+    return &counts;
+}
 
 const char *approvals_outcome_name(enum approval_outcome outcome)
 {
@@ -60,15 +76,14 @@ const char *approvals_outcome_name(enum approval_outcome outcome)
 
 static void remember(const struct approval *approval, const char *decided_by)
 {
-    struct approvals *approvals = &approval->session->gateway->approvals;
     const char *sql = approval->card.sql;
     size_t shown = text_prefix_bytes(sql, strlen(sql), EXCERPT_CHARACTERS);
 
-    if (!approvals->recent)
-        approvals->recent = unshared_alloc(RECENT_DECISIONS * sizeof *approvals->recent);
-    if (!approvals->recent)
+    if (!approvals.recent)
+        approvals.recent = unshared_alloc(RECENT_DECISIONS * sizeof *approvals.recent);
+    if (!approvals.recent)
         return;
-    struct decision *entry = &approvals->recent[approvals->decision_count++ % RECENT_DECISIONS];
+    struct decision *entry = &approvals.recent[approvals.decision_count++ % RECENT_DECISIONS];
     *entry = (struct decision){.outcome = approval->outcome, .time = time(NULL)};
     memcpy(entry->id, approval->id, sizeof entry->id);
     memcpy(entry->alias, approval->session->alias, sizeof entry->alias);
@@ -79,14 +94,14 @@ static void remember(const struct approval *approval, const char *decided_by)
 
 static bool record(const struct approval *approval, const char *decided_by, const char *detail)
 {
-    const struct supervised *session = approval->session;
+    const struct asker *session = approval->session;
     const struct approval_card *card = &approval->card;
     const char *verbs[VERB_COUNT];
     const struct audit_record decision = {
         .event = AUDIT_APPROVAL,
         .alias = session->alias,
         .session = session->id,
-        .client = session->arrival.client,
+        .client = session->client,
         .decision = approvals_outcome_name(approval->outcome),
         .verbs = verbs,
         .verb_count = verb_names(card->verbs, verbs),
@@ -101,16 +116,14 @@ static bool record(const struct approval *approval, const char *decided_by, cons
         .parameters_json = card->parameters_json,
     };
 
-    return audit_append(session->gateway->audit, &decision, AUDIT_WRITTEN) != 0;
+    return audit_append(gateway.audit, &decision, AUDIT_WRITTEN) != 0;
 }
 
 /* False if the trail did not take the record. */
 static bool decide(struct approval *approval, enum approval_outcome outcome, const char *decided_by,
                    const char *detail)
 {
-    struct gateway *gateway = approval->session->gateway;
-
-    gateway->approvals.pending_count -= approval->outcome == APPROVAL_PENDING;
+    counts.pending -= approval->outcome == APPROVAL_PENDING;
     approval->outcome = outcome;
     bool recorded = record(approval, decided_by, detail);
     if (!recorded && outcome == APPROVAL_APPROVED)
@@ -118,16 +131,14 @@ static bool decide(struct approval *approval, enum approval_outcome outcome, con
     remember(approval, decided_by);
     log_line(LOG_LEVEL_INFO, "session %s: approval %s: %s", approval->session->id, approval->id,
              approvals_outcome_name(approval->outcome));
-    gateway->revision++;
+    gateway.revision++;
     return recorded;
 }
 
 static void free_approval(struct approval *approval)
 {
-    struct approvals *approvals = &approval->session->gateway->approvals;
-
-    TAILQ_REMOVE(&approvals->open, approval, in_gateway);
-    approvals->bytes -= approval->length;
+    TAILQ_REMOVE(&approvals.open, approval, in_list);
+    approvals.bytes -= approval->length;
     unshared_free(approval->bytes, approval->length);
     arena_free(&approval->arena);
     free(approval);
@@ -136,24 +147,24 @@ static void free_approval(struct approval *approval)
 static void tell_decider(const struct approval *approval)
 {
     if (approval->outcome == APPROVAL_FAILED)
-        operators_reply(approval->decider, false,
-                        "the audit trail cannot be written, so the statement was refused; "
-                        "see the gateway's log");
+        channel_send_result(approval->decider, false,
+                            "the audit trail cannot be written, so the statement was refused; "
+                            "see the gateway's log");
     else if (approval->outcome == APPROVAL_WITHDRAWN)
-        operators_reply(approval->decider, false,
-                        "the statement was withdrawn just now, and has not run");
+        channel_send_result(approval->decider, false,
+                            "the statement was withdrawn just now, and has not run");
     else
-        operators_reply(approval->decider, true, approvals_outcome_name(approval->outcome));
+        channel_send_result(approval->decider, true, approvals_outcome_name(approval->outcome));
 }
 
 /* Gives the outcome to the session and to whoever decided, and frees the card. */
 static void conclude(struct approval *approval)
 {
-    struct supervised *session = approval->session;
+    const struct asker *session = approval->session;
 
-    session->gateway->approvals.outcomes[approval->outcome]++;
+    counts.outcomes[approval->outcome]++;
     session->page->approval = approval->outcome;
-    channel_send(&session->channel, LINK_WAKE, NULL, NULL);
+    channel_send(session->channel, LINK_WAKE, NULL, NULL);
     if (approval->decider)
         tell_decider(approval);
     free_approval(approval);
@@ -170,26 +181,23 @@ static void conclude_unsynced(struct approval *approval)
 static void decide_on_disk(struct approval *approval, enum approval_outcome outcome,
                            const char *decided_by)
 {
-    if (!decide(approval, outcome, decided_by, NULL) ||
-        !helpers_sync(approval->session->gateway, approval->id))
+    if (!decide(approval, outcome, decided_by, NULL) || !helpers_sync(approval->id))
         conclude_unsynced(approval);
 }
 
-void approvals_synced(struct gateway *gateway, const char *id, bool on_disk)
+void approvals_synced(const char *id, bool on_disk)
 {
-    for (struct approval *at = TAILQ_FIRST(&gateway->approvals.open), *next; at; at = next) {
-        next = TAILQ_NEXT(at, in_gateway);
+    for (struct approval *at = TAILQ_FIRST(&approvals.open), *next; at; at = next) {
+        next = TAILQ_NEXT(at, in_list);
         if (at->outcome != APPROVAL_PENDING && (!id || !strcmp(at->id, id)))
             (on_disk ? conclude : conclude_unsynced)(at);
     }
 }
 
 /* NULL if there is no room for it. */
-static struct approval *new_approval(struct supervised *session, struct wire_reader card)
+static struct approval *new_approval(const struct asker *session, struct wire_reader card)
 {
-    struct approvals *approvals = &session->gateway->approvals;
-    char *bytes =
-        card.left <= MAX_CARDS_BYTES - approvals->bytes ? unshared_alloc(card.left) : NULL;
+    char *bytes = card.left <= MAX_CARDS_BYTES - approvals.bytes ? unshared_alloc(card.left) : NULL;
     unsigned char random[ID_BYTES];
 
     if (!bytes)
@@ -202,25 +210,23 @@ static struct approval *new_approval(struct supervised *session, struct wire_rea
                                   .outcome = APPROVAL_PENDING};
     arc4random_buf(random, sizeof random);
     text_hex(approval->id, random, sizeof random);
-    TAILQ_INSERT_TAIL(&approvals->open, approval, in_gateway);
-    approvals->bytes += card.left;
+    TAILQ_INSERT_TAIL(&approvals.open, approval, in_list);
+    approvals.bytes += card.left;
     return approval;
 }
 
-static void answer_ask(struct supervised *session, enum approval_outcome outcome, const char *id)
+static void answer_ask(const struct asker *session, enum approval_outcome outcome, const char *id)
 {
     struct buf head = {0};
 
     session->page->approval = outcome;
     buf_putc(&head, (char)outcome);
     wire_put_string(&head, id);
-    channel_send(&session->channel, LINK_ASK, &head, NULL);
+    channel_send(session->channel, LINK_ASK, &head, NULL);
 }
 
-bool approvals_ask(struct supervised *session, struct wire_reader card)
+bool approvals_ask(const struct asker *session, struct wire_reader card)
 {
-    struct gateway *gateway = session->gateway;
-
     approvals_withdraw(session, "its session went on to another statement");
     struct approval *approval = new_approval(session, card);
     if (!approval) {
@@ -235,11 +241,11 @@ bool approvals_ask(struct supervised *session, struct wire_reader card)
         free_approval(approval);
         return false;
     }
-    gateway->approvals.pending_count++;
-    gateway->revision++;
-    if (gateway->options->unattended) {
+    counts.pending++;
+    gateway.revision++;
+    if (gateway.options->unattended) {
         decide(approval, APPROVAL_UNATTENDED, NULL, NULL);
-        gateway->approvals.outcomes[APPROVAL_UNATTENDED]++;
+        counts.outcomes[APPROVAL_UNATTENDED]++;
         answer_ask(session, APPROVAL_UNATTENDED, approval->id);
         free_approval(approval);
         return true;
@@ -251,40 +257,39 @@ bool approvals_ask(struct supervised *session, struct wire_reader card)
 }
 
 /* How many decisions back `age` counts from the newest; NULL past the oldest that is kept. */
-static const struct decision *recent_decision(const struct approvals *approvals, uint64_t age)
+static const struct decision *recent_decision(uint64_t age)
 {
-    if (age >= RECENT_DECISIONS || age >= approvals->decision_count)
+    if (age >= RECENT_DECISIONS || age >= approvals.decision_count)
         return NULL;
-    return &approvals->recent[(approvals->decision_count - 1 - age) % RECENT_DECISIONS];
+    return &approvals.recent[(approvals.decision_count - 1 - age) % RECENT_DECISIONS];
 }
 
-static void explain_absence(struct operator_client *client, const char *id)
+static void explain_absence(struct channel *client, const char *id)
 {
     const struct decision *past;
     struct fault why;
 
     fault_set(&why, "42704", "no write waits under that id; `levee approvals` lists those that do");
-    for (uint64_t age = 0; (past = recent_decision(&client->gateway->approvals, age)); age++) {
+    for (uint64_t age = 0; (past = recent_decision(age)); age++) {
         if (!strcasecmp(past->id, id)) {
             fault_set(&why, "42704", "%s no longer waits: %s%s%s", past->id,
                       approvals_outcome_name(past->outcome), past->by[0] ? " by " : "", past->by);
             break;
         }
     }
-    operators_reply(client, false, why.message);
+    channel_send_result(client, false, why.message);
 }
 
-void approvals_answer(struct operator_client *client, const char *id, bool approve,
-                      const char *decided_by)
+void approvals_answer(struct channel *client, const char *id, bool approve, const char *decided_by)
 {
     struct approval *approval;
 
-    if (client->gateway->stop_by_ms) {
-        operators_reply(client, false, "the gateway is stopping, so no waiting write will run");
+    if (gateway.stop_by_ms) {
+        channel_send_result(client, false, "the gateway is stopping, so no waiting write will run");
         return;
     }
-    approvals_tick(client->gateway, clock_ms());
-    TAILQ_FOREACH (approval, &client->gateway->approvals.open, in_gateway) {
+    approvals_tick(clock_ms());
+    TAILQ_FOREACH (approval, &approvals.open, in_list) {
         if (approval->outcome == APPROVAL_PENDING && !strcasecmp(approval->id, id)) {
             approval->decider = client;
             decide_on_disk(approval, approve ? APPROVAL_APPROVED : APPROVAL_REJECTED, decided_by);
@@ -294,68 +299,66 @@ void approvals_answer(struct operator_client *client, const char *id, bool appro
     explain_absence(client, id);
 }
 
-void approvals_withdraw(const struct supervised *session, const char *why)
+void approvals_withdraw(const struct asker *session, const char *why)
 {
-    const struct gateway *gateway = session->gateway;
-    struct approval *approval = TAILQ_FIRST(&gateway->approvals.open);
+    struct approval *approval = TAILQ_FIRST(&approvals.open);
 
     while (approval && approval->session != session)
-        approval = TAILQ_NEXT(approval, in_gateway);
+        approval = TAILQ_NEXT(approval, in_list);
     if (!approval)
         return;
     if (approval->outcome == APPROVAL_PENDING || approval->outcome == APPROVAL_APPROVED)
         decide(approval, APPROVAL_WITHDRAWN, NULL,
-               gateway->stop_by_ms ? "the gateway stopped" : why);
+               gateway.stop_by_ms ? "the gateway stopped" : why);
     conclude(approval);
 }
 
-void approvals_forget_operator(struct gateway *gateway, const struct operator_client *client)
+void approvals_forget_operator(const struct channel *client)
 {
     struct approval *approval;
 
-    TAILQ_FOREACH (approval, &gateway->approvals.open, in_gateway)
+    TAILQ_FOREACH (approval, &approvals.open, in_list)
         if (approval->decider == client)
             approval->decider = NULL;
 }
 
-void approvals_send_overview(struct operator_client *client)
+void approvals_send_overview(struct channel *client)
 {
-    const struct approvals *approvals = &client->gateway->approvals;
     const struct approval *approval;
     const struct decision *past;
     struct buf head = {0};
 
-    TAILQ_FOREACH (approval, &approvals->open, in_gateway) {
+    TAILQ_FOREACH (approval, &approvals.open, in_list) {
         if (approval->outcome != APPROVAL_PENDING)
             continue;
         wire_put_string(&head, approval->id);
         wire_put_string(&head, approval->session->id);
-        wire_put_string(&head, approval->session->arrival.client);
+        wire_put_string(&head, approval->session->client);
         wire_put_u64(&head, (uint64_t)(clock_ms() - approval->asked_ms));
-        channel_send(&client->channel, CONTROL_CARD, &head,
+        channel_send(client, CONTROL_CARD, &head,
                      &(struct wire_value){approval->bytes, approval->length});
     }
-    for (uint64_t age = 0; (past = recent_decision(approvals, age)); age++) {
+    for (uint64_t age = 0; (past = recent_decision(age)); age++) {
         wire_put_string(&head, past->id);
         wire_put_string(&head, past->alias);
         wire_put_string(&head, approvals_outcome_name(past->outcome));
         wire_put_string(&head, past->by);
         wire_put_u64(&head, (uint64_t)past->time);
-        channel_send(&client->channel, CONTROL_DECISION, &head,
+        channel_send(client, CONTROL_DECISION, &head,
                      &(struct wire_value){past->excerpt, strlen(past->excerpt) + 1});
     }
 }
 
-void approvals_tick(struct gateway *gateway, int64_t now_ms)
+void approvals_tick(int64_t now_ms)
 {
-    for (struct approval *at = TAILQ_FIRST(&gateway->approvals.open), *next; at; at = next) {
-        next = TAILQ_NEXT(at, in_gateway);
+    for (struct approval *at = TAILQ_FIRST(&approvals.open), *next; at; at = next) {
+        next = TAILQ_NEXT(at, in_list);
         if (at->outcome == APPROVAL_PENDING && now_ms - at->asked_ms >= at->card.timeout_ms)
             decide_on_disk(at, APPROVAL_EXPIRED, NULL);
     }
 }
 
-void approvals_free(struct gateway *gateway)
+void approvals_free(void)
 {
-    unshared_free(gateway->approvals.recent, RECENT_DECISIONS * sizeof *gateway->approvals.recent);
+    unshared_free(approvals.recent, RECENT_DECISIONS * sizeof *approvals.recent);
 }

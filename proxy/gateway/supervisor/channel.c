@@ -2,6 +2,7 @@
 #include "proxy/gateway/supervisor/channel.h"
 
 #include "base/bounds.h"
+#include "proxy/common/control.h"
 #include "proxy/gateway/supervisor/unshared.h"
 
 #include <endian.h>
@@ -94,6 +95,15 @@ void channel_send(struct channel *channel, char type, struct buf *head,
                 tail ? tail : &(struct wire_value){0});
     if (head)
         buf_wipe(head);
+}
+
+void channel_send_result(struct channel *channel, bool succeeded, const char *text)
+{
+    struct buf head = {0};
+
+    buf_putc(&head, succeeded ? 1 : 0);
+    wire_put_string(&head, text);
+    channel_send(channel, CONTROL_RESULT, &head, NULL);
 }
 
 enum progress { PROGRESS_BROKEN, PROGRESS_PARTIAL, PROGRESS_WHOLE };

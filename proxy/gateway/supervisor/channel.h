@@ -27,6 +27,8 @@ struct channel {
 void channel_open(struct channel *channel, struct ev_loop *loop, int fd);
 /* Does not call on_closed. Harmless on a closed channel. */
 void channel_close(struct channel *channel);
+/* Answers a request on the control socket. */
+void channel_send_result(struct channel *channel, bool succeeded, const char *text);
 /* Sends one message whose body is `head`, which is then wiped, followed by `tail`. Either may be
  * NULL. A failure closes the channel later, never during this call. */
 void channel_send(struct channel *channel, char type, struct buf *head,

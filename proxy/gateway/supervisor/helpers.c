@@ -4,10 +4,13 @@
  *
  * A helper sends one message once it is ready, and exits when its line to the supervisor closes.
  */
+#include "proxy/gateway/supervisor/helpers.h"
+
 #include "base/clock.h"
 #include "proxy/common/exchange.h"
 #include "proxy/common/log.h"
 #include "proxy/gateway/http/http.h"
+#include "proxy/gateway/supervisor/channel.h"
 #include "proxy/gateway/supervisor/child.h"
 #include "proxy/gateway/supervisor/gateway.h"
 
@@ -27,9 +30,19 @@ enum helper_message {
     HELPER_SYNC_NOW = 'S', /* an approval's id; answer: the id, u8 on disk */
 };
 
+enum helper_kind { HELPER_SYNC, HELPER_COPY, HELPER_PAGE, HELPER_METRICS, HELPER_COUNT };
+
+static struct helper {
+    bool wanted;
+    pid_t pid; /* 0 while it does not run */
+    int64_t started_ms;
+    struct channel channel;
+    struct endpoints endpoints;
+} helpers[HELPER_COUNT];
+static sync_listener *tell_synced;
+
 /* What a helper's process is given. */
 struct helper_setup {
-    const struct gateway *gateway;
     int line;
     const int *listeners;
     size_t listener_count;
@@ -64,7 +77,7 @@ static bool maintain(struct audit *audit)
 
 static bool run_sync(const struct helper_setup *setup)
 {
-    struct audit *audit = setup->gateway->audit;
+    struct audit *audit = gateway.audit;
     struct buf storage = {0}, answer = {0};
     struct wire_message request;
 
@@ -88,8 +101,7 @@ static bool run_sync(const struct helper_setup *setup)
 static bool run_copy(const struct helper_setup *setup)
 {
     struct fault fault;
-    struct audit_reader *reader =
-        audit_reader_open(setup->gateway->options->state, AUDIT_FROM_END, &fault);
+    struct audit_reader *reader = audit_reader_open(gateway.options->state, AUDIT_FROM_END, &fault);
     size_t length;
 
     if (!reader) {
@@ -114,8 +126,8 @@ static bool run_site(const struct helper_setup *setup, const struct http_site *s
                      const char *address)
 {
     struct fault fault;
-    struct http_server *server = http_start(site, address, setup->gateway->options->state,
-                                            setup->listeners, setup->listener_count, &fault);
+    struct http_server *server = http_start(site, address, gateway.options->state, setup->listeners,
+                                            setup->listener_count, &fault);
 
     if (!server) {
         log_line(LOG_LEVEL_ERROR, "%s", fault.message);
@@ -130,12 +142,12 @@ static bool run_site(const struct helper_setup *setup, const struct http_site *s
 
 static bool run_page(const struct helper_setup *setup)
 {
-    return run_site(setup, &http_page, setup->gateway->options->page_address);
+    return run_site(setup, &http_page, gateway.options->page_address);
 }
 
 static bool run_metrics(const struct helper_setup *setup)
 {
-    return run_site(setup, &http_monitoring, setup->gateway->options->metrics_address);
+    return run_site(setup, &http_monitoring, gateway.options->metrics_address);
 }
 
 static const struct {
@@ -150,27 +162,23 @@ static const struct {
 
 static bool on_message(void *owner, struct wire_message *message)
 {
-    struct helper *helper = owner;
-
-    if (helper == &helper->gateway->helpers[HELPER_SYNC] && message->type == HELPER_SYNC_NOW) {
+    if (owner == &helpers[HELPER_SYNC] && message->type == HELPER_SYNC_NOW) {
         const char *id = wire_get_string(&message->body);
-        approvals_synced(helper->gateway, id, wire_get_u8(&message->body));
+        tell_synced(id, wire_get_u8(&message->body));
     }
     return true;
 }
 
 static void on_closed(void *owner)
 {
-    struct helper *helper = owner;
-
-    if (helper == &helper->gateway->helpers[HELPER_SYNC])
-        approvals_synced(helper->gateway, NULL, false);
+    if (owner == &helpers[HELPER_SYNC])
+        tell_synced(NULL, false);
 }
 
 /* The supervisor's end of the new helper's line, or -1. */
-static int fork_helper(struct gateway *gateway, enum helper_kind kind)
+static int fork_helper(enum helper_kind kind)
 {
-    struct helper *helper = &gateway->helpers[kind];
+    struct helper *helper = &helpers[kind];
     int ends[2], kept[CHILD_MAX_KEPT];
     size_t count = 0;
 
@@ -181,9 +189,9 @@ static int fork_helper(struct gateway *gateway, enum helper_kind kind)
     for (; count < CHILD_MAX_KEPT && count <= helper->endpoints.count; count++)
         kept[count] = helper->endpoints.items[count - 1].fd;
     pid_t pid =
-        child_fork(jobs[kind].name, kind == HELPER_SYNC ? gateway->audit : NULL, kept, count);
+        child_fork(jobs[kind].name, kind == HELPER_SYNC ? gateway.audit : NULL, kept, count);
     if (pid == 0) {
-        const struct helper_setup setup = {gateway, kept[0], kept + 1, count - 1};
+        const struct helper_setup setup = {kept[0], kept + 1, count - 1};
         child_exit(jobs[kind].run(&setup) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     close(ends[1]);
@@ -194,18 +202,17 @@ static int fork_helper(struct gateway *gateway, enum helper_kind kind)
     helper->pid = pid;
     helper->channel =
         (struct channel){.on_message = on_message, .on_closed = on_closed, .owner = helper};
-    channel_open(&helper->channel, gateway->loop, ends[0]);
+    channel_open(&helper->channel, gateway.loop, ends[0]);
     return ends[0];
 }
 
-static bool start_and_wait(struct gateway *gateway, enum helper_kind kind, struct fault *fault)
+static bool start_and_wait(enum helper_kind kind, struct fault *fault)
 {
     struct wire_message ready;
     struct buf storage = {0};
 
-    gateway->helpers[kind].gateway = gateway;
-    gateway->helpers[kind].wanted = true;
-    int line = fork_helper(gateway, kind);
+    helpers[kind].wanted = true;
+    int line = fork_helper(kind);
     if (line < 0)
         return fault_set(fault, "53000", "cannot start %s: %s", jobs[kind].name, strerror(errno));
     bool started = exchange_receive(line, &storage, &ready);
@@ -213,15 +220,14 @@ static bool start_and_wait(struct gateway *gateway, enum helper_kind kind, struc
     return started || fault_set(fault, "58000", "%s did not start", jobs[kind].name);
 }
 
-static bool start_site(struct gateway *gateway, enum helper_kind kind, const char *address,
-                       struct fault *fault)
+static bool start_site(enum helper_kind kind, const char *address, struct fault *fault)
 {
-    struct endpoints *endpoints = &gateway->helpers[kind].endpoints;
+    struct endpoints *endpoints = &helpers[kind].endpoints;
 
     if (!address)
         return true;
-    if (!sockets_listen_tcp(address, &gateway->arena, endpoints, fault) ||
-        !start_and_wait(gateway, kind, fault))
+    if (!sockets_listen_tcp(address, &gateway.arena, endpoints, fault) ||
+        !start_and_wait(kind, fault))
         return false;
     const struct endpoint *first = &endpoints->items[0];
     if (kind == HELPER_METRICS) {
@@ -238,19 +244,20 @@ static bool start_site(struct gateway *gateway, enum helper_kind kind, const cha
     return true;
 }
 
-bool helpers_start(struct gateway *gateway, struct fault *fault)
+bool helpers_start(sync_listener *on_synced, struct fault *fault)
 {
-    const struct supervisor_options *options = gateway->options;
+    const struct supervisor_options *options = gateway.options;
 
-    return start_and_wait(gateway, HELPER_SYNC, fault) &&
-           (!options->audit_stdout || start_and_wait(gateway, HELPER_COPY, fault)) &&
-           start_site(gateway, HELPER_PAGE, options->page_address, fault) &&
-           start_site(gateway, HELPER_METRICS, options->metrics_address, fault);
+    tell_synced = on_synced;
+    return start_and_wait(HELPER_SYNC, fault) &&
+           (!options->audit_stdout || start_and_wait(HELPER_COPY, fault)) &&
+           start_site(HELPER_PAGE, options->page_address, fault) &&
+           start_site(HELPER_METRICS, options->metrics_address, fault);
 }
 
-bool helpers_sync(struct gateway *gateway, const char *approval_id)
+bool helpers_sync(const char *approval_id)
 {
-    struct helper *helper = &gateway->helpers[HELPER_SYNC];
+    struct helper *helper = &helpers[HELPER_SYNC];
     struct buf id = {0};
 
     wire_put_string(&id, approval_id);
@@ -258,10 +265,10 @@ bool helpers_sync(struct gateway *gateway, const char *approval_id)
     return helper->channel.loop;
 }
 
-bool helpers_reap(struct gateway *gateway, pid_t pid, int status)
+bool helpers_reap(pid_t pid, int status)
 {
     for (size_t kind = 0; kind < HELPER_COUNT; kind++) {
-        struct helper *helper = &gateway->helpers[kind];
+        struct helper *helper = &helpers[kind];
         if (helper->pid != pid)
             continue;
         log_line(LOG_LEVEL_ERROR, "%s %s, and is started again", jobs[kind].name,
@@ -274,12 +281,12 @@ bool helpers_reap(struct gateway *gateway, pid_t pid, int status)
     return false;
 }
 
-void helpers_tick(struct gateway *gateway, int64_t now_ms)
+void helpers_tick(int64_t now_ms)
 {
     for (enum helper_kind kind = 0; kind < HELPER_COUNT; kind++) {
-        const struct helper *helper = &gateway->helpers[kind];
+        const struct helper *helper = &helpers[kind];
         if (helper->wanted && !helper->pid && now_ms - helper->started_ms >= RESTART_INTERVAL_MS)
-            fork_helper(gateway, kind);
+            fork_helper(kind);
     }
 }
 
@@ -297,15 +304,27 @@ static void wait_or_kill(pid_t pid, int64_t until_ms)
     }
 }
 
-void helpers_stop(struct gateway *gateway)
+void helpers_stop(void)
 {
     int64_t until_ms = clock_ms() + STOP_PATIENCE_MS;
 
     for (size_t kind = 0; kind < HELPER_COUNT; kind++) {
-        channel_close(&gateway->helpers[kind].channel);
-        sockets_close(&gateway->helpers[kind].endpoints);
+        channel_close(&helpers[kind].channel);
+        sockets_close(&helpers[kind].endpoints);
     }
     for (size_t kind = 0; kind < HELPER_COUNT; kind++)
-        if (gateway->helpers[kind].pid)
-            wait_or_kill(gateway->helpers[kind].pid, until_ms);
+        if (helpers[kind].pid)
+            wait_or_kill(helpers[kind].pid, until_ms);
+}
+
+bool helpers_is_page(pid_t pid)
+{
+    return pid && pid == helpers[HELPER_PAGE].pid;
+}
+
+const char *helpers_page_address(void)
+{
+    const struct endpoints *page = &helpers[HELPER_PAGE].endpoints;
+
+    return page->count ? page->items[0].name : NULL;
 }

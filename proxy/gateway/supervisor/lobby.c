@@ -8,10 +8,13 @@
  * The lobby has an epoll set of its own. It needs edges, because the packet stays unread; and libev
  * would rebuild its whole set for each socket that is closed here but lives on in a session.
  */
+#include "proxy/gateway/supervisor/lobby.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
 #include "proxy/common/log.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/sessions.h"
 #include "wire/backend.h"
 #include "wire/frontend.h"
 
@@ -50,29 +53,41 @@ struct door {
 
 struct guest {
     TAILQ_ENTRY(guest) in_lobby;
-    struct gateway *gateway;
     struct arrival arrival;
     int64_t arrived_ms;
     bool ready;            /* its packet is whole, and it waits for a process */
     uint32_t packet_bytes; /* 0 until known */
 };
 
+static struct {
+    struct door *doors;               /* one for each endpoint */
+    TAILQ_HEAD(guests, guest) guests; /* oldest first */
+    ev_io guest_poller;               /* an epoll descriptor that watches them */
+    size_t ready_count, max_guests;
+    int spare_fd; /* given up when no other is left, so that a client can be told */
+    int64_t warned_ms;
+} lobby = {.guests = TAILQ_HEAD_INITIALIZER(lobby.guests), .spare_fd = -1};
+static struct lobby_state state;
+
+const struct lobby_state *lobby_state(void)
+{
+    return &state;
+}
+
 static void set_ready(struct guest *guest, bool ready)
 {
-    guest->gateway->lobby.ready_count -= guest->ready;
-    guest->gateway->lobby.ready_count += ready;
+    lobby.ready_count -= guest->ready;
+    lobby.ready_count += ready;
     guest->ready = ready;
 }
 
 static void remove_guest(struct guest *guest)
 {
-    struct lobby *lobby = &guest->gateway->lobby;
-
-    epoll_ctl(lobby->guest_poller.fd, EPOLL_CTL_DEL, guest->arrival.fd, NULL);
+    epoll_ctl(lobby.guest_poller.fd, EPOLL_CTL_DEL, guest->arrival.fd, NULL);
     close(guest->arrival.fd);
     set_ready(guest, false);
-    TAILQ_REMOVE(&lobby->guests, guest, in_lobby);
-    lobby->guest_count--;
+    TAILQ_REMOVE(&lobby.guests, guest, in_lobby);
+    state.guest_count--;
     free(guest);
 }
 
@@ -94,27 +109,27 @@ static void turn_away(struct guest *guest, const char *sqlstate, const char *mes
     wire_put_fault(&error, WIRE_FATAL, &fault);
     answer_guest(guest, error.data, error.length);
     buf_free(&error);
-    guest->gateway->metrics[METRIC_CONNECTIONS_REFUSED]++;
+    state.refused++;
     remove_guest(guest);
 }
 
-static void warn_of_refusals(struct lobby *lobby, const char *cause)
+static void warn_of_refusals(const char *cause)
 {
-    if (lobby->warned_ms && clock_ms() - lobby->warned_ms < WARNING_INTERVAL_MS)
+    if (lobby.warned_ms && clock_ms() - lobby.warned_ms < WARNING_INTERVAL_MS)
         return;
-    lobby->warned_ms = clock_ms();
+    lobby.warned_ms = clock_ms();
     log_line(LOG_LEVEL_WARNING, "turning connections away: %s", cause);
 }
 
 /* Makes room, if some guest arrived before `before_ms`. */
-static bool evict_guest(struct lobby *lobby, int64_t before_ms)
+static bool evict_guest(int64_t before_ms)
 {
-    struct guest *oldest = TAILQ_FIRST(&lobby->guests);
+    struct guest *oldest = TAILQ_FIRST(&lobby.guests);
 
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head. */
     if (!oldest || oldest->arrived_ms >= before_ms)
         return false;
-    warn_of_refusals(lobby, "too many have not finished starting up");
+    warn_of_refusals("too many have not finished starting up");
     turn_away(oldest, "53300", crowded);
     return true;
 }
@@ -124,21 +139,20 @@ static bool out_of_descriptors(int error)
     return error == EMFILE || error == ENFILE;
 }
 
-static bool keep_spare(struct lobby *lobby)
+static bool keep_spare(void)
 {
-    if (lobby->spare_fd < 0)
-        lobby->spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return lobby->spare_fd >= 0;
+    if (lobby.spare_fd < 0)
+        lobby.spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return lobby.spare_fd >= 0;
 }
 
 static void refuse_guest(struct guest *guest, int error)
 {
-    struct gateway *gateway = guest->gateway;
     struct fault why;
 
     /* Clients do not show an error that answers their request for encryption. So where a session
      * would decline that too, decline it, and try again with the packet that follows. */
-    if (guest->packet_bytes == ENCRYPTION_REQUEST_BYTES && !gateway->options->security.tls_cert) {
+    if (guest->packet_bytes == ENCRYPTION_REQUEST_BYTES && !gateway.options->security.tls_cert) {
         answer_guest(guest, "N", 1);
         set_ready(guest, false);
         return;
@@ -146,16 +160,15 @@ static void refuse_guest(struct guest *guest, int error)
     fault_set(&why, out_of_descriptors(error) ? "53300" : "53000",
               "the gateway has no %s left for another connection; try again shortly",
               out_of_descriptors(error) ? "file descriptors" : "processes or memory");
-    warn_of_refusals(&gateway->lobby, out_of_descriptors(error)
-                                          ? "no file descriptors are left; raise ulimit -n"
-                                          : "cannot fork; check the process and memory limits");
+    warn_of_refusals(out_of_descriptors(error)
+                         ? "no file descriptors are left; raise ulimit -n"
+                         : "cannot fork; check the process and memory limits");
     turn_away(guest, why.sqlstate, why.message);
 }
 
 static void admit_guest(struct guest *guest)
 {
-    struct gateway *gateway = guest->gateway;
-    int error = keep_spare(&gateway->lobby) ? sessions_start(gateway, &guest->arrival) : EMFILE;
+    int error = keep_spare() ? sessions_start(&guest->arrival) : EMFILE;
 
     if (error)
         refuse_guest(guest, error);
@@ -163,14 +176,13 @@ static void admit_guest(struct guest *guest)
         remove_guest(guest);
 }
 
-void lobby_admit(struct gateway *gateway)
+void lobby_admit(void)
 {
-    struct lobby *lobby = &gateway->lobby;
-    size_t strangers = lobby->ready_count ? sessions_count_strangers(gateway) : 0;
+    size_t strangers = lobby.ready_count ? sessions_count_strangers() : 0;
 
     /* Newest first: a real client that arrives behind a flood does not wait for all of it. */
-    for (struct guest *guest = TAILQ_LAST(&lobby->guests, guests), *older;
-         guest && lobby->ready_count && strangers < MAX_STRANGERS; guest = older) {
+    for (struct guest *guest = TAILQ_LAST(&lobby.guests, guests), *older;
+         guest && lobby.ready_count && strangers < MAX_STRANGERS; guest = older) {
         older = TAILQ_PREV(guest, guests, in_lobby);
         if (guest->ready) {
             admit_guest(guest);
@@ -202,7 +214,7 @@ static bool take_cancel(struct guest *guest, const char *start, size_t length)
 
     if (reader.failed || size != CANCEL_REQUEST_BYTES || code != WIRE_CANCEL_REQUEST)
         return false;
-    sessions_cancel(guest->gateway, pid, key);
+    sessions_cancel(pid, key);
     answer_guest(guest, "", 0);
     remove_guest(guest);
     return true;
@@ -237,35 +249,32 @@ static void on_guests_readable(struct ev_loop *loop, ev_io *poller, int events)
     struct epoll_event news[GUESTS_PER_TURN];
     int count = epoll_wait(poller->fd, news, GUESTS_PER_TURN, 0);
 
-    (void)events;
+    (void)loop, (void)events;
     for (int i = 0; i < count; i++)
         look_at_guest(news[i].data.ptr, news[i].events & EPOLLRDHUP);
-    lobby_admit(ev_userdata(loop));
+    lobby_admit();
 }
 
-static void add_guest(struct gateway *gateway, const struct endpoint *endpoint, int fd)
+static void add_guest(const struct endpoint *endpoint, int fd)
 {
-    struct lobby *lobby = &gateway->lobby;
     struct guest *guest = memory_alloc(sizeof *guest);
     struct epoll_event interest = {.events = EPOLLIN | EPOLLRDHUP | EPOLLET, .data.ptr = guest};
 
-    guest->gateway = gateway;
     guest->arrived_ms = clock_ms();
     guest->arrival = (struct arrival){.fd = fd,
-                                      .is_operator = endpoint == &lobby->endpoints.items[0],
+                                      .is_operator = endpoint == &state.endpoints.items[0],
                                       .is_local = endpoint->is_local};
     sockets_name_peer(fd, endpoint->is_unix, guest->arrival.client);
-    TAILQ_INSERT_TAIL(&lobby->guests, guest, in_lobby);
-    lobby->guest_count++;
-    if (epoll_ctl(lobby->guest_poller.fd, EPOLL_CTL_ADD, fd, &interest) != 0)
+    TAILQ_INSERT_TAIL(&lobby.guests, guest, in_lobby);
+    state.guest_count++;
+    if (epoll_ctl(lobby.guest_poller.fd, EPOLL_CTL_ADD, fd, &interest) != 0)
         refuse_guest(guest, errno);
-    else if (lobby->guest_count > lobby->max_guests)
-        evict_guest(lobby, INT64_MAX);
+    else if (state.guest_count > lobby.max_guests)
+        evict_guest(INT64_MAX);
 }
 
-int lobby_accept(struct gateway *gateway, int listener)
+int lobby_accept(int listener)
 {
-    struct lobby *lobby = &gateway->lobby;
     struct pollfd caller = {.fd = listener, .events = POLLIN};
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
@@ -276,34 +285,33 @@ int lobby_accept(struct gateway *gateway, int listener)
         errno = EAGAIN;
         return -1;
     }
-    if (!evict_guest(lobby, clock_ms() - FLOODED_PATIENCE_MS) && lobby->spare_fd >= 0) {
-        close(lobby->spare_fd);
-        lobby->spare_fd = -1;
+    if (!evict_guest(clock_ms() - FLOODED_PATIENCE_MS) && lobby.spare_fd >= 0) {
+        close(lobby.spare_fd);
+        lobby.spare_fd = -1;
     }
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 }
 
 static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct gateway *gateway = ev_userdata(loop);
     const struct door *door = watcher->data;
 
     (void)events;
     for (int turn = 0; turn < GUESTS_PER_TURN; turn++) {
-        int fd = lobby_accept(gateway, watcher->fd);
+        int fd = lobby_accept(watcher->fd);
         if (fd < 0) {
             /* Until the next tick, or the loop would spin. */
             if (errno != EAGAIN && errno != ECONNABORTED)
                 ev_io_stop(loop, watcher);
             return;
         }
-        add_guest(gateway, door->endpoint, fd);
+        add_guest(door->endpoint, fd);
     }
 }
 
-static void expire_guests(struct lobby *lobby, int64_t now_ms)
+static void expire_guests(int64_t now_ms)
 {
-    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next;
+    for (struct guest *guest = TAILQ_FIRST(&lobby.guests), *next;
          guest && now_ms - guest->arrived_ms > MAX_STARTUP_MS; guest = next) {
         next = TAILQ_NEXT(guest, in_lobby);
         if (guest->ready)
@@ -313,84 +321,80 @@ static void expire_guests(struct lobby *lobby, int64_t now_ms)
     }
 }
 
-void lobby_tick(struct gateway *gateway, int64_t now_ms)
+void lobby_tick(int64_t now_ms)
 {
-    struct lobby *lobby = &gateway->lobby;
-    bool flooded = lobby->ready_count > MAX_GUESTS / 2;
+    bool flooded = lobby.ready_count > MAX_GUESTS / 2;
 
-    if (!lobby->doors)
+    if (!lobby.doors)
         return;
-    keep_spare(lobby);
-    for (size_t i = 0; i < lobby->endpoints.count; i++)
-        ev_io_start(gateway->loop, &lobby->doors[i].watcher);
-    expire_guests(lobby, now_ms);
-    lobby_admit(gateway);
-    sessions_evict_strangers(gateway, lobby->ready_count,
+    keep_spare();
+    for (size_t i = 0; i < state.endpoints.count; i++)
+        ev_io_start(gateway.loop, &lobby.doors[i].watcher);
+    expire_guests(now_ms);
+    lobby_admit();
+    sessions_evict_strangers(lobby.ready_count,
                              now_ms - (flooded ? FLOODED_PATIENCE_MS : STRANGER_PATIENCE_MS));
 }
 
-static bool open_endpoints(struct gateway *gateway, struct fault *fault)
+static bool open_endpoints(struct fault *fault)
 {
-    const struct supervisor_options *options = gateway->options;
-    struct endpoints *endpoints = &gateway->lobby.endpoints;
+    const struct supervisor_options *options = gateway.options;
+    struct endpoints *endpoints = &state.endpoints;
 
     if (!sockets_listen_unix(options->state, CLIENT_SOCKET_PREFIX DEFAULT_PORT, 0600,
-                             &gateway->arena, endpoints, fault))
+                             &gateway.arena, endpoints, fault))
         return false;
     for (size_t i = 0; i < options->listen.count; i++)
-        if (!sockets_listen(options->listen.items[i], &gateway->arena, endpoints, fault))
+        if (!sockets_listen(options->listen.items[i], &gateway.arena, endpoints, fault))
             return false;
     return true;
 }
 
-bool lobby_open(struct gateway *gateway, struct fault *fault)
+bool lobby_open(struct fault *fault)
 {
-    struct lobby *lobby = &gateway->lobby;
     /* Guests may take half the descriptors, so that sessions and operators keep the rest. */
     size_t half = (size_t)sysconf(_SC_OPEN_MAX) / 2;
 
-    lobby->max_guests = half < MAX_GUESTS ? half : MAX_GUESTS;
-    keep_spare(lobby);
-    if (!open_endpoints(gateway, fault))
+    lobby.max_guests = half < MAX_GUESTS ? half : MAX_GUESTS;
+    keep_spare();
+    if (!open_endpoints(fault))
         return false;
     int poller = epoll_create1(EPOLL_CLOEXEC);
     if (poller < 0)
         return fault_set(fault, "58000", "cannot watch connections: %s", strerror(errno));
-    ev_io_init(&lobby->guest_poller, on_guests_readable, poller, EV_READ);
-    ev_io_start(gateway->loop, &lobby->guest_poller);
-    lobby->doors = arena_array(&gateway->arena, lobby->endpoints.count, sizeof *lobby->doors);
-    for (size_t i = 0; i < lobby->endpoints.count; i++) {
-        struct door *door = &lobby->doors[i];
-        door->endpoint = &lobby->endpoints.items[i];
+    ev_io_init(&lobby.guest_poller, on_guests_readable, poller, EV_READ);
+    ev_io_start(gateway.loop, &lobby.guest_poller);
+    lobby.doors = arena_array(&gateway.arena, state.endpoints.count, sizeof *lobby.doors);
+    for (size_t i = 0; i < state.endpoints.count; i++) {
+        struct door *door = &lobby.doors[i];
+        door->endpoint = &state.endpoints.items[i];
         ev_io_init(&door->watcher, on_door_readable, door->endpoint->fd, EV_READ);
         door->watcher.data = door;
-        ev_io_start(gateway->loop, &door->watcher);
+        ev_io_start(gateway.loop, &door->watcher);
     }
     return true;
 }
 
-static void dismiss_guests(struct lobby *lobby)
+static void dismiss_guests(void)
 {
-    for (struct guest *guest = TAILQ_FIRST(&lobby->guests), *next; guest; guest = next) {
+    for (struct guest *guest = TAILQ_FIRST(&lobby.guests), *next; guest; guest = next) {
         next = TAILQ_NEXT(guest, in_lobby);
         turn_away(guest, "57P03", "the gateway is shutting down");
     }
 }
 
-void lobby_close(struct gateway *gateway)
+void lobby_close(void)
 {
-    struct lobby *lobby = &gateway->lobby;
-
-    for (size_t i = 0; lobby->doors && i < lobby->endpoints.count; i++)
-        ev_io_stop(gateway->loop, &lobby->doors[i].watcher);
-    lobby->doors = NULL;
-    sockets_close(&lobby->endpoints);
-    dismiss_guests(lobby);
-    if (ev_is_active(&lobby->guest_poller)) {
-        ev_io_stop(gateway->loop, &lobby->guest_poller);
-        close(lobby->guest_poller.fd);
+    for (size_t i = 0; lobby.doors && i < state.endpoints.count; i++)
+        ev_io_stop(gateway.loop, &lobby.doors[i].watcher);
+    lobby.doors = NULL;
+    sockets_close(&state.endpoints);
+    dismiss_guests();
+    if (ev_is_active(&lobby.guest_poller)) {
+        ev_io_stop(gateway.loop, &lobby.guest_poller);
+        close(lobby.guest_poller.fd);
     }
-    if (lobby->spare_fd >= 0)
-        close(lobby->spare_fd);
-    lobby->spare_fd = -1;
+    if (lobby.spare_fd >= 0)
+        close(lobby.spare_fd);
+    lobby.spare_fd = -1;
 }

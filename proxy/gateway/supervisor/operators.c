@@ -1,8 +1,15 @@
 /* The control socket, where the operator's commands and the HTTP helpers make their requests. */
+#include "proxy/gateway/supervisor/operators.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
 #include "proxy/common/control.h"
+#include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/helpers.h"
+#include "proxy/gateway/supervisor/lobby.h"
+#include "proxy/gateway/supervisor/policies.h"
+#include "proxy/gateway/supervisor/reports.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -14,34 +21,38 @@
 /* How stale a watcher's connection counts may grow, since those do not change the revision. */
 enum { OVERVIEW_WAIT_MS = 3000 };
 
-void operators_reply(struct operator_client *client, bool succeeded, const char *text)
-{
-    struct buf head = {0};
+/* A connection to the control socket. */
+struct operator_client {
+    TAILQ_ENTRY(operator_client) in_list;
+    struct channel channel;
+    struct ucred peer;
+    uint64_t seen_revision;
+    int64_t overview_at_ms; /* 0 unless it waits for an overview */
+};
 
-    buf_putc(&head, succeeded ? 1 : 0);
-    wire_put_string(&head, text);
-    channel_send(&client->channel, CONTROL_RESULT, &head, NULL);
-}
+static TAILQ_HEAD(, operator_client) operators = TAILQ_HEAD_INITIALIZER(operators);
+static struct endpoints control_endpoints;
+static ev_io control_listener;
 
-static void reply_with(struct operator_client *client,
-                       void (*report)(const struct gateway *, struct buf *))
+static void reply_with(struct operator_client *client, void (*report)(struct buf *))
 {
     struct buf text = {0};
 
-    report(client->gateway, &text);
-    operators_reply(client, !text.failed, buf_text(&text));
+    report(&text);
+    channel_send_result(&client->channel, !text.failed,
+                        text.failed ? "out of memory" : buf_text(&text));
     buf_free(&text);
 }
 
 static void send_overview_if_due(struct operator_client *client, int64_t now_ms)
 {
-    bool changed = client->seen_revision != client->gateway->revision;
+    bool changed = client->seen_revision != gateway.revision;
 
     if (!client->overview_at_ms || (!changed && now_ms < client->overview_at_ms))
         return;
     client->overview_at_ms = 0;
     if (changed)
-        approvals_send_overview(client);
+        approvals_send_overview(&client->channel);
     reply_with(client, reports_status);
 }
 
@@ -53,22 +64,22 @@ static bool answer_card(struct operator_client *client, struct wire_reader *in)
 
     if (!wire_at_end(in))
         return false;
-    if (!client->peer.pid || client->peer.pid != client->gateway->helpers[HELPER_PAGE].pid) {
+    if (!helpers_is_page(client->peer.pid)) {
         const struct passwd *user = getpwuid(client->peer.uid);
         snprintf(who, sizeof who, "%.64s (uid %u)", user ? user->pw_name : "unnamed user",
                  client->peer.uid);
     }
-    approvals_answer(client, id, approve, who);
+    approvals_answer(&client->channel, id, approve, who);
     return true;
 }
 
 static void take_push(struct operator_client *client, const struct wire_reader *in)
 {
     struct buf report = {0};
-    bool taken =
-        policies_push(client->gateway, client, (struct wire_value){in->at, in->left}, &report);
+    bool taken = policies_push(&client->channel, (struct wire_value){in->at, in->left}, &report);
 
-    operators_reply(client, taken, buf_text(&report));
+    channel_send_result(&client->channel, taken,
+                        report.failed ? "out of memory for the notes\n" : buf_text(&report));
     buf_free(&report);
 }
 
@@ -85,8 +96,8 @@ static bool on_request(void *owner, struct wire_message *message)
         reply_with(client, reports_metrics);
         return true;
     case CONTROL_READY:
-        not_ready = reports_not_ready(client->gateway);
-        operators_reply(client, !not_ready, not_ready ? not_ready : "ready");
+        not_ready = reports_not_ready();
+        channel_send_result(&client->channel, !not_ready, not_ready ? not_ready : "ready");
         return true;
     case CONTROL_OVERVIEW:
         client->seen_revision = wire_get_u64(&message->body);
@@ -108,16 +119,15 @@ static void remove_client(void *owner)
     struct operator_client *client = owner;
 
     channel_close(&client->channel);
-    policies_forget_operator(client->gateway, client);
-    approvals_forget_operator(client->gateway, client);
-    TAILQ_REMOVE(&client->gateway->operators, client, in_gateway);
+    policies_forget_operator(&client->channel);
+    approvals_forget_operator(&client->channel);
+    TAILQ_REMOVE(&operators, client, in_list);
     free(client);
 }
 
 static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
 {
-    struct gateway *gateway = ev_userdata(loop);
-    int fd = lobby_accept(gateway, listener->fd);
+    int fd = lobby_accept(listener->fd);
     struct ucred peer;
     socklen_t length = sizeof peer;
 
@@ -136,40 +146,38 @@ static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
     }
     struct operator_client *client = memory_alloc(sizeof *client);
     *client = (struct operator_client){
-        .gateway = gateway,
         .peer = peer,
         .channel = {.on_message = on_request, .on_closed = remove_client, .owner = client},
     };
-    TAILQ_INSERT_TAIL(&gateway->operators, client, in_gateway);
+    TAILQ_INSERT_TAIL(&operators, client, in_list);
     channel_open(&client->channel, loop, fd);
 }
 
-bool operators_open(struct gateway *gateway, struct fault *fault)
+bool operators_open(struct fault *fault)
 {
-    if (!sockets_listen_unix(gateway->options->state, CONTROL_SOCKET, 0600, &gateway->arena,
-                             &gateway->control_endpoints, fault))
+    if (!sockets_listen_unix(gateway.options->state, CONTROL_SOCKET, 0600, &gateway.arena,
+                             &control_endpoints, fault))
         return false;
-    ev_io_init(&gateway->control_listener, on_caller, gateway->control_endpoints.items[0].fd,
-               EV_READ);
-    ev_io_start(gateway->loop, &gateway->control_listener);
+    ev_io_init(&control_listener, on_caller, control_endpoints.items[0].fd, EV_READ);
+    ev_io_start(gateway.loop, &control_listener);
     return true;
 }
 
-void operators_tick(struct gateway *gateway, int64_t now_ms)
+void operators_tick(int64_t now_ms)
 {
     struct operator_client *client;
 
-    ev_io_start(gateway->loop, &gateway->control_listener);
-    TAILQ_FOREACH (client, &gateway->operators, in_gateway)
+    ev_io_start(gateway.loop, &control_listener);
+    TAILQ_FOREACH (client, &operators, in_list)
         send_overview_if_due(client, now_ms);
 }
 
-void operators_close(struct gateway *gateway)
+void operators_close(void)
 {
-    ev_io_stop(gateway->loop, &gateway->control_listener);
-    sockets_close(&gateway->control_endpoints);
-    for (struct operator_client *at = TAILQ_FIRST(&gateway->operators), *next; at; at = next) {
-        next = TAILQ_NEXT(at, in_gateway);
+    ev_io_stop(gateway.loop, &control_listener);
+    sockets_close(&control_endpoints);
+    for (struct operator_client *at = TAILQ_FIRST(&operators), *next; at; at = next) {
+        next = TAILQ_NEXT(at, in_list);
         remove_client(at);
     }
 }

@@ -1,20 +1,27 @@
 /* What the gateway says of itself: readiness, the operator's status, and metrics. */
+#include "proxy/gateway/supervisor/reports.h"
+
 #include "base/clock.h"
 #include "base/text.h"
+#include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/helpers.h"
+#include "proxy/gateway/supervisor/lobby.h"
+#include "proxy/gateway/supervisor/policies.h"
+#include "proxy/gateway/supervisor/sessions.h"
 
 #include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-const char *reports_not_ready(const struct gateway *gateway)
+const char *reports_not_ready(void)
 {
-    if (gateway->stop_by_ms)
+    if (gateway.stop_by_ms)
         return "the gateway is stopping";
-    if (!gateway->policies.current)
+    if (!policies_state()->current)
         return "there is no policy";
-    if (!audit_healthy(gateway->audit))
+    if (!audit_healthy(gateway.audit))
         return "the audit trail cannot be written";
     return NULL;
 }
@@ -29,16 +36,17 @@ static double seconds_between(int64_t from_ms, int64_t to_ms)
 static void add_text(cJSON *object, const char *key, const char *text)
 {
     struct buf visible = {0};
+    struct arena arena = {0};
 
     text_put_visible(&visible, text, strlen(text), TEXT_ONE_LINE);
-    cJSON_AddStringToObject(object, key, buf_text(&visible));
-    buf_free(&visible);
+    cJSON_AddStringToObject(object, key, arena_keep(&arena, &visible));
+    arena_free(&arena);
 }
 
-static void add_policy(const struct gateway *gateway, cJSON *status)
+static void add_policy(cJSON *status)
 {
-    const struct policies *policies = &gateway->policies;
-    const char *path = gateway->options->policy_path;
+    const struct policy_state *policies = policies_state();
+    const char *path = gateway.options->policy_path;
     cJSON *policy = cJSON_AddObjectToObject(status, "policy");
 
     add_text(policy, "source", path ? path : "push");
@@ -58,26 +66,17 @@ static void add_policy(const struct gateway *gateway, cJSON *status)
         add_text(policy, "rejectedUpdate", policies->rejection.message);
 }
 
-/* An object of counts by alias. cJSON finds a key in any case, as aliases need. */
-static cJSON *add_connections(const struct gateway *gateway, cJSON *status)
+/* Counts by alias. cJSON finds a key in any case, as aliases need. */
+static void count_connection(const struct session_summary *session, void *status)
 {
-    cJSON *counts = cJSON_AddObjectToObject(status, "connections");
-    const struct supervised *session;
-    unsigned consoles = 0;
+    cJSON *counts = session->is_operator ? status : cJSON_GetObjectItem(status, "connections");
+    const char *key = session->is_operator ? "consoles" : session->alias;
+    cJSON *count = cJSON_GetObjectItem(counts, key);
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway) {
-        if (!session->holds_slot)
-            continue;
-        cJSON *count = cJSON_GetObjectItem(counts, session->alias);
-        if (session->arrival.is_operator)
-            consoles++;
-        else if (count)
-            cJSON_SetNumberHelper(count, count->valuedouble + 1);
-        else
-            cJSON_AddNumberToObject(counts, session->alias, 1);
-    }
-    cJSON_AddNumberToObject(status, "consoles", consoles);
-    return counts;
+    if (session->holds_slot && count)
+        cJSON_SetNumberHelper(count, count->valuedouble + 1);
+    else if (session->holds_slot)
+        cJSON_AddNumberToObject(counts, key, 1);
 }
 
 static cJSON *describe_alias(const struct policy_rule *rule, const cJSON *counts)
@@ -96,40 +95,41 @@ static cJSON *describe_alias(const struct policy_rule *rule, const cJSON *counts
     return alias;
 }
 
-static void add_addresses(const struct gateway *gateway, cJSON *status)
+static void add_addresses(cJSON *status)
 {
-    const struct endpoints *clients = &gateway->lobby.endpoints;
-    const struct endpoints *page = &gateway->helpers[HELPER_PAGE].endpoints;
+    const struct endpoints *clients = &lobby_state()->endpoints;
     cJSON *listening = cJSON_AddArrayToObject(status, "listening");
 
     for (size_t i = 1; i < clients->count; i++)
         cJSON_AddItemToArray(listening, cJSON_CreateString(clients->items[i].name));
-    if (page->count)
-        add_text(status, "page", page->items[0].name);
+    if (helpers_page_address())
+        add_text(status, "page", helpers_page_address());
 }
 
-void reports_status(const struct gateway *gateway, struct buf *out)
+void reports_status(struct buf *out)
 {
-    const struct snapshot *current = gateway->policies.current;
-    const char *not_ready = reports_not_ready(gateway);
+    const struct snapshot *current = policies_state()->current;
+    const char *not_ready = reports_not_ready();
     cJSON *status = cJSON_CreateObject();
 
     add_text(status, "version", LEVEE_VERSION);
     cJSON_AddNumberToObject(status, "pid", getpid());
     cJSON_AddNumberToObject(status, "uptimeSeconds",
-                            seconds_between(gateway->started_ms, clock_ms()));
+                            seconds_between(gateway.started_ms, clock_ms()));
     cJSON_AddBoolToObject(status, "ready", !not_ready);
     if (not_ready)
         add_text(status, "notReadyBecause", not_ready);
-    add_addresses(gateway, status);
-    add_policy(gateway, status);
-    const cJSON *counts = add_connections(gateway, status);
+    add_addresses(status);
+    add_policy(status);
+    const cJSON *counts = cJSON_AddObjectToObject(status, "connections");
+    cJSON_AddNumberToObject(status, "consoles", 0);
+    sessions_visit(count_connection, status);
     cJSON *aliases = cJSON_AddArrayToObject(status, "aliases");
     for (size_t i = 0; current && i < current->policy->rule_count; i++)
         cJSON_AddItemToArray(aliases, describe_alias(&current->policy->rules[i], counts));
-    cJSON_AddBoolToObject(status, "unattended", gateway->options->unattended);
-    cJSON_AddNumberToObject(status, "pendingApprovals", (double)gateway->approvals.pending_count);
-    cJSON_AddNumberToObject(status, "revision", (double)gateway->revision);
+    cJSON_AddBoolToObject(status, "unattended", gateway.options->unattended);
+    cJSON_AddNumberToObject(status, "pendingApprovals", (double)approvals_counts()->pending);
+    cJSON_AddNumberToObject(status, "revision", (double)gateway.revision);
 
     char *text = cJSON_PrintUnformatted(status);
     if (text)
@@ -152,26 +152,20 @@ static void put_metric(struct buf *out, const char *name, uint64_t value, const 
     buf_printf(out, "levee_%s %" PRIu64 "\n", name, value);
 }
 
-static void put_traffic(const struct gateway *gateway, struct buf *out)
+static void put_traffic(struct buf *out)
 {
-    const struct supervised *session;
-    uint64_t sums[METRIC_COUNT], open = 0;
+    const struct session_totals totals = sessions_totals();
+    const uint64_t *sums = totals.metrics;
 
-    memcpy(sums, gateway->metrics, sizeof sums);
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway) {
-        open += session->holds_slot;
-        for (size_t i = 0; i < METRIC_COUNT; i++)
-            sums[i] += session->page->metrics[i];
-    }
-    put_metric(out, "connections", open, "Connections that are open on an alias.");
-    put_metric(out, "connections_starting",
-               gateway->lobby.guest_count + sessions_count_strangers(gateway),
+    put_metric(out, "connections", totals.open, "Connections that are open on an alias.");
+    put_metric(out, "connections_starting", lobby_state()->guest_count + sessions_count_strangers(),
                "Connections that have not named an alias yet.");
     put_metric(out, "connections_accepted_total", sums[METRIC_CONNECTIONS_ACCEPTED],
                "Connections that were let in.");
-    put_metric(out, "connections_refused_total", sums[METRIC_CONNECTIONS_REFUSED],
+    put_metric(out, "connections_refused_total",
+               sums[METRIC_CONNECTIONS_REFUSED] + lobby_state()->refused,
                "Connections that were turned away.");
-    put_metric(out, "sessions_lost_total", gateway->sessions_lost,
+    put_metric(out, "sessions_lost_total", totals.lost,
                "Sessions that crashed or had to be killed.");
     put_metric(out, "statements_allowed_total", sums[METRIC_STATEMENTS_ALLOWED],
                "Statements that passed the gate.");
@@ -187,14 +181,14 @@ static void put_traffic(const struct gateway *gateway, struct buf *out)
 }
 
 /* Anyone may read these, so they name no alias, table or statement. */
-void reports_metrics(const struct gateway *gateway, struct buf *out)
+void reports_metrics(struct buf *out)
 {
-    const struct policies *policies = &gateway->policies;
+    const struct policy_state *policies = policies_state();
 
     put_heading(out, "build_info", "The running version.");
     buf_puts(out, "levee_build_info{version=\"" LEVEE_VERSION "\"} 1\n");
-    put_metric(out, "ready", !reports_not_ready(gateway), "1 while requests can be served.");
-    put_metric(out, "audit_healthy", audit_healthy(gateway->audit),
+    put_metric(out, "ready", !reports_not_ready(), "1 while requests can be served.");
+    put_metric(out, "audit_healthy", audit_healthy(gateway.audit),
                "1 while the audit trail takes records.");
     put_metric(out, "policy_loaded", policies->current != NULL, "1 while a policy is in force.");
     put_metric(out, "policy_source_lost", policies->drop_at_ms != 0,
@@ -204,12 +198,12 @@ void reports_metrics(const struct gateway *gateway, struct buf *out)
                "Time since the policy came into force.");
     put_metric(out, "policy_loads_total", policies->loads, "Policies that came into force.");
     put_metric(out, "policy_rejections_total", policies->rejections, "Updates that were rejected.");
-    put_traffic(gateway, out);
-    put_metric(out, "approvals_pending", gateway->approvals.pending_count,
+    put_traffic(out);
+    put_metric(out, "approvals_pending", approvals_counts()->pending,
                "Writes that wait for a person.");
     put_heading(out, "approvals_total", "Approvals by how they ended.");
     for (enum approval_outcome outcome = 0; outcome <= APPROVAL_WITHDRAWN; outcome++)
         if (outcome != APPROVAL_PENDING)
             buf_printf(out, "levee_approvals_total{outcome=\"%s\"} %" PRIu64 "\n",
-                       approvals_outcome_name(outcome), gateway->approvals.outcomes[outcome]);
+                       approvals_outcome_name(outcome), approvals_counts()->outcomes[outcome]);
 }

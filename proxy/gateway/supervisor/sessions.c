@@ -1,15 +1,23 @@
-/* Forks a process for each connection, holds it to its deadline, and tidies up after it. */
+/* Forks a process for each connection, answers it, holds it to its deadline, and tidies up after
+ * it. */
+#include "proxy/gateway/supervisor/sessions.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "proxy/common/log.h"
 #include "proxy/gateway/session/session.h"
+#include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/child.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/orphans.h"
+#include "proxy/gateway/supervisor/policies.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -18,9 +26,196 @@
 /* Lets a session that keeps its own time tell the client, before it is killed. */
 enum { STARTUP_SLACK_MS = 1000, EVICTION_SLACK_MS = 500 };
 
+/* A client that closes and reconnects at once can overtake the end of its own last session. */
+enum { SLOT_WAIT_MS = 500 };
+
+enum session_wait { WAITS_FOR_NOTHING, WAITS_FOR_POLICY, WAITS_FOR_SLOT };
+
+/* The supervisor's view of a session. */
+struct supervised {
+    TAILQ_ENTRY(supervised) in_list;
+    pid_t pid;
+    char id[32];
+    struct arrival arrival;
+    int64_t started_ms;
+    struct link_page *page;
+    struct channel channel;
+    struct asker asker;
+    const char *killed_because; /* NULL unless the supervisor has killed it */
+
+    enum session_wait wait;
+    int64_t waiting_since_ms;
+    char alias[MAX_ALIAS_BYTES + 1]; /* empty until it asks for one */
+    unsigned max_connections;
+    bool holds_slot;
+    struct snapshot *snapshot; /* the last that it was given before it asked for its alias */
+};
+
+static struct {
+    TAILQ_HEAD(, supervised) running; /* oldest first */
+    char run_id[9];                   /* starts each session's id */
+    uint64_t started;
+    struct session_totals ended;
+    struct string_list unguarded_aliases;
+    void (*on_room)(void);
+} sessions = {TAILQ_HEAD_INITIALIZER(sessions.running)};
+
+void sessions_prepare(void (*on_room)(void))
+{
+    text_hex(sessions.run_id, &(uint32_t){arc4random()}, sizeof(uint32_t));
+    sessions.on_room = on_room;
+}
+
+/* The time that the supervisor took does not count against the session. */
+static void end_wait(struct supervised *session, int64_t waited_ms)
+{
+    session->wait = WAITS_FOR_NOTHING;
+    session->started_ms += waited_ms;
+    if (session->page->deadline_ms)
+        session->page->deadline_ms += waited_ms;
+}
+
+static void try_policy(struct supervised *session)
+{
+    struct snapshot *current = policies_state()->current;
+    int64_t waited_ms = clock_ms() - session->waiting_since_ms;
+    struct buf head = {0};
+
+    if (policies_state()->generation == 0 && waited_ms < gateway.options->policy_wait_ms &&
+        !gateway.stop_by_ms)
+        return;
+    end_wait(session, waited_ms);
+    if (!session->alias[0])
+        policies_hold(&session->snapshot, current);
+    wire_put_u64(&head, policies_state()->generation);
+    wire_put_u32(&head, current ? (uint32_t)current->text.length : UINT32_MAX);
+    channel_send(&session->channel, LINK_POLICY, &head, current ? &current->text : NULL);
+}
+
+/* The console is counted apart, so that an agent cannot lock the operator out. */
+static bool has_free_slot(const struct supervised *session)
+{
+    const struct supervised *other;
+    unsigned taken = 0;
+
+    TAILQ_FOREACH (other, &sessions.running, in_list)
+        taken += other->holds_slot && other->arrival.is_operator == session->arrival.is_operator &&
+                 !strcasecmp(other->alias, session->alias);
+    return taken < session->max_connections;
+}
+
+static void try_slot(struct supervised *session)
+{
+    int64_t waited_ms = clock_ms() - session->waiting_since_ms;
+    struct buf head = {0};
+
+    session->holds_slot = has_free_slot(session);
+    if (!session->holds_slot && waited_ms < SLOT_WAIT_MS)
+        return;
+    end_wait(session, waited_ms);
+    buf_putc(&head, session->holds_slot ? 1 : 0);
+    channel_send(&session->channel, LINK_CLAIM, &head, NULL);
+}
+
+static void resume(struct supervised *session)
+{
+    if (session->wait == WAITS_FOR_POLICY)
+        try_policy(session);
+    else if (session->wait == WAITS_FOR_SLOT)
+        try_slot(session);
+}
+
+void sessions_resume(void)
+{
+    struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list)
+        resume(session);
+}
+
+static void begin_wait(struct supervised *session, enum session_wait wait)
+{
+    session->wait = wait;
+    session->waiting_since_ms = clock_ms();
+    resume(session);
+}
+
+static bool claim_alias(struct supervised *session, struct wire_reader *in)
+{
+    const char *alias = wire_get_string(in);
+
+    session->max_connections = wire_get_u32(in);
+    if (!wire_at_end(in) || session->alias[0] || !policy_valid_alias(alias))
+        return false;
+    snprintf(session->alias, sizeof session->alias, "%s", alias);
+    begin_wait(session, WAITS_FOR_SLOT);
+    sessions.on_room();
+    return true;
+}
+
+/* For a CancelRequest that followed a request for encryption. */
+static bool cancel_other(struct supervised *session, struct wire_reader *in)
+{
+    uint32_t pid = wire_get_u32(in), key = wire_get_u32(in);
+
+    if (!wire_at_end(in))
+        return false;
+    sessions_cancel(pid, key);
+    channel_send(&session->channel, LINK_CANCEL, NULL, NULL);
+    return true;
+}
+
+static bool report_no_cost_guard(struct wire_reader *in)
+{
+    struct string_list *reported = &sessions.unguarded_aliases;
+    const char *alias = wire_get_string(in);
+
+    if (!wire_at_end(in) || !policy_valid_alias(alias))
+        return false;
+    for (size_t i = 0; i < reported->count; i++)
+        if (!strcasecmp(reported->items[i], alias))
+            return true;
+    const char *copy = arena_strdup(&gateway.arena, alias);
+    *ARENA_PUSH(&gateway.arena, reported->items, reported->count) = copy;
+    log_line(LOG_LEVEL_WARNING,
+             "alias %s has no cost guard, since its engine gives no usable plan; the timeout and "
+             "the row cap still apply",
+             alias);
+    return true;
+}
+
+/* A session runs host drivers, so what it asks is not trusted. */
+static bool on_request(void *owner, struct wire_message *message)
+{
+    struct supervised *session = owner;
+
+    switch (message->type) {
+    case LINK_POLICY:
+        begin_wait(session, WAITS_FOR_POLICY);
+        return true;
+    case LINK_CLAIM:
+        return claim_alias(session, &message->body);
+    case LINK_CANCEL:
+        return cancel_other(session, &message->body);
+    case LINK_NO_COST_GUARD:
+        return report_no_cost_guard(&message->body);
+    case LINK_ASK:
+        return approvals_ask(&session->asker, message->body);
+    case LINK_WITHDRAW:
+        approvals_withdraw(&session->asker, "the client cancelled or left");
+        channel_send(&session->channel, LINK_WITHDRAW, NULL, NULL);
+        return true;
+    case LINK_WAKE:
+        channel_send(&session->channel, LINK_WAKE, NULL, NULL);
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void free_session(struct supervised *session)
 {
-    TAILQ_REMOVE(&session->gateway->sessions, session, in_gateway);
+    TAILQ_REMOVE(&sessions.running, session, in_list);
     channel_close(&session->channel);
     policies_hold(&session->snapshot, NULL);
     munmap(session->page, sizeof *session->page);
@@ -31,7 +226,7 @@ static void release_slot(struct supervised *session)
 {
     session->holds_slot = false;
     session->wait = WAITS_FOR_NOTHING;
-    requests_resume(session->gateway);
+    sessions_resume();
 }
 
 /* A session that has not finished keeps its slot until its process is gone. */
@@ -39,14 +234,14 @@ static void on_link_closed(void *owner)
 {
     struct supervised *session = owner;
 
-    approvals_withdraw(session, "its session ended");
+    approvals_withdraw(&session->asker, "its session ended");
     if (session->page->finished)
         release_slot(session);
     else if (!session->page->deadline_ms)
         session->page->deadline_ms = clock_ms() + CANCEL_GRACE_MS;
 }
 
-static struct supervised *new_session(struct gateway *gateway, const struct arrival *arrival)
+static struct supervised *new_session(const struct arrival *arrival)
 {
     struct link_page *page =
         mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -55,33 +250,31 @@ static struct supervised *new_session(struct gateway *gateway, const struct arri
         return NULL;
     struct supervised *session = memory_alloc(sizeof *session);
     *session = (struct supervised){
-        .gateway = gateway,
         .arrival = *arrival,
         .started_ms = clock_ms(),
         .page = page,
-        .channel = {.on_message = requests_handle, .on_closed = on_link_closed, .owner = session},
+        .channel = {.on_message = on_request, .on_closed = on_link_closed, .owner = session},
+        .asker = {session->id, session->alias, session->arrival.client, page, &session->channel},
     };
-    snprintf(session->id, sizeof session->id, "%s-%" PRIu64, gateway->run_id,
-             ++gateway->sessions_started);
-    policies_hold(&session->snapshot, gateway->policies.current);
-    page->policy_generation = gateway->policies.generation;
+    snprintf(session->id, sizeof session->id, "%s-%" PRIu64, sessions.run_id, ++sessions.started);
+    policies_hold(&session->snapshot, policies_state()->current);
+    page->policy_generation = policies_state()->generation;
     page->cancel_key = arc4random();
     page->deadline_ms = session->started_ms + MAX_STARTUP_MS + STARTUP_SLACK_MS;
-    TAILQ_INSERT_TAIL(&gateway->sessions, session, in_gateway);
+    TAILQ_INSERT_TAIL(&sessions.running, session, in_list);
     return session;
 }
 
 static _Noreturn void run_session(const struct supervised *session, int client_fd, int link_fd)
 {
-    const struct gateway *gateway = session->gateway;
     struct link link = {
         .fd = link_fd,
         .page = session->page,
         .policy = session->snapshot ? session->snapshot->policy : NULL,
-        .generation = gateway->policies.generation,
+        .generation = policies_state()->generation,
     };
 
-    child_limit_memory(gateway->options->session_memory);
+    child_limit_memory(gateway.options->session_memory);
     log_set_session(session->id);
     int status = session_main(&(struct session_setup){
         .fd = client_fd,
@@ -90,8 +283,8 @@ static _Noreturn void run_session(const struct supervised *session, int client_f
         .is_operator = session->arrival.is_operator,
         .is_local = session->arrival.is_local,
         .link = &link,
-        .audit = gateway->audit,
-        .security = gateway->security,
+        .audit = gateway.audit,
+        .security = gateway.security,
     });
     arena_free(&link.arena);
     child_exit(status);
@@ -101,19 +294,19 @@ static bool fork_session(struct supervised *session, int link_fd)
 {
     int kept[] = {session->arrival.fd, link_fd};
 
-    session->pid = child_fork("levee-session", session->gateway->audit, kept, COUNT_OF(kept));
+    session->pid = child_fork("levee-session", gateway.audit, kept, COUNT_OF(kept));
     if (session->pid == 0)
         run_session(session, kept[0], kept[1]);
     return session->pid > 0;
 }
 
-int sessions_start(struct gateway *gateway, const struct arrival *arrival)
+int sessions_start(const struct arrival *arrival)
 {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    struct supervised *session = new_session(gateway, arrival);
+    struct supervised *session = new_session(arrival);
     bool forked = session && fork_session(session, ends[1]);
     int error = errno;
 
@@ -125,7 +318,7 @@ int sessions_start(struct gateway *gateway, const struct arrival *arrival)
         return error;
     }
     madvise(session->page, sizeof *session->page, MADV_DONTFORK);
-    channel_open(&session->channel, gateway->loop, ends[0]);
+    channel_open(&session->channel, gateway.loop, ends[0]);
     log_line(LOG_LEVEL_DEBUG, "session %s: process %d serves %s", session->id, session->pid,
              arrival->client);
     return 0;
@@ -136,12 +329,12 @@ static bool is_stranger(const struct supervised *session)
     return !session->alias[0] && !session->arrival.is_operator && !session->page->established;
 }
 
-size_t sessions_count_strangers(const struct gateway *gateway)
+size_t sessions_count_strangers(void)
 {
     const struct supervised *session;
     size_t count = 0;
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway)
+    TAILQ_FOREACH (session, &sessions.running, in_list)
         count += is_stranger(session);
     return count;
 }
@@ -154,11 +347,11 @@ static void kill_session(struct supervised *session, const char *because)
     kill(session->pid, SIGKILL);
 }
 
-void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t before_ms)
+void sessions_evict_strangers(size_t count, int64_t before_ms)
 {
-    for (struct supervised *session = TAILQ_FIRST(&gateway->sessions);
+    for (struct supervised *session = TAILQ_FIRST(&sessions.running);
          count > 0 && session && session->started_ms < before_ms;
-         session = TAILQ_NEXT(session, in_gateway)) {
+         session = TAILQ_NEXT(session, in_list)) {
         if (!is_stranger(session) || session->wait != WAITS_FOR_NOTHING)
             continue;
         count--;
@@ -169,27 +362,26 @@ void sessions_evict_strangers(struct gateway *gateway, size_t count, int64_t bef
     }
 }
 
-void sessions_cancel(struct gateway *gateway, uint32_t pid, uint32_t key)
+void sessions_cancel(uint32_t pid, uint32_t key)
 {
     const struct supervised *session;
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway)
+    TAILQ_FOREACH (session, &sessions.running, in_list)
         if ((uint32_t)session->pid == pid && session->page->cancel_key == key)
             kill(session->pid, SIGNAL_CANCEL);
 }
 
-void sessions_signal_all(struct gateway *gateway, int signal_number)
+void sessions_signal_all(int signal_number)
 {
     const struct supervised *session;
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway)
+    TAILQ_FOREACH (session, &sessions.running, in_list)
         kill(session->pid, signal_number);
 }
 
 /* Writes the disconnect record that the session could not. */
 static void record_loss(const struct supervised *session, int status)
 {
-    struct gateway *gateway = session->gateway;
     struct buf detail = {0};
 
     if (session->killed_because)
@@ -207,36 +399,37 @@ static void record_loss(const struct supervised *session, int status)
         .reason = session->killed_because ? "session_killed" : "session_crashed",
         .detail = buf_text(&detail),
     };
-    if (!audit_append(gateway->audit, &record, AUDIT_WRITTEN))
+    if (!audit_append(gateway.audit, &record, AUDIT_WRITTEN))
         log_line(LOG_LEVEL_ERROR, "session %s: its end could not be recorded", session->id);
-    gateway->sessions_lost++;
+    sessions.ended.lost++;
     buf_free(&detail);
 }
 
 static void end_session(struct supervised *session, int status)
 {
-    struct gateway *gateway = session->gateway;
     /* A flood of strangers must not fill the trail. One that crashes is worth knowing of. */
     bool unremarkable = is_stranger(session) && (session->killed_because || WIFEXITED(status));
 
-    approvals_withdraw(session, "its session ended");
+    approvals_withdraw(&session->asker, "its session ended");
     if (!session->page->finished && !unremarkable) {
         record_loss(session, status);
-        orphans_add(session);
+        if (session->page->backend_id && session->snapshot && session->alias[0])
+            orphans_add(session->id, session->snapshot, session->alias,
+                        session->arrival.is_operator, session->page->backend_id);
     }
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        gateway->metrics[i] += session->page->metrics[i];
-    gateway->metrics[METRIC_CONNECTIONS_REFUSED] +=
+        sessions.ended.metrics[i] += session->page->metrics[i];
+    sessions.ended.metrics[METRIC_CONNECTIONS_REFUSED] +=
         unremarkable && (session->killed_because || session->page->evicted);
     release_slot(session);
     free_session(session);
 }
 
-bool sessions_reap(struct gateway *gateway, pid_t pid, int status)
+bool sessions_reap(pid_t pid, int status)
 {
     struct supervised *session;
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway) {
+    TAILQ_FOREACH (session, &sessions.running, in_list) {
         if (session->pid == pid) {
             end_session(session, status);
             return true;
@@ -245,17 +438,50 @@ bool sessions_reap(struct gateway *gateway, pid_t pid, int status)
     return false;
 }
 
-void sessions_tick(struct gateway *gateway, int64_t now_ms)
+void sessions_tick(int64_t now_ms)
 {
     struct supervised *session;
 
-    TAILQ_FOREACH (session, &gateway->sessions, in_gateway) {
+    TAILQ_FOREACH (session, &sessions.running, in_list) {
         int64_t deadline_ms = session->page->deadline_ms;
 
-        if (gateway->stop_by_ms && now_ms >= gateway->stop_by_ms)
+        if (gateway.stop_by_ms && now_ms >= gateway.stop_by_ms)
             kill_session(session, "it did not stop with the gateway");
         else if (deadline_ms && now_ms >= deadline_ms && session->wait == WAITS_FOR_NOTHING)
             kill_session(session, session->page->established ? "it passed its deadline"
                                                              : "it did not start up in time");
     }
+}
+
+void sessions_bind_policy(void)
+{
+    struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list)
+        session->page->policy_generation = policies_state()->generation;
+}
+
+void sessions_visit(void (*visit)(const struct session_summary *session, void *context),
+                    void *context)
+{
+    const struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list)
+        visit(&(struct session_summary){session->alias, session->arrival.is_operator,
+                                        session->holds_slot},
+              context);
+}
+
+struct session_totals sessions_totals(void)
+{
+    struct session_totals totals = sessions.ended;
+    const struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list) {
+        totals.running++;
+        totals.open += session->holds_slot;
+        for (size_t i = 0; i < METRIC_COUNT; i++)
+            totals.metrics[i] += session->page->metrics[i];
+    }
+    return totals;
 }

@@ -1,9 +1,18 @@
 /* Starts the gateway's parts, runs the loop, and stops them again. */
+#include "proxy/gateway/supervisor/supervisor.h"
+
 #include "base/clock.h"
-#include "base/text.h"
 #include "proxy/common/log.h"
+#include "proxy/common/policy_watch.h"
+#include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/child.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/helpers.h"
+#include "proxy/gateway/supervisor/lobby.h"
+#include "proxy/gateway/supervisor/operators.h"
+#include "proxy/gateway/supervisor/orphans.h"
+#include "proxy/gateway/supervisor/policies.h"
+#include "proxy/gateway/supervisor/sessions.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,63 +22,63 @@
 
 /* Sessions get the time to cancel, and a little more to write their last records. */
 enum { STOP_MS = CANCEL_GRACE_MS + 500 };
+enum { TICK_MS = POLICY_WATCH_INTERVAL_MS };
 
-static void stop_when_empty(struct gateway *gateway)
+struct gateway gateway;
+
+static void stop_when_empty(void)
 {
-    if (gateway->stop_by_ms && TAILQ_EMPTY(&gateway->sessions) && TAILQ_EMPTY(&gateway->orphans))
-        ev_break(gateway->loop, EVBREAK_ALL);
+    if (gateway.stop_by_ms && !sessions_totals().running && !orphans_remain())
+        ev_break(gateway.loop, EVBREAK_ALL);
 }
 
-static void begin_stop(struct gateway *gateway)
+static void begin_stop(void)
 {
-    if (gateway->stop_by_ms)
+    if (gateway.stop_by_ms)
         return;
     log_line(LOG_LEVEL_INFO, "stopping");
-    gateway->stop_by_ms = clock_ms() + STOP_MS;
-    lobby_close(gateway);
-    sessions_signal_all(gateway, SIGNAL_SHUTDOWN);
-    requests_resume(gateway);
+    gateway.stop_by_ms = clock_ms() + STOP_MS;
+    lobby_close();
+    sessions_signal_all(SIGNAL_SHUTDOWN);
+    sessions_resume();
 }
 
-static void reap_children(struct gateway *gateway)
+static void reap_children(void)
 {
     int status;
 
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (!sessions_reap(gateway, pid, status) && !orphans_reap(gateway, pid, status))
-            helpers_reap(gateway, pid, status);
-    lobby_admit(gateway);
+        if (!sessions_reap(pid, status) && !orphans_reap(pid, status))
+            helpers_reap(pid, status);
+    lobby_admit();
 }
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
-    struct gateway *gateway = ev_userdata(loop);
-
-    (void)events;
+    (void)loop, (void)events;
     if (watcher->signum == SIGCHLD)
-        reap_children(gateway);
+        reap_children();
     else if (watcher->signum == SIGHUP)
-        policies_reload(gateway);
+        policies_reload();
     else
-        begin_stop(gateway);
-    stop_when_empty(gateway);
+        begin_stop();
+    stop_when_empty();
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct gateway *gateway = ev_userdata(loop);
     int64_t now_ms = clock_ms();
 
-    (void)timer, (void)events;
-    policies_tick(gateway, now_ms);
-    requests_resume(gateway);
-    sessions_tick(gateway, now_ms);
-    orphans_tick(gateway, now_ms);
-    approvals_tick(gateway, now_ms);
-    lobby_tick(gateway, now_ms);
-    operators_tick(gateway, now_ms);
-    helpers_tick(gateway, now_ms);
-    stop_when_empty(gateway);
+    (void)loop, (void)timer, (void)events;
+    policies_tick(now_ms);
+    sessions_resume();
+    sessions_tick(now_ms);
+    orphans_tick(now_ms);
+    approvals_tick(now_ms);
+    lobby_tick(now_ms);
+    operators_tick(now_ms);
+    helpers_tick(now_ms);
+    stop_when_empty();
 }
 
 /* libev would abort, though a shortage of descriptors or memory passes. */
@@ -79,100 +88,97 @@ static void on_loop_error(const char *what)
     sleep(1);
 }
 
-static bool open_loop(struct gateway *gateway, struct fault *fault)
+static bool open_loop(struct fault *fault)
 {
-    gateway->loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_SIGNALFD);
-    if (!gateway->loop)
+    gateway.loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_SIGNALFD);
+    if (!gateway.loop)
         return fault_set(fault, "58000", "cannot start the event loop: %s", strerror(errno));
-    ev_set_userdata(gateway->loop, gateway);
     ev_set_syserr_cb(on_loop_error);
     return true;
 }
 
-static bool load_security(struct gateway *gateway, struct fault *fault)
+static bool load_security(struct fault *fault)
 {
-    const struct endpoints *endpoints = &gateway->lobby.endpoints;
-    struct security_options options = gateway->options->security;
+    const struct endpoints *endpoints = &lobby_state()->endpoints;
+    struct security_options options = gateway.options->security;
     const char *exposed = NULL;
 
     for (size_t i = 0; i < endpoints->count; i++)
         if (!endpoints->items[i].is_local)
             exposed = endpoints->items[i].name;
     options.has_network_listener = exposed;
-    gateway->security = security_load(&options, fault);
-    if (gateway->security && exposed && !security_covers_network(gateway->security))
+    gateway.security = security_load(&options, fault);
+    if (gateway.security && exposed && !security_covers_network(gateway.security))
         return fault_set(fault, "28000",
                          "%s can be reached from the network, so clients must prove who they are: "
                          "give --tls-cert and --tls-key with --tls-client-ca or --clients, or "
                          "--trust-network if only the sandbox can reach it",
                          exposed);
-    return gateway->security;
+    return gateway.security;
 }
 
-static bool start_parts(struct gateway *gateway, struct fault *fault)
+static void announce_policy(void)
 {
-    const struct supervisor_options *options = gateway->options;
-
-    return sockets_prepare_state(options->state, fault) &&
-           (gateway->audit = audit_open(&options->audit, fault)) && lobby_open(gateway, fault) &&
-           load_security(gateway, fault) && operators_open(gateway, fault) &&
-           helpers_start(gateway, fault) && policies_start(gateway, fault);
+    sessions_signal_all(SIGNAL_NEW_POLICY);
+    sessions_resume();
 }
 
-static void stop_parts(struct gateway *gateway)
+static bool start_parts(struct fault *fault)
 {
-    lobby_close(gateway);
-    operators_close(gateway);
-    helpers_stop(gateway);
-    approvals_free(gateway);
-    policies_hold(&gateway->policies.current, NULL);
-    if (gateway->audit)
-        audit_close(gateway->audit);
-    if (gateway->security)
-        security_free(gateway->security);
+    if (!sockets_prepare_state(gateway.options->state, fault))
+        return false;
+    gateway.audit = audit_open(&gateway.options->audit, fault);
+    if (!gateway.audit || !lobby_open(fault) || !load_security(fault) || !operators_open(fault))
+        return false;
+    if (!helpers_start(approvals_synced, fault))
+        return false;
+    return policies_start(sessions_bind_policy, announce_policy, fault);
 }
 
-static void serve(struct gateway *gateway)
+static void stop_parts(void)
 {
-    const struct endpoints *endpoints = &gateway->lobby.endpoints;
+    lobby_close();
+    operators_close();
+    helpers_stop();
+    approvals_free();
+    policies_stop();
+    audit_close(gateway.audit);
+    if (gateway.security)
+        security_free(gateway.security);
+}
+
+static void serve(void)
+{
+    const struct endpoints *endpoints = &lobby_state()->endpoints;
     ev_timer tick;
 
     for (size_t i = 1; i < endpoints->count; i++)
         log_line(LOG_LEVEL_INFO, "listening on %s", endpoints->items[i].name);
-    ev_now_update(gateway->loop);
+    ev_now_update(gateway.loop);
     ev_timer_init(&tick, on_tick, TICK_MS / 1000.0, TICK_MS / 1000.0);
-    ev_timer_start(gateway->loop, &tick);
-    ev_run(gateway->loop, 0);
-    ev_timer_stop(gateway->loop, &tick);
+    ev_timer_start(gateway.loop, &tick);
+    ev_run(gateway.loop, 0);
+    ev_timer_stop(gateway.loop, &tick);
 }
 
 bool supervisor_run(const struct supervisor_options *options, struct fault *fault)
 {
     static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
     ev_signal signals[COUNT_OF(signal_numbers)];
-    struct gateway gateway = {
-        .options = options,
-        .started_ms = clock_ms(),
-        .revision = 1,
-        .lobby = {.guests = TAILQ_HEAD_INITIALIZER(gateway.lobby.guests), .spare_fd = -1},
-        .approvals.open = TAILQ_HEAD_INITIALIZER(gateway.approvals.open),
-        .sessions = TAILQ_HEAD_INITIALIZER(gateway.sessions),
-        .orphans = TAILQ_HEAD_INITIALIZER(gateway.orphans),
-        .operators = TAILQ_HEAD_INITIALIZER(gateway.operators),
-    };
 
-    text_hex(gateway.run_id, &(uint32_t){arc4random()}, sizeof(uint32_t));
+    gateway = (struct gateway){.options = options, .started_ms = clock_ms(), .revision = 1};
+    sessions_prepare(lobby_admit);
     child_prepare();
-    if (!open_loop(&gateway, fault))
+    if (!open_loop(fault))
         return false;
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         ev_signal_init(&signals[i], on_signal, signal_numbers[i]);
         ev_signal_start(gateway.loop, &signals[i]);
     }
-    bool started = start_parts(&gateway, fault);
+    bool started = start_parts(fault);
     if (started)
-        serve(&gateway);
-    stop_parts(&gateway);
+        serve();
+    stop_parts();
     /* The signal watchers are not stopped: that would unblock a second SIGTERM on the way out. */
     ev_loop_destroy(gateway.loop);
     arena_free(&gateway.arena);

@@ -1,0 +1,19 @@
+/* Connections that have no process yet. */
+#pragma once
+
+#include "proxy/gateway/supervisor/sockets.h"
+
+struct lobby_state {
+    struct endpoints endpoints; /* the console's is the first */
+    size_t guest_count;
+    uint64_t refused;
+};
+
+const struct lobby_state *lobby_state(void);
+MUST_CHECK bool lobby_open(struct fault *fault);
+/* accept(), with the spare descriptor if need be. */
+int lobby_accept(int listener);
+/* Starts sessions for as many ready connections as there is room for. */
+void lobby_admit(void);
+void lobby_tick(int64_t now_ms);
+void lobby_close(void);
