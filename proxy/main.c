@@ -1,7 +1,9 @@
 /* The `levee` binary: picks the subcommand. */
 #include "base/macros.h"
+#include "base/memory.h"
 #include "proxy/tools/commands/commands.h"
 
+#include <cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +49,26 @@ static void print_help(FILE *out)
           out);
 }
 
+/* cJSON would leave out the member that it has no memory for, and give a short answer. */
+static void *allocate_json(size_t size)
+{
+    return memory_resize(NULL, 1, size);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    static char name[32];
+
+    snprintf(name, sizeof name, "levee %s", command->name);
+    argv[0] = name;
+    cJSON_InitHooks(&(cJSON_Hooks){allocate_json, free});
+    int status = command->run(argc, argv);
+    if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout)))
+        return status;
+    fprintf(stderr, "%s: cannot write its output\n", name);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -61,14 +83,9 @@ int main(int argc, char **argv)
         puts("levee " LEVEE_VERSION);
         return EXIT_SUCCESS;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!strcmp(argv[1], commands[i].name)) {
-            static char name[32];
-            snprintf(name, sizeof name, "levee %s", commands[i].name);
-            argv[1] = name;
-            return commands[i].run(argc - 1, argv + 1);
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (!strcmp(argv[1], commands[i].name))
+            return run(&commands[i], argc - 1, argv + 1);
     fputs("levee: unknown command; 'levee --help' lists them\n", stderr);
     return EXIT_USAGE;
 }

@@ -74,7 +74,10 @@ void log_line(enum log_level level, const char *format, ...)
                    buf_text(&message));
     else
         buf_printf(&line, "%s %s %s\n", when, levels[level], buf_text(&message));
-    fputs(buf_text(&line), stderr);
+    if (message.failed || line.failed)
+        dropped++;
+    else
+        fputs(buf_text(&line), stderr);
     buf_free(&message);
     buf_free(&line);
 }

@@ -49,8 +49,7 @@ static bool read_uri(const char *uri, struct arena *arena, struct typed_dsn *dsn
     buf_put(&out, uri, (size_t)((colon ? colon : host) - uri));
     buf_put(&out, host, (size_t)(query - host));
     put_query_without_password(&out, query);
-    dsn->host_dsn = arena_strdup(arena, buf_text(&out));
-    buf_free(&out);
+    dsn->host_dsn = arena_keep(arena, &out);
 
     /* libpq would take the rest of a password with a bare @ or / for the host or the database. */
     if ((host < query && memchr(host + 1, '@', (size_t)(query - host - 1))) ||
@@ -79,9 +78,8 @@ static bool read_connection_string(const char *text, struct arena *arena, struct
         if (strcasecmp(attribute->key, "PWD") != 0 && strcasecmp(attribute->key, "Password") != 0)
             buf_printf(&out, "%s%s=%s", out.length ? ";" : "", attribute->key, attribute->written);
     }
-    dsn->host_dsn = arena_strdup(arena, buf_text(&out));
+    dsn->host_dsn = arena_keep(arena, &out);
     dsn->password = source.password[0] ? source.password : NULL;
-    buf_free(&out);
     return true;
 }
 

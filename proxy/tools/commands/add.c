@@ -4,9 +4,9 @@
 #include "proxy/common/paths.h"
 #include "proxy/tools/add/dsn.h"
 #include "proxy/tools/add/edit.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,28 +43,7 @@ static const char help[] =
     "  levee add sales postgresql://agent@db/sales --deny-table credit_cards\n"
     "  levee add dev 'DSN=App-Dev;UID=agent' --access super --password-file ~/app-dev.pw\n";
 
-static const struct option options[] = {
-    {"policy", required_argument, NULL, 'p'},
-    {"state", required_argument, NULL, 'S'},
-    {"no-test", no_argument, NULL, 'n'},
-    {"access", required_argument, NULL, 'a'},
-    {"permissions", required_argument, NULL, 'm'},
-    {"read-only", no_argument, NULL, 'r'},
-    {"allow-table", required_argument, NULL, 'A'},
-    {"deny-table", required_argument, NULL, 'D'},
-    {"max-rows", required_argument, NULL, 'x'},
-    {"dialect", required_argument, NULL, 'd'},
-    {"ask-password", no_argument, NULL, 'W'},
-    {"password-file", required_argument, NULL, 'F'},
-    {"password-env", required_argument, NULL, 'E'},
-    {"password-command", required_argument, NULL, 'C'},
-    {"password-keychain", required_argument, NULL, 'K'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 struct addition {
-    struct arena arena;
     const char *path, *alias;
     cJSON *rule;
     bool skip_test, ask;
@@ -116,55 +95,63 @@ static const char *absolute_path(const char *path, struct arena *arena)
     return path;
 }
 
-/* Values are checked later, by the policy's own rules. */
-static void take_option(struct addition *addition, int option, const char *value)
+static void append_each(cJSON *rule, const char *group, const char *key,
+                        const struct string_list *values)
 {
-    struct arena *arena = &addition->arena;
-    cJSON *rule = addition->rule, *number;
+    for (size_t i = 0; i < values->count; i++)
+        append_words(group ? object_member(rule, group) : rule, key, values->items[i],
+                     command_arena());
+}
 
-    switch (option) {
-    case 'p':
-        addition->path = value;
-        break;
-    case 'n':
-        addition->skip_test = true;
-        break;
-    case 'W':
-        addition->ask = true;
-        break;
-    case 'a':
-    case 'd':
-        set_member(rule, option == 'a' ? "access" : "dialect", cJSON_CreateString(value));
-        break;
-    case 'm':
-        append_words(rule, "permissions", value, arena);
-        break;
-    case 'r':
-        set_member(rule, "readOnly", cJSON_CreateTrue());
-        break;
-    case 'A':
-    case 'D':
-        append_words(object_member(rule, "tables"), option == 'A' ? "allow" : "deny", value, arena);
-        break;
-    case 'x':
-        number = cJSON_ParseWithOpts(value, NULL, true);
-        set_member(rule, "maxRowsPerQuery", number ? number : cJSON_CreateString(value));
-        break;
-    case 'F':
-        set_password_source(addition, "file", cJSON_CreateString(absolute_path(value, arena)));
-        break;
-    case 'E':
-    case 'K':
-        set_password_source(addition, option == 'E' ? "env" : "keychain",
-                            cJSON_CreateString(value));
-        break;
-    case 'C':
+/* Returns the operands. Values are checked later, by the policy's own rules. */
+static struct string_list read_flags(struct addition *addition, int argc, char **argv)
+{
+    const char *access = "queries", *dialect = NULL, *rows = NULL, *unused_state;
+    const char *file = NULL, *variable = NULL, *command = NULL, *keychain = NULL;
+    struct string_list permissions = {0}, allowed = {0}, denied = {0};
+    bool read_only = false;
+    const struct flag flags[] = {
+        {"policy", &addition->path},
+        {"state", &unused_state},
+        {"no-test", .is_given = &addition->skip_test},
+        {"access", &access},
+        {"permissions", .list = &permissions},
+        {"read-only", .is_given = &read_only},
+        {"allow-table", .list = &allowed},
+        {"deny-table", .list = &denied},
+        {"max-rows", &rows},
+        {"dialect", &dialect},
+        {"ask-password", .is_given = &addition->ask},
+        {"password-file", &file},
+        {"password-env", &variable},
+        {"password-command", &command},
+        {"password-keychain", &keychain},
+        {0},
+    };
+    struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
+    cJSON *rule = addition->rule, *number = cJSON_ParseWithOpts(rows, NULL, true);
+
+    cJSON_AddStringToObject(rule, "access", access);
+    append_each(rule, NULL, "permissions", &permissions);
+    if (read_only)
+        cJSON_AddTrueToObject(rule, "readOnly");
+    append_each(rule, "tables", "allow", &allowed);
+    append_each(rule, "tables", "deny", &denied);
+    if (rows)
+        set_member(rule, "maxRowsPerQuery", number ? number : cJSON_CreateString(rows));
+    if (dialect)
+        cJSON_AddStringToObject(rule, "dialect", dialect);
+    if (file)
+        set_password_source(addition, "file",
+                            cJSON_CreateString(absolute_path(file, command_arena())));
+    if (variable)
+        set_password_source(addition, "env", cJSON_CreateString(variable));
+    if (command)
         set_password_source(addition, "command",
-                            cJSON_CreateStringArray((const char *[]){"sh", "-c", value}, 3));
-        break;
-    default:
-        break;
-    }
+                            cJSON_CreateStringArray((const char *[]){"sh", "-c", command}, 3));
+    if (keychain)
+        set_password_source(addition, "keychain", cJSON_CreateString(keychain));
+    return operands;
 }
 
 /* As the gateway will read it; NULL if that would draw so much as a warning. */
@@ -172,9 +159,9 @@ static const struct policy_rule *load_rule(struct addition *addition)
 {
     char *printed = cJSON_PrintUnformatted(addition->rule);
     const char *text =
-        arena_printf(&addition->arena, "{\"proxies\":{\"odbc\":{\"rules\":[%s]}}}", printed);
+        arena_printf(command_arena(), "{\"proxies\":{\"odbc\":{\"rules\":[%s]}}}", printed);
     struct policy_notes notes;
-    const struct policy *policy = policy_load(text, strlen(text), &addition->arena, &notes);
+    const struct policy *policy = policy_load(text, strlen(text), command_arena(), &notes);
 
     cJSON_free(printed);
     for (size_t i = 0; i < notes.count; i++) {
@@ -197,7 +184,7 @@ static bool complete_rule(struct addition *addition, const char *source)
     struct typed_dsn dsn;
     const char *access = cJSON_GetStringValue(cJSON_GetObjectItem(addition->rule, "access"));
 
-    if (!add_read_dsn(source, &addition->arena, &dsn, &addition->fault))
+    if (!add_read_dsn(source, command_arena(), &dsn, &addition->fault))
         return false;
     unsigned given = addition->password_sources + addition->ask + (dsn.password != NULL);
     if (given > 1 && (given > 2 || addition->password_sources != 1 || !keychain_name(addition)))
@@ -205,8 +192,10 @@ static bool complete_rule(struct addition *addition, const char *source)
                          "give the password in one way only: in SOURCE, or by one option");
     if (dsn.password)
         buf_puts(&addition->typed, dsn.password);
+    if (addition->typed.failed)
+        return fault_set(&addition->fault, "53200", "out of memory");
     if (!strcasecmp(access, "super") && !cJSON_HasObjectItem(addition->rule, "permissions"))
-        append_words(addition->rule, "permissions", "data", &addition->arena);
+        append_words(addition->rule, "permissions", "data", command_arena());
     set_member(addition->rule, "alias", cJSON_CreateString(addition->alias));
     set_member(addition->rule, "hostDsn", cJSON_CreateString(dsn.host_dsn));
     return true;
@@ -218,7 +207,7 @@ static bool ask_password(struct addition *addition)
     size_t capacity = 0;
     char *answer =
         isatty(STDIN_FILENO)
-            ? getpass(arena_printf(&addition->arena, "Password for %s: ", addition->alias))
+            ? getpass(arena_printf(command_arena(), "Password for %s: ", addition->alias))
         : getline(&line, &capacity, stdin) > 0 ? line
                                                : NULL;
 
@@ -285,41 +274,28 @@ static int fail(const struct addition *addition, int status)
     text_put_visible(&shown, addition->fault.message, strlen(addition->fault.message),
                      TEXT_KEEP_LINES);
     fflush(stdout);
-    fprintf(stderr, "levee add: %s\n%s\n", buf_text(&shown),
+    fprintf(stderr, "levee add: %s\n%s\n", arena_keep(command_arena(), &shown),
             status == EXIT_USAGE ? "Try 'levee add --help'." : "The policy is unchanged.");
-    buf_free(&shown);
     return status;
 }
 
 static int add(struct addition *addition, int argc, char **argv)
 {
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == 'h') {
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (option == '?') {
-            fputs("Try 'levee add --help'.\n", stderr);
-            return EXIT_USAGE;
-        }
-        take_option(addition, option, optarg);
-    }
-    if (argc - optind != 2) {
-        fault_set(&addition->fault, "22023",
-                  "give an alias and a data source; quote one that holds ';'");
-        return fail(addition, EXIT_USAGE);
-    }
-    addition->alias = argv[optind];
+    struct string_list operands = read_flags(addition, argc, argv);
+
+    if (operands.count != 2)
+        command_refuse("give an alias and a data source; quote one that holds ';'");
+    addition->alias = operands.items[0];
     const struct policy_rule *rule =
-        complete_rule(addition, argv[optind + 1]) ? load_rule(addition) : NULL;
+        complete_rule(addition, operands.items[1]) ? load_rule(addition) : NULL;
     if (!rule)
         return fail(addition, EXIT_USAGE);
 
-    const char *path = paths_policy(addition->path, &addition->arena);
-    if (!add_check_rule(path, addition->rule, &addition->arena, &addition->fault) ||
+    const char *path = paths_policy(addition->path, command_arena());
+    if (!add_check_rule(path, addition->rule, command_arena(), &addition->fault) ||
         (addition->ask && !ask_password(addition)) ||
         (!addition->skip_test && !test_connection(addition, rule)) || !store_password(addition) ||
-        !add_write_rule(path, addition->rule, &addition->arena, &addition->fault))
+        !add_write_rule(path, addition->rule, command_arena(), &addition->fault))
         return fail(addition, EXIT_FAILURE);
     printf("Added %s to %s.\nWhile 'levee serve' runs, agents reach it with: psql -h 127.0.0.1 -p "
            "5544 %s\n",
@@ -329,12 +305,10 @@ static int add(struct addition *addition, int argc, char **argv)
 
 int command_add(int argc, char **argv)
 {
-    struct addition addition = {
-        .rule = cJSON_Parse("{\"alias\": \"\", \"hostDsn\": \"\", \"access\": \"queries\"}")};
+    struct addition addition = {.rule = cJSON_Parse("{\"alias\": \"\", \"hostDsn\": \"\"}")};
     int status = add(&addition, argc, argv);
 
     buf_wipe(&addition.typed);
     cJSON_Delete(addition.rule);
-    arena_free(&addition.arena);
     return status;
 }

@@ -1,6 +1,7 @@
 /* `levee approvals`, `levee approve` and `levee reject`. */
 #include "proxy/tools/commands/approvals_watch.h"
 #include "proxy/tools/commands/card_view.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/operator_flags.h"
 
@@ -67,8 +68,9 @@ static bool print_json(struct control *control, bool follow, struct fault *fault
 
         if (cards)
             overview_put_json(&line, cards);
-        going = overview && ((fputs(buf_text(&line), stdout) >= 0 && fflush(stdout) == 0) ||
-                             fault_set(fault, "58030", "cannot write its output"));
+        going = overview;
+        if (going && (line.failed || fputs(buf_text(&line), stdout) < 0 || fflush(stdout) != 0))
+            going = fault_set(fault, "58030", "cannot write its output");
         seen = overview_number(cJSON_GetObjectItem(overview, "status"), "revision");
         buf_free(&line);
         cJSON_Delete(overview);
@@ -79,19 +81,17 @@ static bool print_json(struct control *control, bool follow, struct fault *fault
 /* The token stands in the fragment, which a browser sends to no server and no proxy. */
 static bool print_link_to(const char *address, const char *state, struct fault *fault)
 {
-    struct buf path = {0};
+    const char *path = arena_printf(command_arena(), "%s/" PAGE_TOKEN_FILE, state);
     char token[128];
 
-    buf_printf(&path, "%s/" PAGE_TOKEN_FILE, state);
-    FILE *file = fopen(buf_text(&path), "re");
+    FILE *file = fopen(path, "re");
     bool read = file && fgets(token, sizeof token, file);
     if (read)
         printf("http://%s/#token=%s", address, token);
     else
-        fault_set(fault, "58030", "cannot read %s: %s", buf_text(&path), strerror(errno));
+        fault_set(fault, "58030", "cannot read %s: %s", path, strerror(errno));
     if (file)
         fclose(file);
-    buf_free(&path);
     return read;
 }
 
@@ -114,11 +114,11 @@ static bool list(const struct operator_request *request, struct fault *fault)
 
     if (!control_connect(&control, request->state, fault))
         return false;
-    if (request->flags & FLAG_PAGE)
+    if (request->page)
         succeeded = print_link(&control, request->state, fault);
-    else if (request->flags & FLAG_JSON)
-        succeeded = print_json(&control, request->flags & FLAG_WATCH, fault);
-    else if (request->flags & FLAG_WATCH)
+    else if (request->json)
+        succeeded = print_json(&control, request->watch, fault);
+    else if (request->watch)
         succeeded = approvals_watch(&control, request->state, fault);
     else
         succeeded = print_cards(&control, fault);
@@ -153,7 +153,7 @@ static bool reject(const struct operator_request *request, struct fault *fault)
 int command_approvals(int argc, char **argv)
 {
     static const struct operator_command command = {
-        .help = approvals_help, .flags = FLAG_JSON | FLAG_WATCH | FLAG_PAGE, .run = list};
+        .help = approvals_help, .last_flag = FLAG_PAGE, .run = list};
 
     return operator_flags_run(&command, argc, argv);
 }

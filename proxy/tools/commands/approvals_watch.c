@@ -1,6 +1,7 @@
 /* Puts the cards before a person one at a time, oldest first, and passes the answers on. */
 #include "proxy/tools/commands/approvals_watch.h"
 
+#include "base/memory.h"
 #include "proxy/tools/commands/card_view.h"
 
 #include <poll.h>
@@ -73,6 +74,8 @@ static enum reply ask(struct watcher *watcher, const cJSON *card, int64_t revisi
     struct buf summary = {0};
 
     card_view_put_summary(&summary, card);
+    if (summary.failed)
+        memory_exhausted();
     /* What was typed before the card appeared is no answer to it. */
     if (watcher->at_terminal)
         tcflush(STDIN_FILENO, TCIFLUSH);

@@ -2,11 +2,11 @@
  */
 #include "policy/policy.h"
 #include "proxy/common/paths.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,20 +30,6 @@ static const char help[] =
     "Examples:\n"
     "  levee console sales\n"
     "  levee console sales --max-rows 50000 -c 'SELECT * FROM orders' -- --csv\n";
-
-static const struct option options[] = {
-    {"state", required_argument, NULL, 's'},
-    {"max-rows", required_argument, NULL, 'm'},
-    {"command", required_argument, NULL, 'c'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
-static int usage_error(const char *problem)
-{
-    fprintf(stderr, "%sTry 'levee console --help'.\n", problem);
-    return EXIT_USAGE;
-}
 
 /* The state folder as libpq can take it for a host: absolute, short, and without a comma. */
 static const char *socket_folder(const char *state, struct arena *arena)
@@ -88,49 +74,39 @@ static void become_psql(const char *state, const char *alias, long rows, char **
             strerror(errno));
 }
 
-static int console(int argc, char **argv, struct arena *arena)
+static const char *parse_rows(const char *text, void *target)
 {
-    char **words = arena_array(arena, 2 * (size_t)argc + 1, sizeof *words), **word = words, *end;
-    const char *state = NULL;
-    long rows = DEFAULT_ROWS;
+    long *rows = target;
+    char *end;
 
-    *word++ = arena_strdup(arena, "psql");
-    for (int option; (option = getopt_long(argc, argv, "hc:", options, NULL)) != -1;) {
-        switch (option) {
-        case 's':
-            state = optarg;
-            break;
-        case 'm':
-            rows = strtol(optarg, &end, 10);
-            if (*end || rows < 1 || rows > MAX_ROWS)
-                return usage_error("levee console: --max-rows takes a number from 1 to 100000\n");
-            break;
-        case 'c':
-            *word++ = arena_printf(arena, "--command=%s", optarg);
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error("");
-        }
-    }
-    if (optind == argc || !policy_valid_alias(argv[optind]))
-        return usage_error(
-            "levee console: name an alias of the policy; 'levee check' lists them\n");
-    if (optind + 1 < argc && argv[optind + 1][0] != '-')
-        return usage_error("levee console: it takes one alias; SQL goes after -c\n");
-    for (int i = optind + 1; i < argc; i++)
-        *word++ = argv[i];
-    become_psql(paths_state(state, arena), argv[optind], rows, words, arena);
-    return EXIT_FAILURE;
+    *rows = strtol(text, &end, 10);
+    return *end || *rows < 1 || *rows > MAX_ROWS ? "a number from 1 to 100000" : NULL;
 }
 
 int command_console(int argc, char **argv)
 {
-    struct arena arena = {0};
-    int status = console(argc, argv, &arena);
+    struct arena *arena = command_arena();
+    char **words = arena_array(arena, (size_t)argc + 1, sizeof *words), **word = words;
+    struct string_list statements = {0};
+    const char *state = NULL;
+    long rows = DEFAULT_ROWS;
+    const struct flag flags[] = {
+        {"state", &state},
+        {"max-rows", .parse = parse_rows, &rows},
+        {"command", .list = &statements, .letter = 'c'},
+        {0},
+    };
+    struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
 
-    arena_free(&arena);
-    return status;
+    if (!operands.count || !policy_valid_alias(operands.items[0]))
+        command_refuse("name an alias of the policy; 'levee check' lists them");
+    if (operands.count > 1 && operands.items[1][0] != '-')
+        command_refuse("it takes one alias; SQL goes after -c");
+    *word++ = arena_strdup(arena, "psql");
+    for (size_t i = 0; i < statements.count; i++)
+        *word++ = arena_printf(arena, "--command=%s", statements.items[i]);
+    for (size_t i = 1; i < operands.count; i++)
+        *word++ = arena_strdup(arena, operands.items[i]);
+    become_psql(paths_state(state, arena), operands.items[0], rows, words, arena);
+    return EXIT_FAILURE;
 }

@@ -2,10 +2,10 @@
  */
 #include "proxy/tools/doctor/doctor.h"
 #include "base/text.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,8 +68,7 @@ static bool print_findings(const struct survey *survey, FILE *stream)
             put_line(&out, "  fix:", finding->fix);
         clean &= finding->kind != FINDING_PROBLEM;
     }
-    fputs(buf_text(&out), stream);
-    buf_free(&out);
+    fputs(arena_keep(survey->arena, &out), stream);
     return clean;
 }
 
@@ -91,7 +90,7 @@ static bool print_grants(struct survey *survey, const char *login)
     if (written)
         printf("-- The rights that the alias %s needs. Run this in its database as an\n"
                "-- administrator, and again when tables are added.\n%s",
-               alias, buf_text(&script));
+               alias, arena_keep(survey->arena, &script));
     else
         fprintf(stderr, "levee doctor: %s: %s\n", alias, survey->error.fault.message);
     buf_free(&script);
@@ -139,54 +138,25 @@ static int treat_all(struct options *options, struct arena *arena)
     return clean == aliases->count && !(every_rule && file.malformed) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* Returns -1 to go on, or the exit status. */
-static int parse_options(int argc, char **argv, struct options *options, struct arena *arena)
-{
-    static const struct option known[] = {
-        {"policy", required_argument, NULL, 'p'},
-        {"alias", required_argument, NULL, 1},
-        {"grants", no_argument, NULL, 'g'},
-        {"login", required_argument, NULL, 'l'},
-        {"state", required_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-
-    /* The leading - has getopt_long return each plain argument as option 1. */
-    for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
-        if (option == 1) {
-            *ARENA_PUSH(arena, options->aliases.items, options->aliases.count) = optarg;
-        } else if (option == 'p') {
-            options->policy = optarg;
-        } else if (option == 'g') {
-            options->grants = true;
-        } else if (option == 'l') {
-            options->login = optarg;
-        } else if (option == 'h') {
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        } else if (option != 's') {
-            fputs("'levee doctor --help' shows the usage\n", stderr);
-            return EXIT_USAGE;
-        }
-    }
-    for (; optind < argc; optind++)
-        *ARENA_PUSH(arena, options->aliases.items, options->aliases.count) = argv[optind];
-    if (!options->login || (options->grants && *options->login))
-        return -1;
-    fputs("levee doctor: --login takes a name, and goes with --grants\n", stderr);
-    return EXIT_USAGE;
-}
-
 int command_doctor(int argc, char **argv)
 {
+    struct arena *arena = command_arena();
     struct options options = {0};
-    struct arena arena = {0};
-    int status = parse_options(argc, argv, &options, &arena);
+    const char *unused_state;
+    const struct flag flags[] = {
+        {"policy", &options.policy},
+        {"alias", .list = &options.aliases},
+        {"grants", .is_given = &options.grants},
+        {"login", &options.login},
+        {"state", &unused_state},
+        {0},
+    };
+    struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
 
+    for (size_t i = 0; i < operands.count; i++)
+        *ARENA_PUSH(arena, options.aliases.items, options.aliases.count) = operands.items[i];
+    if (options.login && (!options.grants || !*options.login))
+        command_refuse("--login takes a name, and goes with --grants");
     signal(SIGPIPE, SIG_IGN); /* a host that hangs up is a finding */
-    if (status < 0)
-        status = treat_all(&options, &arena);
-    arena_free(&arena);
-    return status;
+    return treat_all(&options, arena);
 }

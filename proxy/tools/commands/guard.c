@@ -1,11 +1,11 @@
 /* `levee guard`: judges one shell command, from the arguments or from a pre-tool hook's JSON. */
 #include "proxy/tools/guard/guard.h"
 #include "base/buf.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/guard/programs.h"
 
 #include <cJSON.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,45 +119,34 @@ static const char *variable_or(const char *name, const char *fallback)
     return value && *value ? value : fallback;
 }
 
-static int judge(const char *name, char **words, bool allow_proxy)
+static int judge(const char *name, const char *const *words, bool allow_proxy)
 {
     struct guard_proxy proxy = {variable_or("LEVEE_HOST", "127.0.0.1"),
                                 variable_or("LEVEE_PORT", "5544")};
     struct buf script = {0};
-    struct arena arena = {0};
     bool understood = *words || read_hook(&script);
     const char *reason;
 
     for (; *words; words++)
         put_word(&script, *words);
     if (understood && !script.failed)
-        reason = guard_judge(buf_text(&script), allow_proxy ? &proxy : NULL, &arena);
+        reason = guard_judge(buf_text(&script), allow_proxy ? &proxy : NULL, command_arena());
     else
         reason = "standard input is not a hook's JSON; send an object such as "
                  "{\"tool_input\": {\"command\": \"ls\"}}, or give the command after --";
     if (reason)
         fprintf(stderr, "%s: blocked: %s\n", name, reason);
-    arena_free(&arena);
     buf_free(&script);
     return reason ? EXIT_BLOCKED : EXIT_SUCCESS;
 }
 
 int command_guard(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"allow-proxy", no_argument, NULL, 'a'}, {"help", no_argument, NULL, 'h'}, {0}};
     bool allow_proxy = false;
+    const struct flag flags[] = {{"allow-proxy", .is_given = &allow_proxy}, {0}};
+    struct string_list words = command_parse(argc, argv, help, flags, OPERANDS_END_FLAGS);
 
-    for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
-        if (option != 'a') {
-            fputs(help, option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
-        }
-        allow_proxy = true;
-    }
-    if (optind == argc && isatty(STDIN_FILENO)) {
-        fputs(help, stderr);
-        return EXIT_USAGE;
-    }
-    return judge(argv[0], argv + optind, allow_proxy);
+    if (!words.count && isatty(STDIN_FILENO))
+        command_refuse("give a command after --, or a hook's JSON on standard input");
+    return judge(argv[0], words.items, allow_proxy);
 }

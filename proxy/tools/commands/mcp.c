@@ -1,8 +1,8 @@
 /* `levee mcp`: the options of the MCP server. */
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/mcp/server.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,49 +25,20 @@ static const char help[] =
     "  {\"mcpServers\": {\"levee\": {\"command\": \"levee\", \"args\": [\"mcp\"]}}}\n"
     "  echo '{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}' | levee mcp\n";
 
-static const struct option options[] = {
-    {"tls-ca", required_argument, NULL, 'a'},
-    {"tls-cert", required_argument, NULL, 'c'},
-    {"tls-key", required_argument, NULL, 'k'},
-    {"identity", required_argument, NULL, 'i'},
-    {"password-file", required_argument, NULL, 'p'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 int command_mcp(int argc, char **argv)
 {
     struct client_settings settings = {.application = "levee mcp"};
+    const struct flag flags[] = {
+        {"tls-ca", &settings.tls_ca},
+        {"tls-cert", &settings.tls_cert},
+        {"tls-key", &settings.tls_key},
+        {"identity", &settings.identity},
+        {"password-file", &settings.password_file},
+        {0},
+    };
 
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'a':
-            settings.tls_ca = optarg;
-            break;
-        case 'c':
-            settings.tls_cert = optarg;
-            break;
-        case 'k':
-            settings.tls_key = optarg;
-            break;
-        case 'i':
-            settings.identity = optarg;
-            break;
-        case 'p':
-            settings.password_file = optarg;
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        default:
-            fputs("Try 'levee mcp --help'.\n", stderr);
-            return EXIT_USAGE;
-        }
-    }
-    if (optind < argc) {
-        fputs("levee mcp: it takes no arguments; see 'levee mcp --help'\n", stderr);
-        return EXIT_USAGE;
-    }
+    if (command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE).count)
+        command_refuse("it takes no arguments");
     if (isatty(STDIN_FILENO))
         fputs("levee mcp: waiting for an MCP client on standard input; Ctrl-D ends it\n", stderr);
     /* A client that stops reading must take its waiting writes with it. */

@@ -1,9 +1,9 @@
 /* `levee odbc-setup`: registers the driver, and a data source for each alias, through odbcinst. */
 #include "base/arena.h"
 #include "client/registration.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
-#include <getopt.h>
 #include <libgen.h>
 #include <limits.h>
 #include <odbcinst.h>
@@ -37,25 +37,7 @@ static const char help[] =
     "  levee odbc-setup && isql levee-sales\n"
     "  sudo levee odbc-setup --system --host levee.internal --tls-ca ca.crt sales\n";
 
-/* A registered setting's option has its key as its value. */
-static const struct option options[] = {
-    {"host", required_argument, NULL, REGISTERED_HOST},
-    {"port", required_argument, NULL, REGISTERED_PORT},
-    {"tls-mode", required_argument, NULL, REGISTERED_TLS_MODE},
-    {"tls-ca", required_argument, NULL, REGISTERED_TLS_CA},
-    {"tls-cert", required_argument, NULL, REGISTERED_TLS_CERT},
-    {"tls-key", required_argument, NULL, REGISTERED_TLS_KEY},
-    {"identity", required_argument, NULL, REGISTERED_IDENTITY},
-    {"password-file", required_argument, NULL, REGISTERED_PASSWORD_FILE},
-    {"system", no_argument, NULL, 's'},
-    {"driver-only", no_argument, NULL, 'd'},
-    {"library", required_argument, NULL, 'l'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 struct setup {
-    struct arena arena;
     struct registration registration;
     char library[PATH_MAX];
     bool changes_settings, system, driver_only;
@@ -68,7 +50,8 @@ static bool fail(struct setup *setup, const char *problem, const char *subject)
     return fault_set(&setup->fault, "HY000", "%s%s", problem, subject);
 }
 
-static bool take_setting(struct setup *setup, enum registration_key key, const char *value)
+static bool take_setting(struct setup *setup, enum registration_key key, const char *flag,
+                         const char *value)
 {
     bool is_file = key == REGISTERED_TLS_CA || key == REGISTERED_TLS_CERT ||
                    key == REGISTERED_TLS_KEY || key == REGISTERED_PASSWORD_FILE;
@@ -79,7 +62,7 @@ static bool take_setting(struct setup *setup, enum registration_key key, const c
         return fail(setup, "no such file: ", value);
     value = is_file && *value ? path : value;
     if (strpbrk(value, "\r\n") || strlen(value) >= sizeof setup->registration.values[key])
-        return fail(setup, "an ini file cannot hold this value of --", options[key].name);
+        return fail(setup, "an ini file cannot hold this value of --", flag);
     memcpy(setup->registration.values[key], value, strlen(value) + 1);
     setup->changes_settings = true;
     return true;
@@ -93,8 +76,8 @@ static bool find_library(struct setup *setup, const char *given)
         return realpath(given, setup->library) || fail(setup, "no such file: ", given);
 
     const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : "";
-    return realpath(arena_printf(&setup->arena, "%s/" LIBRARY, folder), setup->library) ||
-           realpath(arena_printf(&setup->arena, "%s/../lib/levee/" LIBRARY, folder),
+    return realpath(arena_printf(command_arena(), "%s/" LIBRARY, folder), setup->library) ||
+           realpath(arena_printf(command_arena(), "%s/../lib/levee/" LIBRARY, folder),
                     setup->library) ||
            fail(setup, "cannot find " LIBRARY "; name it with --library", "");
 }
@@ -141,7 +124,7 @@ static bool register_driver(struct setup *setup)
 
 static bool register_source(struct setup *setup, const char *alias)
 {
-    const char *name = arena_printf(&setup->arena, ODBC_SOURCE_PREFIX "%s", alias);
+    const char *name = arena_printf(command_arena(), ODBC_SOURCE_PREFIX "%s", alias);
     char driver[PATH_MAX] = "";
 
     if (!client_alias_is_valid(alias))
@@ -176,7 +159,7 @@ static bool register_granted(struct setup *setup)
     return ok;
 }
 
-static bool register_all(struct setup *setup, char **aliases)
+static bool register_all(struct setup *setup, const char *const *aliases)
 {
     if (!register_driver(setup))
         return false;
@@ -192,25 +175,30 @@ int command_odbc_setup(int argc, char **argv)
 {
     struct setup setup = {0};
     const char *library = NULL;
+    const char *given[REGISTERED_COUNT] = {0};
+    const struct flag flags[] = {
+        [REGISTERED_HOST] = {"host", &given[REGISTERED_HOST]},
+        [REGISTERED_PORT] = {"port", &given[REGISTERED_PORT]},
+        [REGISTERED_TLS_MODE] = {"tls-mode", &given[REGISTERED_TLS_MODE]},
+        [REGISTERED_TLS_CA] = {"tls-ca", &given[REGISTERED_TLS_CA]},
+        [REGISTERED_TLS_CERT] = {"tls-cert", &given[REGISTERED_TLS_CERT]},
+        [REGISTERED_TLS_KEY] = {"tls-key", &given[REGISTERED_TLS_KEY]},
+        [REGISTERED_IDENTITY] = {"identity", &given[REGISTERED_IDENTITY]},
+        [REGISTERED_PASSWORD_FILE] = {"password-file", &given[REGISTERED_PASSWORD_FILE]},
+        [REGISTERED_COUNT] = {"system", .is_given = &setup.system},
+        {"driver-only", .is_given = &setup.driver_only},
+        {"library", &library},
+        {0},
+    };
+    struct string_list aliases = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
     bool ok = true;
 
     registration_read(&setup.registration);
-    for (int option; ok && (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option == 'h' || option == '?') {
-            fputs(option == 'h' ? help : "Try 'levee odbc-setup --help'.\n",
-                  option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
-        }
-        setup.system |= option == 's';
-        setup.driver_only |= option == 'd';
-        if (option == 'l')
-            library = optarg;
-        if (option < REGISTERED_COUNT)
-            ok = take_setting(&setup, (enum registration_key)option, optarg);
-    }
-    ok = ok && find_library(&setup, library) && register_all(&setup, argv + optind);
+    for (enum registration_key key = 0; ok && key < REGISTERED_COUNT; key++)
+        if (given[key])
+            ok = take_setting(&setup, key, flags[key].name, given[key]);
+    ok = ok && find_library(&setup, library) && register_all(&setup, aliases.items);
     if (!ok)
         fprintf(stderr, "%s: %s\n", argv[0], setup.fault.message);
-    arena_free(&setup.arena);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

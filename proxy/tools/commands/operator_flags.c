@@ -2,64 +2,36 @@
 #include "proxy/tools/commands/operator_flags.h"
 
 #include "proxy/common/paths.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct option options[] = {
-    {"json", no_argument, NULL, FLAG_JSON}, {"watch", no_argument, NULL, FLAG_WATCH},
-    {"page", no_argument, NULL, FLAG_PAGE}, {"state", required_argument, NULL, 's'},
-    {"help", no_argument, NULL, 'h'},       {0},
-};
-
-static int usage_error(const char *name)
-{
-    fprintf(stderr, "'%s --help' shows how to call it.\n", name);
-    return EXIT_USAGE;
-}
-
-static int run(const struct operator_command *command, struct operator_request *request)
-{
-    struct arena arena = {0};
-    struct fault fault;
-
-    request->state = paths_state(request->state, &arena);
-    bool succeeded = command->run(request, &fault);
-    if (succeeded && (fflush(stdout) != 0 || ferror(stdout)))
-        succeeded = fault_set(&fault, "58030", "cannot write its output");
-    if (!succeeded)
-        fprintf(stderr, "%s: %s\n", request->name, fault.message);
-    arena_free(&arena);
-    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
 int operator_flags_run(const struct operator_command *command, int argc, char **argv)
 {
-    struct operator_request request = {.name = argv[0]};
+    struct operator_request request = {0};
+    struct fault fault;
+    const struct flag flags[] = {
+        {"state", &request.state},
+        {"json", .is_given = &request.json},
+        {"watch", .is_given = &request.watch},
+        {"page", .is_given = &request.page},
+        {0},
+    };
 
-    for (int flag, index = 0; (flag = getopt_long(argc, argv, "h", options, &index)) != -1;) {
-        if (flag == 'h') {
-            fputs(command->help, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (flag == '?')
-            return usage_error(request.name);
-        if (flag == 's') {
-            request.state = optarg;
-        } else if (command->flags & (unsigned)flag) {
-            request.flags |= (unsigned)flag;
-        } else {
-            fprintf(stderr, "%s: has no option --%s\n", request.name, options[index].name);
-            return usage_error(request.name);
-        }
-    }
-    if (argc - optind != (command->operand ? 1 : 0)) {
-        fprintf(stderr, "%s: takes %s\n", request.name,
-                command->operand ? command->operand : "options only");
-        return usage_error(request.name);
-    }
-    request.operand = argv[optind];
-    return run(command, &request);
+    struct string_list operands =
+        command_parse(argc, argv, command->help, flags, OPERANDS_ANYWHERE);
+    for (const struct flag *flag = &flags[command->last_flag + 1]; flag->name; flag++)
+        if (*flag->is_given)
+            command_refuse(arena_printf(command_arena(), "has no option --%s", flag->name));
+    if (operands.count != (command->operand ? 1 : 0))
+        command_refuse(arena_printf(command_arena(), "takes %s",
+                                    command->operand ? command->operand : "options only"));
+    request.operand = operands.items[0];
+    request.state = paths_state(request.state, command_arena());
+    if (command->run(&request, &fault))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "%s: %s\n", argv[0], fault.message);
+    return EXIT_FAILURE;
 }

@@ -4,19 +4,18 @@
 #include "base/arena.h"
 #include "base/fault.h"
 
-enum operator_flag { FLAG_JSON = 1 << 0, FLAG_WATCH = 1 << 1, FLAG_PAGE = 1 << 2 };
+enum operator_flag { FLAG_STATE, FLAG_JSON, FLAG_WATCH, FLAG_PAGE };
 
 struct operator_request {
-    const char *name; /* "levee status" */
     const char *state;
-    unsigned flags;
+    bool json, watch, page;
     const char *operand;
 };
 
 struct operator_command {
     const char *help;
-    unsigned flags;      /* those that it takes beside --state and --help */
-    const char *operand; /* what its one operand is; NULL if it has none */
+    enum operator_flag last_flag; /* it takes this one and those before it */
+    const char *operand;          /* what its one operand is; NULL if it has none */
     bool (*run)(const struct operator_request *request, struct fault *fault);
 };
 

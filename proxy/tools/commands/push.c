@@ -88,6 +88,8 @@ static bool send_latest(struct pusher *pusher, bool reconnected, struct fault *f
     if (outcome == OFFER_TAKEN) {
         buf_wipe(&pusher->accepted);
         buf_put(&pusher->accepted, pusher->latest.data, pusher->latest.length);
+        if (pusher->accepted.failed)
+            return fault_set(fault, "53200", "out of memory");
     }
     if (outcome != OFFER_REJECTED)
         return true;

@@ -2,10 +2,10 @@
 #include "proxy/common/log.h"
 #include "proxy/common/paths.h"
 #include "proxy/gateway/supervisor/supervisor.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,55 +52,26 @@ static const char help[] =
     "  levee serve --policy policy.json --listen /run/levee --http 127.0.0.1:5545\n"
     "  levee serve --listen 0.0.0.0:5544 --trust-network --unattended --audit-stdout\n";
 
-static const struct option flags[] = {
-    {"policy", required_argument, NULL, 'p'},
-    {"policy-wait", required_argument, NULL, 'w'},
-    {"policy-grace", required_argument, NULL, 'g'},
-    {"listen", required_argument, NULL, 'l'},
-    {"state", required_argument, NULL, 's'},
-    {"session-memory", required_argument, NULL, 'm'},
-    {"http", required_argument, NULL, 'H'},
-    {"unattended", no_argument, NULL, 'u'},
-    {"tls-cert", required_argument, NULL, 'c'},
-    {"tls-key", required_argument, NULL, 'k'},
-    {"tls-client-ca", required_argument, NULL, 'a'},
-    {"clients", required_argument, NULL, 'C'},
-    {"trust-network", no_argument, NULL, 't'},
-    {"audit-key-file", required_argument, NULL, 'K'},
-    {"audit-rotate", required_argument, NULL, 'r'},
-    {"audit-keep", required_argument, NULL, 'n'},
-    {"audit-stdout", no_argument, NULL, 'o'},
-    {"metrics", required_argument, NULL, 'M'},
-    {"log-level", required_argument, NULL, 'L'},
-    {"log-json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
 /* Less would not hold the libraries' own data and one statement. */
 enum { LEAST_SESSION_MEMORY = 16 << 20 };
 
-struct serve_settings {
-    struct supervisor_options options;
-    enum log_level log_level;
-    bool log_json;
-    struct arena arena;
-};
+static const char *not_empty(const char *text, void *target UNUSED)
+{
+    return *text ? NULL : "a value that is not empty";
+}
 
-/* Each parser returns NULL, or what the flag takes. */
-
-static const char *parse_seconds(const char *text, int64_t *milliseconds)
+static const char *parse_seconds(const char *text, void *milliseconds)
 {
     char *end;
     double seconds = strtod(text, &end);
 
     if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0 && seconds <= INT32_MAX))
         return "a number of seconds, such as 30 or 0.5";
-    *milliseconds = (int64_t)(seconds * 1000);
+    *(int64_t *)milliseconds = (int64_t)(seconds * 1000);
     return NULL;
 }
 
-static const char *parse_size(const char *text, uint64_t *bytes)
+static const char *parse_size(const char *text, void *bytes)
 {
     static const char prefixes[] = "KMGT";
     char *unit;
@@ -115,31 +86,32 @@ static const char *parse_size(const char *text, uint64_t *bytes)
     }
     if (!has_number || (*unit && strcasecmp(unit, "B") != 0) || !(size >= 0 && size <= 0x1p62))
         return "a size, such as 512M or 2G";
-    *bytes = (uint64_t)size;
+    *(uint64_t *)bytes = (uint64_t)size;
     return NULL;
 }
 
-static const char *parse_memory(const char *text, uint64_t *bytes)
+static const char *parse_memory(const char *text, void *bytes)
 {
-    return parse_size(text, bytes) || *bytes < LEAST_SESSION_MEMORY
+    return parse_size(text, bytes) || *(uint64_t *)bytes < LEAST_SESSION_MEMORY
                ? "a size of at least 16M, such as 512M or 2G"
                : NULL;
 }
 
-static const char *parse_count(const char *text, unsigned *count)
+static const char *parse_count(const char *text, void *count)
 {
     char *end;
     long long number = strtoll(text, &end, 10);
 
     if (*end || number < 1 || number > INT32_MAX)
         return "a number of files, 1 or more";
-    *count = (unsigned)number;
+    *(unsigned *)count = (unsigned)number;
     return NULL;
 }
 
-static const char *parse_level(const char *text, enum log_level *level)
+static const char *parse_level(const char *text, void *target)
 {
     static const char *const names[] = {"debug", "info", "warning", "error"};
+    enum log_level *level = target;
 
     for (*level = LOG_LEVEL_DEBUG; *level <= LOG_LEVEL_ERROR; ++*level)
         if (!strcasecmp(text, names[*level]))
@@ -147,123 +119,59 @@ static const char *parse_level(const char *text, enum log_level *level)
     return "debug, info, warning or error";
 }
 
-/* Where a flag that takes any text keeps it; NULL for the other flags. */
-static const char **text_setting(struct serve_settings *settings, int flag)
+static void read_flags(int argc, char **argv, struct supervisor_options *options)
 {
-    struct supervisor_options *options = &settings->options;
-    struct string_list *listen = &options->listen;
+    struct security_options *security = &options->security;
+    enum log_level log_level = LOG_LEVEL_INFO;
+    bool log_json = false;
+    const struct flag flags[] = {
+        {"policy", &options->policy_path, .parse = not_empty},
+        {"policy-wait", .parse = parse_seconds, &options->policy_wait_ms},
+        {"policy-grace", .parse = parse_seconds, &options->policy_grace_ms},
+        {"listen", .list = &options->listen, .parse = not_empty},
+        {"state", &options->state, .parse = not_empty},
+        {"session-memory", .parse = parse_memory, &options->session_memory},
+        {"http", &options->page_address, .parse = not_empty},
+        {"unattended", .is_given = &options->unattended},
+        {"tls-cert", &security->tls_cert, .parse = not_empty},
+        {"tls-key", &security->tls_key, .parse = not_empty},
+        {"tls-client-ca", &security->tls_client_ca, .parse = not_empty},
+        {"clients", &security->clients_file, .parse = not_empty},
+        {"trust-network", .is_given = &security->trust_network},
+        {"audit-key-file", &options->audit.key_file, .parse = not_empty},
+        {"audit-rotate", .parse = parse_size, &options->audit.rotate_bytes},
+        {"audit-keep", .parse = parse_count, &options->audit.keep_files},
+        {"audit-stdout", .is_given = &options->audit_stdout},
+        {"metrics", &options->metrics_address, .parse = not_empty},
+        {"log-level", .parse = parse_level, &log_level},
+        {"log-json", .is_given = &log_json},
+        {0},
+    };
 
-    switch (flag) {
-    case 'p':
-        return &options->policy_path;
-    case 'l':
-        return ARENA_PUSH(&settings->arena, listen->items, listen->count);
-    case 's':
-        return &options->state;
-    case 'H':
-        return &options->page_address;
-    case 'M':
-        return &options->metrics_address;
-    case 'c':
-        return &options->security.tls_cert;
-    case 'k':
-        return &options->security.tls_key;
-    case 'a':
-        return &options->security.tls_client_ca;
-    case 'C':
-        return &options->security.clients_file;
-    case 'K':
-        return &options->audit.key_file;
-    default:
-        return NULL;
-    }
-}
-
-static const char *take_flag(struct serve_settings *settings, int flag, const char *value)
-{
-    struct supervisor_options *options = &settings->options;
-    const char **text = text_setting(settings, flag);
-
-    if (text) {
-        *text = value;
-        return *value ? NULL : "a value that is not empty";
-    }
-    switch (flag) {
-    case 'w':
-        return parse_seconds(value, &options->policy_wait_ms);
-    case 'g':
-        return parse_seconds(value, &options->policy_grace_ms);
-    case 'm':
-        return parse_memory(value, &options->session_memory);
-    case 'r':
-        return parse_size(value, &options->audit.rotate_bytes);
-    case 'n':
-        return parse_count(value, &options->audit.keep_files);
-    case 'L':
-        return parse_level(value, &settings->log_level);
-    default:
-        options->unattended |= flag == 'u';
-        options->security.trust_network |= flag == 't';
-        options->audit_stdout |= flag == 'o';
-        settings->log_json |= flag == 'j';
-        return NULL;
-    }
-}
-
-static int run(struct serve_settings *settings)
-{
-    struct supervisor_options *options = &settings->options;
-    struct fault fault;
-
-    if (options->policy_path && !strcmp(options->policy_path, "push"))
-        options->policy_path = NULL;
-    else
-        options->policy_path = paths_policy(options->policy_path, &settings->arena);
-    options->audit.folder = options->state = paths_state(options->state, &settings->arena);
-    if (!options->listen.count)
-        take_flag(settings, 'l', "127.0.0.1:5544");
-    log_configure(settings->log_level, settings->log_json);
-    if (supervisor_run(options, &fault))
-        return EXIT_SUCCESS;
-    log_line(LOG_LEVEL_ERROR, "%s", fault.message);
-    return EXIT_FAILURE;
-}
-
-static int parse_and_run(struct serve_settings *settings, int argc, char **argv)
-{
-    for (int flag, index = 0; (flag = getopt_long(argc, argv, "h", flags, &index)) != -1;) {
-        if (flag == 'h') {
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (flag == '?') {
-            fputs("'levee serve --help' lists the options.\n", stderr);
-            return EXIT_USAGE;
-        }
-        const char *expected = take_flag(settings, flag, optarg);
-        if (expected) {
-            fprintf(stderr, "levee serve: --%s takes %s\n", flags[index].name, expected);
-            return EXIT_USAGE;
-        }
-    }
-    if (optind < argc) {
-        fputs("levee serve: takes options only; name a policy with --policy FILE\n", stderr);
-        return EXIT_USAGE;
-    }
-    return run(settings);
+    if (command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE).count)
+        command_refuse("takes options only; name a policy with --policy FILE");
+    log_configure(log_level, log_json);
 }
 
 int command_serve(int argc, char **argv)
 {
-    struct serve_settings settings = {
-        .options = {.policy_wait_ms = 30000,
-                    .policy_grace_ms = 45000,
-                    .session_memory = 1 << 30,
-                    .audit.rotate_bytes = 100 << 20},
-        .log_level = LOG_LEVEL_INFO,
-    };
-    int status = parse_and_run(&settings, argc, argv);
+    struct supervisor_options options = {.policy_wait_ms = 30000,
+                                         .policy_grace_ms = 45000,
+                                         .session_memory = 1 << 30,
+                                         .audit.rotate_bytes = 100 << 20};
+    struct arena *arena = command_arena();
+    struct fault fault;
 
-    arena_free(&settings.arena);
-    return status;
+    read_flags(argc, argv, &options);
+    if (options.policy_path && !strcmp(options.policy_path, "push"))
+        options.policy_path = NULL;
+    else
+        options.policy_path = paths_policy(options.policy_path, arena);
+    options.audit.folder = options.state = paths_state(options.state, arena);
+    if (!options.listen.count)
+        *ARENA_PUSH(arena, options.listen.items, options.listen.count) = "127.0.0.1:5544";
+    if (supervisor_run(&options, &fault))
+        return EXIT_SUCCESS;
+    log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+    return EXIT_FAILURE;
 }

@@ -1,5 +1,6 @@
 /* `levee status`: the policy's age, connections by alias and pending approvals. */
 #include "proxy/common/overview.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/operator_flags.h"
 
@@ -114,12 +115,11 @@ static bool show_status(const struct operator_request *request, struct fault *fa
     control_close(&control);
     if (!status)
         return false;
-    if (request->flags & FLAG_JSON)
+    if (request->json)
         overview_put_json(&out, status);
     else
         put_status(&out, status);
-    fputs(buf_text(&out), stdout);
-    buf_free(&out);
+    fputs(arena_keep(command_arena(), &out), stdout);
     cJSON_Delete(status);
     return true;
 }
@@ -127,6 +127,6 @@ static bool show_status(const struct operator_request *request, struct fault *fa
 int command_status(int argc, char **argv)
 {
     return operator_flags_run(
-        &(struct operator_command){.help = help, .flags = FLAG_JSON, .run = show_status}, argc,
+        &(struct operator_command){.help = help, .last_flag = FLAG_JSON, .run = show_status}, argc,
         argv);
 }

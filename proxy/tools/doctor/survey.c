@@ -68,6 +68,7 @@ void doctor_put_grant(struct buf *script, const char *rights, const char *object
     if (visible.length != line.length)
         buf_puts(script, "-- A name holds control characters; grant it yourself: ");
     buf_printf(script, "%s\n", buf_text(&visible));
+    script->failed |= line.failed || visible.failed;
     buf_free(&line);
     buf_free(&visible);
 }
@@ -82,8 +83,5 @@ const char *doctor_quote(const struct survey *survey, const char *first, const c
         buf_putc(&name, '.');
         buf_put_quoted(&name, second, quote);
     }
-    const char *text = arena_strdup(survey->arena, buf_text(&name));
-
-    buf_free(&name);
-    return text;
+    return arena_keep(survey->arena, &name);
 }

@@ -2,7 +2,6 @@
 #include "proxy/tools/guard/shell.h"
 
 #include "base/buf.h"
-#include "base/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -66,16 +65,6 @@ static bool descend(struct parser *parser)
     return false;
 }
 
-static const char *keep_text(struct parser *parser, struct buf *text)
-{
-    if (text->failed)
-        memory_exhausted();
-    const char *kept = arena_strdup(parser->arena, buf_text(text));
-
-    buf_free(text);
-    return kept;
-}
-
 size_t shell_assigned_name(const char *text)
 {
     size_t length = 0;
@@ -113,7 +102,7 @@ static void read_backquoted(struct parser *parser)
     }
     const char *after = parser->at + (*parser->at != '\0');
 
-    parser->at = keep_text(parser, &script);
+    parser->at = arena_keep(parser->arena, &script);
     parse_list(parser, false);
     parser->at = after;
 }
@@ -218,7 +207,7 @@ static struct shell_word read_word(struct parser *parser, bool *quoted)
         }
     }
     *quoted = word.quoted;
-    return (struct shell_word){keep_text(parser, &word.text), word.expands, word.globs};
+    return (struct shell_word){arena_keep(parser->arena, &word.text), word.expands, word.globs};
 }
 
 /* ---- Redirections ---- */

@@ -87,8 +87,6 @@ static void send_message(cJSON *message)
 {
     char *text = cJSON_PrintUnformatted(message);
 
-    if (!text)
-        memory_exhausted();
     flockfile(stdout);
     puts(text);
     fflush(stdout);

@@ -156,8 +156,7 @@ static bool add_detail(struct call *call, const struct detail *detail, const cJS
         buf_printf(&sql, "$%zu%s", parameters.count, table->next ? ", " : "");
     }
     buf_printf(&sql, ") ORDER BY %s", detail->order);
-    PGresult *rows = call_run(call, buf_text(&sql), &parameters);
-    buf_free(&sql);
+    PGresult *rows = call_run(call, arena_keep(&call->arena, &sql), &parameters);
     if (!rows)
         return false;
     for (int row = 0; row < PQntuples(rows); row++) {

@@ -2,6 +2,7 @@
 #include "proxy/tools/mcp/tools.h"
 
 #include "base/bounds.h"
+#include "base/memory.h"
 #include "wire/values.h"
 
 #include <math.h>
@@ -71,6 +72,8 @@ static cJSON *cell_value(Oid type, const char *text, struct buf *scratch)
     if ((type == OID_FLOAT4 || type == OID_FLOAT8) && wire_parse_float8(value, &real) &&
         isfinite(real))
         wire_put_float8_text(scratch, real);
+    if (scratch->failed)
+        memory_exhausted();
     return scratch->length ? cJSON_CreateRaw(buf_text(scratch)) : cJSON_CreateString(text);
 }
 

@@ -1,8 +1,6 @@
 /* What the model is told about each tool, the check of its arguments, and advice after an error. */
 #include "proxy/tools/mcp/tools.h"
 
-#include "base/memory.h"
-
 #include <string.h>
 
 /* JSON without a backslash before every quote. */
@@ -236,8 +234,6 @@ cJSON *tools_call(const struct tool *tool, struct call *call)
         return error_result(tool, call);
 
     char *text = cJSON_PrintUnformatted(answer);
-    if (!text)
-        memory_exhausted();
     cJSON *result = text_result(text, false);
     cJSON_AddRawToObject(result, "structuredContent", text);
     cJSON_free(text);
