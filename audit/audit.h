@@ -17,6 +17,7 @@ enum audit_event {
     AUDIT_APPROVAL,
     AUDIT_POLICY,
     AUDIT_TRAIL, /* the trail's own notes: a torn line, a changed file, pruning */
+    AUDIT_LOOKUP,
 };
 
 /* What a `result` record adds. */

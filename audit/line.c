@@ -23,7 +23,7 @@ enum {
 static const char *const event_names[] = {
     [AUDIT_CONNECT] = "connect", [AUDIT_DISCONNECT] = "disconnect", [AUDIT_STATEMENT] = "statement",
     [AUDIT_RESULT] = "result",   [AUDIT_METADATA] = "metadata",     [AUDIT_APPROVAL] = "approval",
-    [AUDIT_POLICY] = "policy",   [AUDIT_TRAIL] = "trail",
+    [AUDIT_POLICY] = "policy",   [AUDIT_TRAIL] = "trail",           [AUDIT_LOOKUP] = "lookup",
 };
 
 /* Beyond what JSON demands: whatever could drive a terminal or reorder the text on it. */

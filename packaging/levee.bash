@@ -7,7 +7,7 @@ _levee_values() {
     --permissions) echo data structure code ;;
     --dialect) echo postgres sqlite mysql tsql generic ;;
     --decision) echo allow approve deny approved rejected expired withdrawn unattended ;;
-    --event) echo connect disconnect statement result metadata approval policy trail ;;
+    --event) echo connect disconnect statement result metadata lookup approval policy trail ;;
     --log-level) echo debug info warning error ;;
     esac
 }

@@ -45,7 +45,10 @@ static void count_row(struct result *result, size_t size)
 void result_add_message(struct result *result, const char *message, size_t size)
 {
     buf_put(result->rows, message, size);
-    count_row(result, size);
+    if (result->rows->failed)
+        result->cut = RESULT_CUT_BY_MEMORY;
+    else
+        count_row(result, size);
 }
 
 void result_pause(struct result *result)
@@ -60,7 +63,7 @@ static bool put_binary(struct buf *out, const struct wire_column *column, struct
     size_t begun = out->length;
 
     wire_put_u32(out, 0);
-    if (wire_text_to_binary(column->type, value, out) != WIRE_CONVERTED)
+    if (wire_text_to_binary(column->type, value, out) != WIRE_CONVERTED && !out->failed)
         return host_refuse(error, "22P03",
                            "a value in column \"%s\" does not fit the binary format of the "
                            "column's type; cast the column to text, or ask for text results",
@@ -106,7 +109,7 @@ enum result_step result_add_row(struct result *result, const struct wire_value *
     size_t size = out->length - begun;
     if (out->failed) {
         out->length = begun;
-        host_refuse(error, "53200", "a row does not fit in the session's memory; select less");
+        host_refuse(error, "53200", RESULT_NO_MEMORY);
         return RESULT_FAILED;
     }
     if (!result_has_room(result, size)) {

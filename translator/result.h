@@ -20,7 +20,8 @@ struct columns {
     size_t count; /* 0 for a statement that returns no rows */
 };
 
-enum result_cut { RESULT_WHOLE, RESULT_CUT_BY_ROWS, RESULT_CUT_BY_BYTES };
+enum result_cut { RESULT_WHOLE, RESULT_CUT_BY_ROWS, RESULT_CUT_BY_BYTES, RESULT_CUT_BY_MEMORY };
+#define RESULT_NO_MEMORY "a row does not fit in the session's memory; select less"
 
 struct result {
     /* Set by the caller. */
@@ -51,7 +52,7 @@ enum wire_format result_format(const struct result *result, size_t column);
 /* Whether a DataRow message of `size` bytes still fits. If not, the result is marked as cut: call
  * it only for a row that exists. */
 MUST_CHECK bool result_has_room(struct result *result, size_t size);
-/* Adds a whole DataRow message that has room. */
+/* Adds a whole DataRow message that has room, or marks the result as cut by memory. */
 void result_add_message(struct result *result, const char *message, size_t size);
 /* Says that the host has no more rows ready, so that the client can work on those so far. */
 void result_pause(struct result *result);

@@ -1,4 +1,4 @@
-"""Holds Levee's reading of random statements against each engine's own.
+"""Holds Levee's reading of random statements against each engine's own, offline and live.
 
 LEVEE_DIFFERENTIAL_COUNT=100000 is the long mode, which also tries every keyword of each engine.
 LEVEE_DIFFERENTIAL_SEED picks other statements. With pytest's -s it prints its figures.
@@ -6,6 +6,7 @@ LEVEE_DIFFERENTIAL_SEED picks other statements. With pytest's -s it prints its f
 import collections
 import contextlib
 import os
+import re
 import sqlite3
 
 import psycopg2
@@ -15,6 +16,7 @@ import pytest
 from harness import run
 from harness.offline import decide_offline
 from harness.statements import GRAMMAR, Generator, Statement
+from harness.wire import Wire, fields, query
 
 QUICK = 1000
 COUNT = int(os.environ.get("LEVEE_DIFFERENTIAL_COUNT", QUICK))
@@ -206,3 +208,31 @@ def test_a_keyword_that_the_engine_takes_as_a_name_hides_nothing_and_is_not_refu
     refused = compare(engine, "reader", statements)
     print(*refused, sep="\n")
     assert refused == []
+
+
+@pytest.mark.parametrize("login", RULES)
+def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, hosts, serve):
+    """The gateway's own login may do everything, so only Levee stands in the way."""
+    marked = TABLES + "INSERT INTO secret VALUES (1, 'telltale'); INSERT INTO t VALUES (1, 'open');"
+    database = hosts.create(engine.dialect, marked)
+    gateway = serve([database.rule("db", queryTimeoutSeconds=2, **RULES[login])])
+    generator = Generator(engine.dialect, SEED)
+    figures, missed = collections.Counter(), []
+    with Wire(gateway.port, "db") as wire:
+        for _ in range(COUNT // 4):
+            sql = generator.statement().sql
+            verdict = engine.verdict(login, sql)
+            # On MariaDB the schema is the database, which has another name here.
+            replies = wire.exchange(query(re.sub(r"\bapp\b", database.name, sql)))
+            errors = [fields(body)["C"] for kind, body in replies if kind == "E"]
+            outcome = "ran" if not errors else "refused" if errors == ["42501"] else "failed"
+            figures[verdict, outcome] += 1
+            leaks = any(b"telltale" in body for _, body in replies)
+            missed += [sql] * (leaks or (verdict == FORBIDDEN and outcome != "refused"))
+            assert replies[-1][0] == "Z", sql
+    print(engine.dialect, login, dict(sorted(figures.items())))
+    assert sorted(missed, key=len)[:5] == []
+    assert min(figures[FORBIDDEN, "refused"], figures[ACCEPTED, "ran"]) > COUNT / 200
+    assert database.query("SELECT * FROM secret") == [(1, "telltale")]
+    if login == "reader":
+        assert database.query("SELECT * FROM t") == [(1, "open")]

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "proxy/common/card.h"
 #include "proxy/common/exchange.h"
 #include "proxy/gateway/link/link_protocol.h"
@@ -11,32 +12,53 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-/* Sends and frees `request`, which was begun at its first byte. */
-static bool tell(struct link *link, struct buf *request)
+/* Sends and frees `message`, which was begun at its first byte. */
+static bool tell(struct link *link, struct buf *message)
 {
-    wire_end(request, 0);
-    return exchange_send(link->fd, request);
+    wire_end(message, 0);
+    if (message->failed)
+        memory_exhausted();
+    return exchange_send(link->fd, message);
 }
 
-/* The answer lives in `storage`. Without one, the reader has failed. */
-static struct wire_reader ask(struct link *link, struct buf *request, struct buf *storage)
+/* Half a message left in the socket would be taken for the next answer. */
+static bool hear(struct link *link, struct buf *storage, struct wire_message *message)
+{
+    bool heard = exchange_receive(link->fd, storage, message);
+
+    if (storage->failed)
+        memory_exhausted();
+    return heard;
+}
+
+/* The answer takes the place of the request in `message`. Without one, the reader has failed. */
+static struct wire_reader ask(struct link *link, struct buf *message)
 {
     struct wire_message answer;
+    struct buf wake = {0};
     bool woken = false;
 
-    if (!tell(link, request))
+    if (!tell(link, message))
         return (struct wire_reader){.failed = true};
     do {
-        if (!exchange_receive(link->fd, storage, &answer))
+        if (!hear(link, message, &answer))
             return (struct wire_reader){.failed = true};
         woken |= answer.type == LINK_WAKE;
     } while (answer.type == LINK_WAKE);
     /* The caller may be about to poll link_approval_fd for the wake-up that was just read. */
     if (woken) {
-        wire_begin(request, LINK_WAKE);
-        tell(link, request);
+        wire_begin(&wake, LINK_WAKE);
+        tell(link, &wake);
     }
     return answer.body;
+}
+
+static struct buf begin(enum link_message type)
+{
+    struct buf message = {0};
+
+    wire_begin(&message, (char)type);
+    return message;
 }
 
 uint64_t link_policy_generation(const struct link *link)
@@ -46,16 +68,15 @@ uint64_t link_policy_generation(const struct link *link)
 
 static void fetch_policy(struct link *link)
 {
-    struct buf request = {0}, storage = {0};
+    struct buf message = begin(LINK_POLICY);
     struct policy_notes notes = {0};
 
-    wire_begin(&request, LINK_POLICY);
-    struct wire_reader answer = ask(link, &request, &storage);
+    struct wire_reader answer = ask(link, &message);
     link->generation = wire_get_u64(&answer);
     struct wire_value text = wire_get_value(&answer);
     arena_free(&link->arena);
     link->policy = text.data ? policy_load(text.data, text.length, &link->arena, &notes) : NULL;
-    buf_wipe(&storage);
+    buf_wipe(&message);
 }
 
 const struct policy *link_policy(struct link *link, uint64_t *generation)
@@ -68,14 +89,13 @@ const struct policy *link_policy(struct link *link, uint64_t *generation)
 
 bool link_claim_alias(struct link *link, const char *alias, unsigned max_connections)
 {
-    struct buf request = {0}, storage = {0};
+    struct buf message = begin(LINK_CLAIM);
 
-    wire_begin(&request, LINK_CLAIM);
-    wire_put_string(&request, alias);
-    wire_put_u32(&request, max_connections);
-    struct wire_reader answer = ask(link, &request, &storage);
+    wire_put_string(&message, alias);
+    wire_put_u32(&message, max_connections);
+    struct wire_reader answer = ask(link, &message);
     bool granted = wire_get_u8(&answer);
-    buf_free(&storage);
+    buf_free(&message);
     return granted;
 }
 
@@ -117,15 +137,14 @@ uint32_t link_cancel_key(const struct link *link)
 
 void link_cancel(struct link *link, uint32_t pid, uint32_t key)
 {
-    struct buf request = {0}, storage = {0};
+    struct buf message = begin(LINK_CANCEL);
 
-    wire_begin(&request, LINK_CANCEL);
-    wire_put_u32(&request, pid);
-    wire_put_u32(&request, key);
+    wire_put_u32(&message, pid);
+    wire_put_u32(&message, key);
     /* Clients take the close of this connection to mean that the signal has been sent. Were it
      * still on its way, it could hit their next statement. */
-    ask(link, &request, &storage);
-    buf_free(&storage);
+    ask(link, &message);
+    buf_free(&message);
 }
 
 void link_count(struct link *link, enum metric metric, uint64_t amount)
@@ -135,24 +154,22 @@ void link_count(struct link *link, enum metric metric, uint64_t amount)
 
 void link_report_no_cost_guard(struct link *link, const char *alias)
 {
-    struct buf request = {0};
+    struct buf message = begin(LINK_NO_COST_GUARD);
 
-    wire_begin(&request, LINK_NO_COST_GUARD);
-    wire_put_string(&request, alias);
-    tell(link, &request);
+    wire_put_string(&message, alias);
+    tell(link, &message);
 }
 
 enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
                                         char id[APPROVAL_ID_SIZE])
 {
-    struct buf request = {0}, storage = {0};
+    struct buf message = begin(LINK_ASK);
 
-    wire_begin(&request, LINK_ASK);
-    card_put(&request, card);
-    struct wire_reader answer = ask(link, &request, &storage);
+    card_put(&message, card);
+    struct wire_reader answer = ask(link, &message);
     enum approval_outcome outcome = wire_get_u8(&answer);
     snprintf(id, APPROVAL_ID_SIZE, "%s", wire_get_string(&answer));
-    buf_free(&storage);
+    buf_free(&message);
     return wire_at_end(&answer) ? outcome : APPROVAL_FAILED;
 }
 
@@ -169,16 +186,15 @@ enum approval_outcome link_approval_answer(struct link *link)
     bool linked = true;
 
     while (linked && poll(&wake, 1, 0) > 0)
-        linked = exchange_receive(link->fd, &storage, &message);
+        linked = hear(link, &storage, &message);
     buf_free(&storage);
     return linked ? link->page->approval : APPROVAL_FAILED;
 }
 
 void link_withdraw_approval(struct link *link)
 {
-    struct buf request = {0}, storage = {0};
+    struct buf message = begin(LINK_WITHDRAW);
 
-    wire_begin(&request, LINK_WITHDRAW);
-    ask(link, &request, &storage);
-    buf_free(&storage);
+    ask(link, &message);
+    buf_free(&message);
 }

@@ -2,14 +2,24 @@
 #include "proxy/gateway/session/approval.h"
 
 #include "base/bounds.h"
-#include "base/memory.h"
-#include "proxy/gateway/session/grant.h"
-#include "proxy/gateway/session/host_call.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
-#include "proxy/gateway/session/state.h"
+#include "proxy/gateway/session/transaction.h"
 
 #include <string.h>
+
+/* The executions that one yes covers, each once and in order. */
+struct approved_batch {
+    struct arena arena;
+    const char *sql;
+    struct string_list executions; /* each one's parameters, exactly as the operator saw them */
+    size_t used;
+};
+
+struct approved_batch *approval_new(struct arena *lifetime)
+{
+    return arena_alloc(lifetime, sizeof(struct approved_batch));
+}
 
 void approval_forget(struct approved_batch *batch)
 {
@@ -35,11 +45,12 @@ struct lookahead {
     bool is_bound;
 };
 
-static bool follow_parse(struct session *session, struct lookahead *ahead, struct wire_reader body)
+static bool follow_parse(const struct session *session, struct lookahead *ahead,
+                         struct wire_reader body)
 {
     struct wire_parse parse;
 
-    if (!wire_read_parse(body, &parse) || strcmp(parse.sql, session->approved.sql) != 0)
+    if (!wire_read_parse(body, &parse) || strcmp(parse.sql, session->approved->sql) != 0)
         return false;
 
     uint32_t *types = arena_array(&ahead->arena, parse.type_count, sizeof *types);
@@ -51,7 +62,8 @@ static bool follow_parse(struct session *session, struct lookahead *ahead, struc
     return true;
 }
 
-static bool follow_bind(struct session *session, struct lookahead *ahead, struct wire_reader body)
+static bool follow_bind(const struct session *session, struct lookahead *ahead,
+                        struct wire_reader body)
 {
     body.at = arena_copy(&ahead->arena, body.at, body.left);
     if (!wire_read_bind(body, &ahead->bind))
@@ -60,8 +72,8 @@ static bool follow_bind(struct session *session, struct lookahead *ahead, struct
     if (ahead->statement && strcmp(ahead->statement, ahead->bind.statement) == 0)
         return true;
 
-    const struct prepared *prepared = prepared_find(&session->portals, ahead->bind.statement);
-    if (!prepared || strcmp(prepared->statement->source, session->approved.sql) != 0)
+    const struct prepared *prepared = prepared_find(session->portals, ahead->bind.statement);
+    if (!prepared || strcmp(prepared->statement->source, session->approved->sql) != 0)
         return false;
     ahead->statement = prepared->name;
     ahead->types = prepared->types;
@@ -70,7 +82,7 @@ static bool follow_bind(struct session *session, struct lookahead *ahead, struct
 }
 
 /* Whether the batch goes on after this message. */
-static bool follow(struct session *session, struct lookahead *ahead,
+static bool follow(const struct session *session, struct lookahead *ahead,
                    const struct wire_message *message)
 {
     if (message->type == 'P')
@@ -82,14 +94,14 @@ static bool follow(struct session *session, struct lookahead *ahead,
     if (!ahead->is_bound)
         return false;
     ahead->is_bound = false;
-    add_execution(&session->approved,
+    add_execution(session->approved,
                   parameters_read(&ahead->bind, ahead->types, ahead->type_count, &ahead->arena),
                   ahead->bind.value_count);
     return true;
 }
 
 /* A client expects no answer before its Sync or Flush, so waiting for those holds nobody up. */
-static bool gather_batch(struct session *session)
+static bool gather_batch(const struct session *session)
 {
     struct lookahead ahead = {0};
     struct wire_message message;
@@ -97,7 +109,7 @@ static bool gather_batch(struct session *session)
 
     for (size_t offset = 0; (ok = input_peek_header(session, offset, &message));
          offset += message.size) {
-        bool more_is_here = client_unread(&session->client).length > offset + message.size;
+        bool more_is_here = client_unread(session->client).length > offset + message.size;
 
         if (!(message.type == 'H' ? more_is_here : message.type && strchr("PBDE", message.type)) ||
             offset + message.size > MAX_PARAMETER_BYTES)
@@ -110,55 +122,44 @@ static bool gather_batch(struct session *session)
     return ok;
 }
 
-static enum approval_outcome ask(struct session *session, const struct call *call,
+static enum approval_outcome ask(const struct session *session, const struct call *call,
                                  const struct verdict *verdict, char id[APPROVAL_ID_SIZE])
 {
-    const struct string_list *executions = &session->approved.executions;
-    const struct transaction *transaction = &session->transaction;
+    const struct string_list *executions = &session->approved->executions;
     struct approval_card card = {
-        .alias = session->alias,
+        .alias = session->grant->alias,
         .sql = call->statement->source,
         .verbs = call->statement->verbs,
         .tables = verdict->tables,
         .unbounded_write = call->statement->unbounded_write,
-        .statement = session->seq,
-        .timeout_ms = session->grant.rule->approval_timeout_ms,
+        .already_written = transaction_writes(session->transaction, session->arena),
+        .statement = record_seq(session->recorder),
+        .timeout_ms = session->grant->rule->approval_timeout_ms,
     };
-    struct string_list *written = &card.already_written;
     struct buf parameters = {0};
 
-    for (size_t i = 0; i < transaction->writes.count; i++)
-        *ARENA_PUSH(&session->arena, written->items, written->count) = transaction->writes.items[i];
-    if (transaction->write_count > written->count)
-        *ARENA_PUSH(&session->arena, written->items, written->count) = arena_printf(
-            &session->arena, "and %zu more", transaction->write_count - transaction->writes.count);
     for (size_t i = 0; i < executions->count; i++) {
         buf_putc(&parameters, i ? ',' : '[');
         buf_puts(&parameters, executions->items[i]);
     }
     buf_putc(&parameters, ']');
-    if (parameters.failed)
-        memory_exhausted();
-    card.parameters_json = buf_text(&parameters);
-
-    enum approval_outcome outcome = link_ask_approval(session->setup.link, &card, id);
-    buf_free(&parameters);
-    return outcome;
+    card.parameters_json = arena_keep(session->arena, &parameters);
+    return link_ask_approval(session->setup->link, &card, id);
 }
 
-static bool still_wanted(struct session *session)
+static bool still_wanted(const struct session *session)
 {
     if (watchdog_take_cancel(session->watchdog))
-        return host_call_interrupted(session, INTERRUPT_CANCEL);
-    if (session->client.broken || client_hung_up(&session->client))
+        return upstream_interrupted(session->upstream, INTERRUPT_CANCEL, session->outcome);
+    if (client_failure(session->client) || client_hung_up(session->client))
         return input_client_left(session);
-    return input_still_serving(session) && grant_refresh(session);
+    return input_keep_current(session);
 }
 
-/* APPROVAL_WITHDRAWN comes with the fault set. */
-static enum approval_outcome await_answer(struct session *session)
+/* APPROVAL_WITHDRAWN comes with its cause in the outcome. */
+static enum approval_outcome await_answer(const struct session *session)
 {
-    struct link *link = session->setup.link;
+    struct link *link = session->setup->link;
     enum approval_outcome outcome = APPROVAL_PENDING;
 
     while (still_wanted(session)) {
@@ -166,23 +167,23 @@ static enum approval_outcome await_answer(struct session *session)
             return outcome;
 
         /* A hang-up queues behind unread input, so that is taken in. */
-        bool has_room = client_unread(&session->client).length < 4 * (size_t)MAX_PARAMETER_BYTES;
+        bool has_room = client_unread(session->client).length < 4 * (size_t)MAX_PARAMETER_BYTES;
         struct pollfd fds[] = {{0},
                                {link_approval_fd(link), POLLIN},
-                               {session->client.fd, has_room ? POLLIN | POLLRDHUP : POLLRDHUP}};
+                               {session->setup->fd, has_room ? POLLIN | POLLRDHUP : POLLRDHUP}};
         outcome = link_approval_answer(link);
         if (outcome != APPROVAL_PENDING)
             continue;
         watchdog_wait(session->watchdog, fds, COUNT_OF(fds), 0);
-        if ((fds[2].revents & POLLIN) && client_receive(&session->client) == CLIENT_GONE)
-            session->client.broken = true;
+        if (fds[2].revents & POLLIN)
+            client_receive(session->client);
     }
     if (outcome == APPROVAL_PENDING)
         link_withdraw_approval(link);
     return APPROVAL_WITHDRAWN;
 }
 
-static bool explain_refusal(struct session *session, enum approval_outcome outcome)
+static bool explain_refusal(const struct session *session, enum approval_outcome outcome)
 {
     static const struct {
         const char *sqlstate, *reason, *advice;
@@ -199,24 +200,24 @@ static bool explain_refusal(struct session *session, enum approval_outcome outco
     };
 
     if (outcome == APPROVAL_WITHDRAWN) {
-        session->late_refusal = "approval_withdrawn";
+        session->outcome->reason = "approval_withdrawn";
         return false;
     }
-    session->late_refusal = refusals[outcome].reason;
-    return fault_set(&session->fault, refusals[outcome].sqlstate, "%s: %s. It did not run",
-                     refusals[outcome].reason, refusals[outcome].advice);
+    return outcome_refuse(session->outcome, refusals[outcome].reason, refusals[outcome].sqlstate,
+                          "%s: %s. It did not run", refusals[outcome].reason,
+                          refusals[outcome].advice);
 }
 
-static bool is_next_in_batch(struct session *session, const struct call *call)
+static bool is_next_in_batch(const struct session *session, const struct call *call)
 {
-    const struct approved_batch *batch = &session->approved;
+    const struct approved_batch *batch = session->approved;
 
     return batch->used < batch->executions.count && !strcmp(batch->sql, call->statement->source) &&
            !strcmp(batch->executions.items[batch->used],
-                   parameters_json(call->parameters, call->parameter_count, &session->arena));
+                   parameters_json(call->parameters, call->parameter_count, session->arena));
 }
 
-static bool put_to_operator(struct session *session, const struct call *call,
+static bool put_to_operator(const struct session *session, const struct call *call,
                             const struct verdict *verdict)
 {
     char id[APPROVAL_ID_SIZE];
@@ -224,24 +225,24 @@ static bool put_to_operator(struct session *session, const struct call *call,
 
     if (call->pipelined && !gather_batch(session))
         return false;
-    if (!session->grant.policy)
-        return grant_refuse_no_policy(session);
+    if (!session->grant->policy)
+        return grant_refuse_no_policy(session->outcome);
 
     enum approval_outcome outcome = ask(session, call, verdict, id);
     if (outcome == APPROVAL_PENDING) {
         fault_set(&notice, "00000", "waiting for approval %s: a person has %g s to answer", id,
-                  (double)session->grant.rule->approval_timeout_ms / 1000);
-        wire_put_fault(&session->client.out, WIRE_NOTICE, &notice);
-        client_flush(&session->client);
+                  (double)session->grant->rule->approval_timeout_ms / 1000);
+        wire_put_fault(client_out(session->client), WIRE_NOTICE, &notice);
+        client_flush(session->client);
         outcome = await_answer(session);
     }
-    return outcome == APPROVAL_APPROVED || explain_refusal(session, outcome);
+    return outcome == APPROVAL_APPROVED ? true : explain_refusal(session, outcome);
 }
 
-bool approval_obtain(struct session *session, const struct call *call,
+bool approval_obtain(const struct session *session, const struct call *call,
                      const struct verdict *verdict)
 {
-    struct approved_batch *batch = &session->approved;
+    struct approved_batch *batch = session->approved;
 
     if (!is_next_in_batch(session, call)) {
         approval_forget(batch);

@@ -2,18 +2,12 @@
 #pragma once
 
 #include "policy/decide.h"
-#include "proxy/gateway/session/gate.h"
+#include "proxy/gateway/session/call.h"
+#include "proxy/gateway/session/parts.h"
 
-/* The executions that one yes covers, each once and in order. */
-struct approved_batch {
-    struct arena arena;
-    const char *sql;
-    struct string_list executions; /* each one's parameters, exactly as the operator saw them */
-    size_t used;
-};
-
+struct approved_batch *approval_new(struct arena *lifetime);
 /* True if this very execution is approved. */
-MUST_CHECK bool approval_obtain(struct session *session, const struct call *call,
+MUST_CHECK bool approval_obtain(const struct session *session, const struct call *call,
                                 const struct verdict *verdict);
 /* A yes does not outlive its pipeline. */
 void approval_forget(struct approved_batch *batch);

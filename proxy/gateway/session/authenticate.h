@@ -1,12 +1,10 @@
 /* Has the client prove who it is, where its listener asks for that. */
 #pragma once
 
-#include "base/macros.h"
+#include "proxy/gateway/security.h"
+#include "proxy/gateway/session/parts.h"
 
-#include <stdbool.h>
-
-struct session;
-
-/* Sets session.identity. On failure `*reason` is the audit trail's word for it, or NULL if the
+/* `*identity` stays NULL where nobody has to authenticate. A failure has no reason code if the
  * client only left, as psql does to ask its user for the password. */
-MUST_CHECK bool authenticate(struct session *session, const char *user, const char **reason);
+MUST_CHECK bool authenticate(const struct session *session, const char *user,
+                             const struct identity **identity);

@@ -3,11 +3,14 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "base/eager.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <openssl/err.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,19 +18,63 @@
  * there before it looks for other events. */
 enum { MOMENT_MS = 100, READ_BYTES = 16 * 1024 };
 
-void client_open(struct client *client, int fd)
+struct client {
+    int fd;
+    SSL *tls;
+    struct eager eager;
+    struct buf in, out;
+    size_t consumed; /* bytes of `in` that are dealt with */
+    int64_t startup_deadline_ms, patience_ms;
+    const char *_Atomic failure;
+    atomic_bool held;
+    _Atomic int64_t sending_ms;
+    pthread_mutex_t sending;
+    bool half_sent; /* `out` may start in the middle of a message */
+};
+
+struct client *client_new(int fd, struct arena *lifetime)
 {
     const struct timeval moment = {.tv_usec = MOMENT_MS * 1000};
+    struct client *client = arena_alloc(lifetime, sizeof *client);
 
-    *client = (struct client){
-        .fd = fd, .patience_ms = MAX_STARTUP_MS, .sending = PTHREAD_MUTEX_INITIALIZER};
+    *client = (struct client){.fd = fd,
+                              .startup_deadline_ms = clock_ms() + MAX_STARTUP_MS,
+                              .patience_ms = MAX_STARTUP_MS,
+                              .sending = PTHREAD_MUTEX_INITIALIZER};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &moment, sizeof moment);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &moment, sizeof moment);
+    return client;
+}
+
+const char *client_failure(const struct client *client)
+{
+    return client->failure;
+}
+
+void client_abandon(struct client *client)
+{
+    if (!client->failure)
+        client->failure = "the client left";
+}
+
+SSL *client_tls(const struct client *client)
+{
+    return client->tls;
+}
+
+int64_t client_startup_deadline(const struct client *client)
+{
+    return client->startup_deadline_ms;
+}
+
+void client_identified(struct client *client)
+{
+    client->startup_deadline_ms = 0;
 }
 
 void client_close(struct client *client)
 {
-    if (client->tls && !client->broken)
+    if (client->tls && !client->failure)
         SSL_shutdown(client->tls);
     SSL_free(client->tls);
     /* Closing over unread input resets the connection, which can overtake our last error. */
@@ -51,7 +98,7 @@ static bool may_retry(const struct client *client, ssize_t result)
     return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
 }
 
-enum client_input client_receive(struct client *client)
+bool client_receive(struct client *client)
 {
     if (client->consumed == client->in.length)
         buf_clear(&client->in);
@@ -65,10 +112,16 @@ enum client_input client_receive(struct client *client)
     size_t size = client->in.capacity - client->in.length - 1;
     ssize_t got = client->tls ? SSL_read(client->tls, room, (int)size)
                               : eager_receive(&client->eager, client->fd, room, size);
-    if (got <= 0)
-        return may_retry(client, got) ? CLIENT_QUIET : CLIENT_GONE;
-    client->in.length += (size_t)got;
-    return CLIENT_SENT;
+    if (got > 0)
+        client->in.length += (size_t)got;
+    else if (!may_retry(client, got))
+        client_abandon(client);
+    return got > 0;
+}
+
+void client_consume(struct client *client, size_t length)
+{
+    client->consumed += length;
 }
 
 struct wire_value client_unread(const struct client *client)
@@ -83,33 +136,65 @@ bool client_hung_up(const struct client *client)
     return poll(&(struct pollfd){.fd = client->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-static bool send_all(struct client *client, const char *bytes, size_t length, int64_t patience_ms)
+struct buf *client_out(struct client *client)
 {
-    for (int64_t stalled_ms = 0; length;) {
-        size_t size = length < INT32_MAX ? length : INT32_MAX;
-        ssize_t sent = client->tls ? SSL_write(client->tls, bytes, (int)size)
-                                   : send(client->fd, bytes, size, MSG_NOSIGNAL);
-        if (sent > 0) {
-            bytes += sent;
-            length -= (size_t)sent;
-            stalled_ms = 0;
-        } else if (!may_retry(client, sent) || (stalled_ms += MOMENT_MS) >= patience_ms) {
-            return false;
-        }
-    }
-    return true;
+    return &client->out;
+}
+
+void client_set_patience(struct client *client, int64_t patience_ms)
+{
+    client->patience_ms = patience_ms;
+}
+
+void client_hold(struct client *client, bool held)
+{
+    client->held = held;
+}
+
+int64_t client_sending_ms(const struct client *client)
+{
+    return client->sending_ms;
+}
+
+/* Sends what the socket takes in a moment, and returns how much that was. */
+static size_t send_some(struct client *client, const char *bytes, size_t length)
+{
+    size_t size = length < INT32_MAX ? length : INT32_MAX;
+    ssize_t sent = client->tls ? SSL_write(client->tls, bytes, (int)size)
+                               : send(client->fd, bytes, size, MSG_NOSIGNAL);
+
+    if (sent <= 0 && !may_retry(client, sent))
+        client_abandon(client);
+    return sent > 0 ? (size_t)sent : 0;
 }
 
 void client_flush(struct client *client)
 {
-    if (client->out.failed)
+    struct buf *out = &client->out;
+    int64_t now = clock_ms(), last_read_ms = now;
+    size_t done = 0;
+
+    if (out->failed)
         memory_exhausted();
     pthread_mutex_lock(&client->sending);
-    if (!client->broken)
-        client->broken =
-            !send_all(client, client->out.data, client->out.length, client->patience_ms);
+    while (done < out->length && !client->failure && !client->held) {
+        size_t sent = send_some(client, out->data + done, out->length - done);
+        int64_t before = now;
+
+        now = clock_ms();
+        client->sending_ms += now - before;
+        done += sent;
+        client->half_sent = done < out->length;
+        if (sent)
+            last_read_ms = now;
+        else if (!client->failure && now - last_read_ms >= client->patience_ms)
+            client->failure = "the client stopped reading what it was sent";
+    }
     pthread_mutex_unlock(&client->sending);
-    buf_clear(&client->out);
+    if (done == out->length || client->failure)
+        buf_clear(out);
+    else if (done)
+        buf_consume(out, done);
 }
 
 void client_send_last_words(struct client *client, const struct fault *fault)
@@ -120,26 +205,28 @@ void client_send_last_words(struct client *client, const struct fault *fault)
     wire_put_fault(&message, WIRE_FATAL, fault);
     if (pthread_mutex_trylock(&client->sending) != 0)
         return;
-    if (!client->broken)
-        send_all(client, message.data, message.length, MOMENT_MS);
-    client->broken = true;
+    if (!client->failure && !client->half_sent)
+        send_some(client, message.data, message.length);
+    client_abandon(client);
     pthread_mutex_unlock(&client->sending);
 }
 
-bool client_start_tls(struct client *client, SSL_CTX *context, int64_t deadline_ms)
+bool client_start_tls(struct client *client, SSL_CTX *context)
 {
     const char *reason = NULL;
 
     client->tls = SSL_new(context);
     if (client->tls && SSL_set_fd(client->tls, client->fd) == 1) {
         int result;
+        /* A flush that was held goes on later, from a buffer that may have moved. */
+        SSL_set_mode(client->tls,
+                     SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
         do {
             if ((result = SSL_accept(client->tls)) == 1)
                 return true;
             reason = ERR_reason_error_string(ERR_peek_error());
-        } while (may_retry(client, result) && clock_ms() < deadline_ms);
+        } while (may_retry(client, result) && clock_ms() < client->startup_deadline_ms);
     }
-    client->tls_failure = reason ? reason : "the client left or stalled";
-    client->broken = true;
+    client->failure = reason ? reason : "the client left or stalled";
     return false;
 }

@@ -1,8 +1,7 @@
 /* Dispatches session statements to the transaction, the settings and the prepared statements. */
 #include "proxy/gateway/session/commands.h"
 
-#include "proxy/gateway/session/reply.h"
-#include "proxy/gateway/session/state.h"
+#include "proxy/gateway/session/transaction.h"
 
 #include <string.h>
 
@@ -20,33 +19,46 @@ struct columns commands_columns(const struct session_command *command, struct ar
     return (struct columns){shown, 1};
 }
 
-static bool answer(struct session *session, struct result *result, const char *text)
+static bool answer(const struct session *session, struct result *result, const char *text)
 {
     const struct wire_value value = {text, strlen(text)};
 
-    return result_add_row(result, &value, &session->host_error) != RESULT_FAILED;
+    return result_add_row(result, &value, &session->outcome->error) != RESULT_FAILED;
+}
+
+static bool show(const struct session *session, const char *name, struct result *result)
+{
+    const char *value;
+
+    if (!transaction_protect(session->transaction) ||
+        !transaction_show(session->transaction, settings_find(name), &value))
+        return false;
+    return answer(session, result, value);
 }
 
 /* transaction_isolation and transaction_read_only are other spellings of SET TRANSACTION. */
-static bool set_transaction_mode(struct session *session, enum setting setting, const char *value)
+static bool set_transaction_mode(const struct session *session, enum setting setting,
+                                 const char *value)
 {
     struct session_command command = {.kind = COMMAND_SET_TRANSACTION};
     const char *usual = value ? settings_normalise(setting, value) : NULL, *tag;
 
     if (!usual)
-        return host_refuse(&session->host_error, "22023", "invalid value for %s",
-                           settings[setting].name);
+        return outcome_fail(session->outcome, "22023", "invalid value for %s",
+                            settings[setting].name);
     if (setting == SETTING_ISOLATION)
         command.isolation = settings_isolation(usual);
     else
         command.access = strcmp(usual, "on") == 0 ? ACCESS_MODE_READ_ONLY : ACCESS_MODE_READ_WRITE;
-    return transaction_command(session, &command, &tag);
+    return transaction_command(session->transaction, &command, &tag);
 }
 
-static bool set(struct session *session, const struct session_command *command)
+static bool set(const struct session *session, const struct session_command *command)
 {
+    if (!transaction_protect(session->transaction))
+        return false;
     if (!command->name)
-        return variables_reset_all(session);
+        return variables_reset_all(session->variables);
 
     enum setting setting = settings_find(command->name);
     if (setting == SETTING_ISOLATION || setting == SETTING_READ_ONLY)
@@ -54,61 +66,60 @@ static bool set(struct session *session, const struct session_command *command)
     /* The decision lets any other through only at its present value. */
     if (setting >= SETTINGS_KEPT)
         return true;
-    if (command->local && session->transaction.state != TRANSACTION_OPEN) {
-        reply_warning(session, "25P01", "SET LOCAL can only be used in transaction blocks");
+    if (command->local && transaction_state(session->transaction) != TRANSACTION_OPEN) {
+        variables_warn(session->variables, "25P01",
+                       "SET LOCAL can only be used in transaction blocks");
         return true;
     }
-    return variables_set(session, setting, command->value, command->local);
+    return variables_set(session->variables, setting, command->value, command->local);
 }
 
-static bool set_characteristics(struct session *session, const struct session_command *command)
+static bool set_characteristics(const struct session *session,
+                                const struct session_command *command)
 {
     const char *read_only = command->access == ACCESS_MODE_READ_ONLY ? "on" : "off";
 
-    return (!command->isolation ||
-            variables_set(session, SETTING_DEFAULT_ISOLATION,
-                          settings_isolation_name(command->isolation), false)) &&
-           (!command->access ||
-            variables_set(session, SETTING_DEFAULT_READ_ONLY, read_only, false));
+    if (command->isolation && !variables_set(session->variables, SETTING_DEFAULT_ISOLATION,
+                                             settings_isolation_name(command->isolation), false))
+        return false;
+    return command->access
+               ? variables_set(session->variables, SETTING_DEFAULT_READ_ONLY, read_only, false)
+               : true;
 }
 
-static bool deallocate(struct session *session, const char *name)
+static bool deallocate(const struct session *session, const char *name)
 {
     if (!name)
-        prepared_close_named(&session->portals);
-    else if (prepared_find(&session->portals, name))
-        prepared_close(&session->portals, name);
+        prepared_close_named(session->portals);
+    else if (prepared_find(session->portals, name))
+        prepared_close(session->portals, name);
     else
-        return host_refuse(&session->host_error, "26000",
-                           "prepared statement \"%.64s\" does not exist", name);
+        return outcome_fail(session->outcome, "26000",
+                            "prepared statement \"%.64s\" does not exist", name);
     return true;
 }
 
-static bool discard_all(struct session *session)
+static bool discard_all(const struct session *session)
 {
-    if (session->transaction.state != TRANSACTION_IDLE)
-        return host_refuse(&session->host_error, "25001",
-                           "DISCARD ALL cannot run inside a transaction block");
-    portals_expire(&session->portals);
-    prepared_close_named(&session->portals);
-    return variables_reset_all(session);
+    if (transaction_state(session->transaction) != TRANSACTION_IDLE)
+        return outcome_fail(session->outcome, "25001",
+                            "DISCARD ALL cannot run inside a transaction block");
+    portals_expire(session->portals);
+    prepared_close_named(session->portals);
+    return variables_reset_all(session->variables);
 }
 
-bool commands_run(struct session *session, const struct session_command *command,
+bool commands_run(const struct session *session, const struct session_command *command,
                   struct result *result)
 {
-    const char *value;
-
     result->tag = command->tag;
     result->columns = commands_columns(command, result->arena);
     switch (command->kind) {
     case COMMAND_SET:
     case COMMAND_RESET:
-        return transaction_protect(session) && set(session, command);
+        return set(session, command);
     case COMMAND_SHOW:
-        return transaction_protect(session) &&
-               variables_get(session, settings_find(command->name), &value) &&
-               answer(session, result, value);
+        return show(session, command->name, result);
     case COMMAND_SET_CHARACTERISTICS:
         return set_characteristics(session, command);
     case COMMAND_DEALLOCATE:
@@ -116,7 +127,7 @@ bool commands_run(struct session *session, const struct session_command *command
     case COMMAND_DISCARD_ALL:
         return discard_all(session);
     case COMMAND_CLOSE_ALL:
-        portals_expire(&session->portals);
+        portals_expire(session->portals);
         return true;
     /* LISTEN and advisory locks are refused, so there is nothing to undo. */
     case COMMAND_UNLISTEN_ALL:
@@ -125,7 +136,7 @@ bool commands_run(struct session *session, const struct session_command *command
         result->tag = "SELECT 1";
         return answer(session, result, "");
     default:
-        return transaction_command(session, command, &result->tag);
+        return transaction_command(session->transaction, command, &result->tag);
     }
 }
 

@@ -1,44 +1,64 @@
 /*
  * Parse, Bind, Describe, Execute, Close and Flush. A client expects no answer before its Sync or
- * Flush, so a handler may look at the next message, and often saves a round trip to the host by it.
+ * Flush, so Parse, Describe and Execute are served once the next message has begun to arrive. A
+ * look at it often saves a round trip to the host.
  */
 #include "proxy/gateway/session/extended.h"
 
 #include "base/bounds.h"
+#include "proxy/gateway/session/gate.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/reply.h"
-#include "proxy/gateway/session/state.h"
+#include "proxy/gateway/session/transaction.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static bool find_statement(struct session *session, const char *name, struct prepared **prepared)
+/* Both fail the request if they find none. */
+static struct prepared *find_statement(const struct session *session, const char *name)
 {
-    *prepared = prepared_find(&session->portals, name);
-    return *prepared ||
-           fault_set(&session->fault, "26000", "prepared statement \"%.64s\" does not exist", name);
+    struct prepared *prepared = prepared_find(session->portals, name);
+
+    if (!prepared)
+        outcome_fail(session->outcome, "26000", "prepared statement \"%.64s\" does not exist",
+                     name);
+    return prepared;
 }
 
-static bool find_portal(struct session *session, const char *name, struct portal **portal)
+static struct portal *find_portal(const struct session *session, const char *name)
 {
-    *portal = portal_find(&session->portals, name);
-    return *portal || fault_set(&session->fault, "34000", "portal \"%.64s\" does not exist", name);
+    struct portal *portal = portal_find(session->portals, name);
+
+    if (!portal)
+        outcome_fail(session->outcome, "34000", "portal \"%.64s\" does not exist", name);
+    return portal;
 }
 
-static bool refuse_too_many(struct session *session, const char *what)
+static bool sync_is_next(const struct session *session)
 {
-    return fault_set(&session->fault, "54000",
-                     "limit_exceeded: a connection holds at most %d %s; close some", MAX_PREPARED,
-                     what);
+    return *client_unread(session->client).data == 'S';
 }
 
-static bool describe_statement(struct session *session, struct prepared *prepared)
+/* Where the host may keep a plan: only a named statement is worth one. */
+static struct host_plan **plan_of(struct prepared *prepared)
+{
+    return *prepared->name ? &prepared->plan : NULL;
+}
+
+static bool refuse_too_many(const struct session *session, const char *what)
+{
+    return outcome_fail(session->outcome, "54000",
+                        "limit_exceeded: a connection holds at most %d %s; close some",
+                        MAX_PREPARED, what);
+}
+
+static bool describe_statement(const struct session *session, struct prepared *prepared)
 {
     struct parameter *parameters =
-        arena_array(&session->arena, prepared->type_count, sizeof *parameters);
+        arena_array(session->arena, prepared->type_count, sizeof *parameters);
     const struct call call = {prepared->statement, parameters, prepared->type_count,
-                              .prepared = prepared};
+                              .plan = plan_of(prepared)};
     struct description description;
 
     for (size_t i = 0; i < prepared->type_count; i++)
@@ -72,42 +92,40 @@ static void declare_types(struct prepared *prepared, struct wire_parse *parse)
 }
 
 /* Drivers parse the same unnamed text again and again, and its facts do not change. */
-static struct prepared *prepare(struct session *session, const struct wire_parse *parse)
+static struct prepared *prepare(const struct session *session, const struct wire_parse *parse)
 {
-    struct prepared *prepared = prepared_find(&session->portals, parse->name);
+    struct prepared *prepared = prepared_find(session->portals, parse->name);
 
     if (prepared && prepared->users == 1 && strcmp(prepared->statement->source, parse->sql) == 0)
         return prepared;
-    prepared = prepared_new(parse->name);
-    prepared->statement = statement_analyse(session->info->facts.dialect, parse->sql,
-                                            strlen(parse->sql), &prepared->arena);
-    prepared_add(&session->portals, prepared);
+    prepared = prepared_add(session->portals, parse->name);
+    prepared->statement = statement_analyse(upstream_info(session->upstream)->facts.dialect,
+                                            parse->sql, strlen(parse->sql), &prepared->arena);
     return prepared;
 }
 
-bool extended_parse(struct session *session, struct wire_reader body)
+bool extended_parse(const struct session *session, struct wire_reader body)
 {
-    struct portals *table = &session->portals;
-    struct wire_message next;
+    struct portals *table = session->portals;
     struct wire_parse parse;
 
     if (!wire_read_parse(body, &parse))
         return input_malformed(session, "malformed Parse message");
     if (*parse.name && prepared_find(table, parse.name))
-        return fault_set(&session->fault, "42P05", "prepared statement \"%.64s\" already exists",
-                         parse.name);
-    if (*parse.name && table->statements.count - !!prepared_find(table, "") >= MAX_PREPARED)
+        return outcome_fail(session->outcome, "42P05",
+                            "prepared statement \"%.64s\" already exists", parse.name);
+    if (*parse.name && prepared_are_full(table))
         return refuse_too_many(session, "prepared statements");
 
     struct prepared *prepared = prepare(session, &parse);
     declare_types(prepared, &parse);
     /* A Parse by itself is how a client asks whether the host accepts the statement. */
-    if (!gate_admit(session, prepared->statement) || !input_peek_header(session, 0, &next) ||
-        (next.type == 'S' && !describe_statement(session, prepared))) {
+    if (!gate_admit(session, prepared->statement) ||
+        (sync_is_next(session) && !describe_statement(session, prepared))) {
         prepared_close(table, prepared->name);
         return false;
     }
-    wire_put_empty(&session->client.out, WIRE_PARSE_COMPLETE);
+    wire_put_empty(client_out(session->client), WIRE_PARSE_COMPLETE);
     return true;
 }
 
@@ -120,23 +138,25 @@ static bool has_untyped_binary(const struct wire_bind *bind, const struct prepar
     return false;
 }
 
-bool extended_bind(struct session *session, struct wire_reader body)
+bool extended_bind(const struct session *session, struct wire_reader body)
 {
-    struct portals *table = &session->portals;
-    struct prepared *prepared;
+    struct portals *table = session->portals;
     struct wire_bind bind;
 
     if (!wire_read_bind(body, &bind))
         return input_malformed(session, "malformed Bind message");
-    if (!find_statement(session, bind.statement, &prepared))
+
+    struct prepared *prepared = find_statement(session, bind.statement);
+    if (!prepared)
         return false;
     if (bind.value_count != prepared->type_count)
-        return fault_set(&session->fault, "08P01",
-                         "bind message supplies %zu parameters, but the statement takes %zu",
-                         bind.value_count, prepared->type_count);
+        return outcome_fail(session->outcome, "08P01",
+                            "bind message supplies %zu parameters, but the statement takes %zu",
+                            bind.value_count, prepared->type_count);
     if (*bind.portal && portal_find(table, bind.portal))
-        return fault_set(&session->fault, "42P03", "portal \"%.64s\" already exists", bind.portal);
-    if (*bind.portal && table->portals.count >= MAX_PREPARED)
+        return outcome_fail(session->outcome, "42P03", "portal \"%.64s\" already exists",
+                            bind.portal);
+    if (*bind.portal && portals_are_full(table))
         return refuse_too_many(session, "portals");
     /* Only its type tells what a binary value means, to the operator and to most hosts. */
     if (has_untyped_binary(&bind, prepared) && !describe_statement(session, prepared))
@@ -150,62 +170,67 @@ bool extended_bind(struct session *session, struct wire_reader body)
     portal->formats = arena_array(&portal->arena, portal->format_count, sizeof *portal->formats);
     for (size_t i = 0; i < portal->format_count; i++)
         portal->formats[i] = (uint16_t)wire_format_at(&bind.result_formats, i);
-    if (!parameters_check(portal->parameters, bind.value_count, &session->fault)) {
+    if (!parameters_check(portal->parameters, bind.value_count, session->outcome)) {
         portal_close(table, bind.portal);
         return false;
     }
-    wire_put_empty(&session->client.out, WIRE_BIND_COMPLETE);
+    wire_put_empty(client_out(session->client), WIRE_BIND_COMPLETE);
     return true;
 }
 
-static void put_columns(struct session *session, struct columns columns,
+static void put_columns(const struct session *session, struct columns columns,
                         const struct portal *portal)
 {
     if (columns.count == 0)
-        wire_put_empty(&session->client.out, WIRE_NO_DATA);
+        wire_put_empty(client_out(session->client), WIRE_NO_DATA);
     else
-        wire_put_row_description(&session->client.out, columns.items, columns.count,
+        wire_put_row_description(client_out(session->client), columns.items, columns.count,
                                  portal ? portal->formats : NULL,
                                  portal ? portal->format_count : 0);
 }
 
-static bool describe_portal(struct session *session, struct portal *portal)
+static bool execute_is_next(const struct session *session, const struct portal *portal)
 {
+    struct wire_value unread = client_unread(session->client);
     struct wire_execute execute;
     struct wire_message next;
 
-    if (!portal->has_run) {
-        if (!input_peek_header(session, 0, &next))
-            return false;
-        bool executes = next.type == 'E' && next.size <= MAX_STATEMENT_BYTES;
-        if (executes && !input_peek_body(session, 0, &next))
-            return false;
-        /* The run will tell the columns. */
-        if (executes && wire_read_execute(next.body, &execute) &&
-            !strcmp(execute.portal, portal->name)) {
-            portal->owes_description = true;
-            return true;
-        }
-        if (!describe_statement(session, portal->prepared))
-            return false;
+    return wire_peek_message(unread.data, unread.length, &next) == WIRE_COMPLETE &&
+           next.type == 'E' && wire_read_execute(next.body, &execute) &&
+           !strcmp(execute.portal, portal->name);
+}
+
+static bool describe_portal(const struct session *session, const char *name)
+{
+    struct portal *portal = find_portal(session, name);
+
+    if (!portal)
+        return false;
+    /* The run will tell the columns. */
+    if (!portal->has_run && execute_is_next(session, portal)) {
+        portal->owes_description = true;
+        return true;
     }
+    if (!portal->has_run && !describe_statement(session, portal->prepared))
+        return false;
     put_columns(session, portal->prepared->columns, portal);
     return true;
 }
 
-bool extended_describe(struct session *session, struct wire_reader body)
+bool extended_describe(const struct session *session, struct wire_reader body)
 {
-    struct prepared *prepared;
     struct wire_target target;
-    struct portal *portal;
 
     if (!wire_read_target(body, &target))
         return input_malformed(session, "malformed Describe message");
     if (target.is_portal)
-        return find_portal(session, target.name, &portal) && describe_portal(session, portal);
-    if (!find_statement(session, target.name, &prepared) || !describe_statement(session, prepared))
+        return describe_portal(session, target.name);
+
+    struct prepared *prepared = find_statement(session, target.name);
+    if (!prepared || !describe_statement(session, prepared))
         return false;
-    wire_put_parameter_description(&session->client.out, prepared->types, prepared->type_count);
+    wire_put_parameter_description(client_out(session->client), prepared->types,
+                                   prepared->type_count);
     put_columns(session, prepared->columns, NULL);
     return true;
 }
@@ -221,41 +246,37 @@ static const struct columns *promised_columns(const struct portal *portal)
 }
 
 /* Without a row limit the rows go straight out; with one they stay in the portal. */
-static bool run_portal(struct session *session, struct portal *portal, bool in_parts)
+static bool run_portal(const struct session *session, struct portal *portal, bool in_parts)
 {
     struct prepared *prepared = portal->prepared;
-    struct row_stream stream = {session, portal->owes_description};
+    struct row_stream stream = {session->client, portal->owes_description};
     struct result result = {
-        .rows = &session->rows,
+        .rows = session->rows,
         .formats = portal->formats,
         .format_count = portal->format_count,
         .drain = in_parts ? NULL : reply_drain,
         .context = &stream,
     };
-    struct wire_message next;
     const struct fault *cut;
-
-    if (!input_peek_header(session, 0, &next))
-        return false;
-
     const struct call call = {
         .statement = prepared->statement,
         .parameters = portal->parameters,
         .parameter_count = prepared->type_count,
         .described = promised_columns(portal),
-        .prepared = prepared,
-        .pipelined = next.type != 'S',
+        .plan = plan_of(prepared),
+        .pipelined = !sync_is_next(session),
         .in_parts = in_parts,
     };
+
     if (!gate_execute(session, &call, &result, &cut))
         return false;
     if (in_parts) {
-        portal->rows = session->rows;
-        session->rows = (struct buf){0};
+        portal->rows = *session->rows;
+        *session->rows = (struct buf){0};
     }
     reply_rows(&result);
     if (stream.needs_description)
-        wire_put_empty(&session->client.out, WIRE_NO_DATA);
+        wire_put_empty(client_out(session->client), WIRE_NO_DATA);
     if (!call.described)
         prepared_remember_columns(prepared, result.columns);
 
@@ -268,7 +289,7 @@ static bool run_portal(struct session *session, struct portal *portal, bool in_p
 }
 
 /* Serves a portal from its capped buffer. */
-static bool send_part(struct session *session, struct portal *portal, uint32_t max_rows)
+static bool send_part(const struct session *session, struct portal *portal, uint32_t max_rows)
 {
     const struct statement *statement = portal->prepared->statement;
     bool suspends =
@@ -276,76 +297,75 @@ static bool send_part(struct session *session, struct portal *portal, uint32_t m
     uint64_t count = suspends ? max_rows : portal->rows_left;
     struct wire_message row;
 
-    if (!suspends && portal->cut && strcmp(portal->cut->sqlstate, "01000") != 0) {
-        session->fault = *portal->cut;
-        return false;
-    }
+    if (!suspends && portal->cut && strcmp(portal->cut->sqlstate, "01000") != 0)
+        return outcome_fail(session->outcome, portal->cut->sqlstate, "%s", portal->cut->message);
     for (uint64_t i = 0; i < count; i++, portal->rows_left--) {
         const char *at = portal->rows.data + portal->sent_bytes;
 
         if (wire_peek_message(at, portal->rows.length - portal->sent_bytes, &row) != WIRE_COMPLETE)
-            return session_fatal(session, "XX000", "a portal's rows are damaged");
-        reply_bytes(session, at, row.size);
+            return outcome_fatal(session->outcome, "XX000", "a portal's rows are damaged");
+        reply_bytes(session->client, at, row.size);
         portal->sent_bytes += row.size;
     }
     if (suspends) {
-        wire_put_empty(&session->client.out, WIRE_PORTAL_SUSPENDED);
+        wire_put_empty(client_out(session->client), WIRE_PORTAL_SUSPENDED);
         return true;
     }
     /* As PostgreSQL does, a SELECT counts the rows of this last part. */
     bool counts =
         statement->lead == VERB_SELECT && !statement->explain && portal->prepared->columns.count;
-    reply_complete(session,
-                   counts ? arena_printf(&session->arena, "SELECT %" PRIu64, count) : portal->tag,
+    reply_complete(session->client,
+                   counts ? arena_printf(session->arena, "SELECT %" PRIu64, count) : portal->tag,
                    portal->cut);
     portal->cut = NULL;
     return true;
 }
 
-bool extended_execute(struct session *session, struct wire_reader body)
+bool extended_execute(const struct session *session, struct wire_reader body)
 {
     struct wire_execute execute;
-    struct portal *portal;
 
     if (!wire_read_execute(body, &execute))
         return input_malformed(session, "malformed Execute message");
-    if (!find_portal(session, execute.portal, &portal))
+
+    struct portal *portal = find_portal(session, execute.portal);
+    if (!portal)
         return false;
     if (portal->has_run) {
-        if (transaction_refusal(session, portal->prepared->statement))
+        if (!transaction_admits(session->transaction, portal->prepared->statement))
             return false;
         if (!portal->prepared->columns.count && portal->tag)
-            return fault_set(&session->fault, "55000", "portal \"%.64s\" has already run",
-                             portal->name);
+            return outcome_fail(session->outcome, "55000", "portal \"%.64s\" has already run",
+                                portal->name);
         return send_part(session, portal, execute.max_rows);
     }
     if (!run_portal(session, portal, execute.max_rows != 0)) {
         /* Its outcome may be unknown, so it must never run a second time. */
-        portal_close(&session->portals, portal->name);
+        portal_close(session->portals, portal->name);
         return false;
     }
     if (execute.max_rows)
         return send_part(session, portal, execute.max_rows);
-    reply_complete(session, portal->tag, portal->cut);
+    reply_complete(session->client, portal->tag, portal->cut);
     portal->cut = NULL;
     return true;
 }
 
-bool extended_close(struct session *session, struct wire_reader body)
+bool extended_close(const struct session *session, struct wire_reader body)
 {
     struct wire_target target;
 
     if (!wire_read_target(body, &target))
         return input_malformed(session, "malformed Close message");
-    (target.is_portal ? portal_close : prepared_close)(&session->portals, target.name);
-    wire_put_empty(&session->client.out, WIRE_CLOSE_COMPLETE);
+    (target.is_portal ? portal_close : prepared_close)(session->portals, target.name);
+    wire_put_empty(client_out(session->client), WIRE_CLOSE_COMPLETE);
     return true;
 }
 
-bool extended_flush(struct session *session, struct wire_reader body)
+bool extended_flush(const struct session *session, struct wire_reader body)
 {
     if (!wire_at_end(&body))
         return input_malformed(session, "malformed Flush message");
-    client_flush(&session->client);
+    client_flush(session->client);
     return true;
 }

@@ -1,7 +1,7 @@
 /* What the policy grants this session. */
 #include "proxy/gateway/session/grant.h"
 
-#include "proxy/gateway/session/state.h"
+#include "base/bounds.h"
 
 #include <string.h>
 #include <strings.h>
@@ -20,24 +20,50 @@ static const struct policy_rule reserved_rule = {
     .idle_transaction_ms = 60000,
 };
 
-bool grant_is_reserved(const struct session *session)
+struct grantor {
+    const struct session_setup *setup;
+    struct outcome *outcome;
+    struct arena *lifetime;
+    struct grant grant;
+    struct arena arena;       /* for what follows from the present policy */
+    const char *database;     /* as the client wrote it */
+    const char *host_address; /* what the rule said when it was opened */
+    uint64_t console_rows;
+};
+
+struct grantor *grantor_new(const struct session_setup *setup, struct outcome *outcome,
+                            struct arena *lifetime)
 {
-    return strcasecmp(session->database, reserved_rule.alias) == 0;
+    struct grantor *grantor = arena_alloc(lifetime, sizeof *grantor);
+
+    *grantor = (struct grantor){setup, outcome, lifetime};
+    return grantor;
 }
 
-bool grant_refuse_no_policy(struct session *session)
+void grantor_close(struct grantor *grantor)
 {
-    return fault_set(&session->fault, "57P03",
-                     "no_policy: the gateway has no policy, so it refuses everything; try again "
-                     "once the operator has provided one");
+    arena_free(&grantor->arena);
 }
 
-bool grant_refuse_no_rule(struct session *session)
+const struct grant *grantor_grant(const struct grantor *grantor)
 {
-    return fault_set(&session->fault, "28000",
-                     "no_rule: this connection is not granted the alias \"%.64s\"; the database "
-                     "\"levee\" lists those that are (psql -d levee -l)",
-                     session->database);
+    return &grantor->grant;
+}
+
+void grant_name(struct grantor *grantor, const char *database, const struct identity *identity)
+{
+    grantor->database = database;
+    grantor->grant.alias = arena_printf(grantor->lifetime, "%.*s", MAX_ALIAS_BYTES, database);
+    grantor->grant.is_reserved = strcasecmp(database, reserved_rule.alias) == 0;
+    grantor->grant.identity = identity;
+}
+
+bool grant_refuse_no_policy(struct outcome *outcome)
+{
+    return outcome_refuse(
+        outcome, "no_policy", "57P03",
+        "no_policy: the gateway has no policy, so it refuses everything; try again "
+        "once the operator has provided one");
 }
 
 /* `levee-sales` means `sales`, unless a rule has just that name. */
@@ -50,52 +76,45 @@ static const char *alias_of(const struct policy *policy, const char *database)
     return strncasecmp(database, alias_prefix, length) == 0 ? database + length : database;
 }
 
-static const struct policy_rule *find_rule(struct session *session)
+static const struct policy_rule *find_rule(struct grantor *grantor)
 {
-    struct grant *grant = &session->grant;
+    struct grant *grant = &grantor->grant;
 
-    if (grant_is_reserved(session))
+    if (grant->is_reserved)
         return &reserved_rule;
-    if (!policy_valid_alias(session->alias) || !identity_may_use(session->identity, session->alias))
+    if (!policy_valid_alias(grant->alias) || !identity_may_use(grant->identity, grant->alias))
         return NULL;
 
     const struct policy_rule *rule =
-        (session->setup.is_operator ? policy_operator_rule : policy_find_rule)(
-            grant->policy, session->alias, &grant->arena);
-    if (!rule || (rule->implied && !host_dsn_exists(session->alias)))
+        (grantor->setup->is_operator ? policy_operator_rule : policy_find_rule)(
+            grant->policy, grant->alias, &grantor->arena);
+    if (!rule || (rule->implied && !host_dsn_exists(grant->alias)))
         return NULL;
-    if (!session->setup.is_operator)
+    if (!grantor->setup->is_operator)
         return rule;
 
-    struct policy_rule *console = arena_alloc(&grant->arena, sizeof *console);
+    struct policy_rule *console = arena_alloc(&grantor->arena, sizeof *console);
     *console = *rule;
-    console->max_rows = session->console_max_rows;
+    console->max_rows = grantor->console_rows;
     return console;
 }
 
-static const char *show_setting(void *session, const char *name)
+static struct catalog_viewer make_viewer(struct grantor *grantor)
 {
-    enum setting setting = settings_find(name);
-    const char *value = NULL;
-
-    return setting < SETTING_COUNT && variables_get(session, setting, &value) ? value : NULL;
-}
-
-static struct catalog_viewer make_viewer(struct session *session)
-{
-    const struct policy *policy = session->grant.policy;
+    const struct grant *grant = &grantor->grant;
+    const struct policy *policy = grant->policy;
     struct granted_alias *aliases =
-        arena_array(&session->grant.arena, policy->rule_count, sizeof *aliases);
+        arena_array(&grantor->arena, policy->rule_count, sizeof *aliases);
     size_t count = 0;
 
     for (size_t i = 0; i < policy->rule_count; i++) {
         const struct policy_rule *rule = &policy->rules[i];
 
-        if ((rule->access != ACCESS_NONE || session->setup.is_operator) &&
-            identity_may_use(session->identity, rule->alias))
+        if ((rule->access != ACCESS_NONE || grantor->setup->is_operator) &&
+            identity_may_use(grant->identity, rule->alias))
             aliases[count++] = (struct granted_alias){rule->alias, rule};
     }
-    return (struct catalog_viewer){session->alias, aliases, count, show_setting, session};
+    return (struct catalog_viewer){grant->alias, aliases, count};
 }
 
 /* Everything that tells which database a rule leads to. */
@@ -105,58 +124,61 @@ static const char *host_address(const struct policy_rule *rule, struct arena *ar
                         rule->host_dsn);
 }
 
-static bool bind_rule(struct session *session)
+static bool bind_rule(struct grantor *grantor)
 {
-    struct grant *grant = &session->grant;
+    struct grant *grant = &grantor->grant;
 
-    grant->rule = find_rule(session);
+    grant->rule = find_rule(grantor);
     if (!grant->rule)
         return false;
-    grant->query_timeout_ms = session->client.patience_ms = grant->rule->query_timeout_ms;
+    grant->query_timeout_ms = grant->rule->query_timeout_ms;
     grant->idle_transaction_ms = grant->rule->idle_transaction_ms;
-    grant->viewer = make_viewer(session);
+    grant->viewer = make_viewer(grantor);
     return true;
 }
 
-bool grant_open(struct session *session, const char **reason)
+bool grant_open(struct grantor *grantor, uint64_t console_rows)
 {
-    struct grant *grant = &session->grant;
+    struct grant *grant = &grantor->grant;
 
-    grant->policy = link_policy(session->setup.link, &grant->generation);
-    if (!grant->policy) {
-        *reason = "no_policy";
-        return grant_refuse_no_policy(session);
-    }
-    session->alias = alias_of(grant->policy, session->database);
-    if (!bind_rule(session)) {
-        *reason = reason_code(REASON_NO_RULE);
-        return grant_refuse_no_rule(session);
-    }
-    session->alias = grant->viewer.database = arena_strdup(&session->lifetime, grant->rule->alias);
-    session->host_address = host_address(grant->rule, &session->lifetime);
+    grant->policy = link_policy(grantor->setup->link, &grant->generation);
+    if (!grant->policy)
+        return grant_refuse_no_policy(grantor->outcome);
+    grantor->console_rows = console_rows;
+    grant->alias = alias_of(grant->policy, grantor->database);
+    if (!bind_rule(grantor))
+        return outcome_refuse(
+            grantor->outcome, reason_code(REASON_NO_RULE), "28000",
+            "no_rule: this connection is not granted the alias \"%.64s\"; the database "
+            "\"levee\" lists those that are (psql -d levee -l)",
+            grantor->database);
+    grant->alias = grant->viewer.database = arena_strdup(grantor->lifetime, grant->rule->alias);
+    grantor->host_address = host_address(grant->rule, grantor->lifetime);
     return true;
 }
 
-bool grant_refresh(struct session *session)
+bool grant_is_stale(const struct grantor *grantor)
 {
-    struct grant *grant = &session->grant;
+    return grantor->host_address &&
+           link_policy_generation(grantor->setup->link) != grantor->grant.generation;
+}
 
-    if (!session->host_address || link_policy_generation(session->setup.link) == grant->generation)
-        return true;
-    arena_reset(&grant->arena);
+bool grant_renew(struct grantor *grantor)
+{
+    struct grant *grant = &grantor->grant;
+
+    arena_reset(&grantor->arena);
     grant->rule = NULL;
-    grant->policy = link_policy(session->setup.link, &grant->generation);
-    catalog_invalidate(session->catalog);
-    session->variables.changed = true;
+    grant->policy = link_policy(grantor->setup->link, &grant->generation);
     if (!grant->policy)
         return true;
-    if (!bind_rule(session))
-        return session_fatal(session, "28000",
+    if (!bind_rule(grantor))
+        return outcome_fatal(grantor->outcome, "28000",
                              "no_rule: the policy has changed and no longer grants \"%s\"",
-                             session->alias);
-    if (strcmp(host_address(grant->rule, &grant->arena), session->host_address) != 0)
-        return session_fatal(session, "57P01",
+                             grant->alias);
+    if (strcmp(host_address(grant->rule, &grantor->arena), grantor->host_address) != 0)
+        return outcome_fatal(grantor->outcome, "57P01",
                              "the policy has changed where \"%s\" leads; connect again",
-                             session->alias);
+                             grant->alias);
     return true;
 }

@@ -1,19 +1,34 @@
 /* Binds a session to its alias's rule, and keeps it bound as the policy changes. */
 #pragma once
 
-#include "base/macros.h"
+#include "proxy/gateway/security.h"
+#include "proxy/gateway/session/outcome.h"
+#include "proxy/gateway/session/session.h"
+#include "translator/catalog/catalog.h"
 
-#include <stdbool.h>
+/* Who the client is and what the policy grants it. Only the grantor changes it. */
+struct grant {
+    const char *alias;
+    const struct identity *identity; /* NULL where nobody has to authenticate */
+    bool is_reserved;                /* this is the database `levee`, which has no host */
+    uint64_t generation;
+    const struct policy *policy; /* NULL while there is none, as `rule` is */
+    const struct policy_rule *rule;
+    int64_t query_timeout_ms, idle_transaction_ms; /* the rule's, kept while there is none */
+    struct catalog_viewer viewer;                  /* without its settings */
+};
 
-struct session;
+struct grantor *grantor_new(const struct session_setup *setup, struct outcome *outcome,
+                            struct arena *lifetime);
+void grantor_close(struct grantor *grantor);
+const struct grant *grantor_grant(const struct grantor *grantor);
 
-/* Finds the rule for session.database. `*reason` is the audit trail's word for a refusal. */
-MUST_CHECK bool grant_open(struct session *session, const char **reason);
-/* Takes up a new policy, if there is one; pointers into the old one die. Ends the session if its
- * alias is gone or leads elsewhere. Without any policy, the session stays, with no rule. */
-MUST_CHECK bool grant_refresh(struct session *session);
-/* Whether this is the database `levee`, which has no host. */
-bool grant_is_reserved(const struct session *session);
-/* Both set the fault and return false. */
-bool grant_refuse_no_policy(struct session *session);
-bool grant_refuse_no_rule(struct session *session);
+/* Takes the names that the client came with. `database` must outlive the grantor. */
+void grant_name(struct grantor *grantor, const char *database, const struct identity *identity);
+/* Finds the rule for those names. `console_rows` is the cap on the operator's console. */
+MUST_CHECK bool grant_open(struct grantor *grantor, uint64_t console_rows);
+bool grant_is_stale(const struct grantor *grantor);
+/* Takes up the new policy; pointers into the old one die. Ends the session if its alias is gone or
+ * leads elsewhere. Without any policy, the session stays, with no rule. */
+MUST_CHECK bool grant_renew(struct grantor *grantor);
+bool grant_refuse_no_policy(struct outcome *outcome);

@@ -1,12 +1,7 @@
 /* The packets before a session has a protocol: encryption requests, cancels and start-up. */
 #pragma once
 
-#include "base/macros.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-
-struct session;
+#include "proxy/gateway/session/parts.h"
 
 struct startup_option {
     const char *name, *value;
@@ -20,5 +15,5 @@ struct startup_packet {
     size_t option_count;
 };
 
-/* False for an error, with session.ending set, and after serving a CancelRequest. */
-MUST_CHECK bool handshake_run(struct session *session, struct startup_packet *packet);
+/* False for an error, and after serving a CancelRequest. */
+MUST_CHECK bool handshake_run(const struct session *session, struct startup_packet *packet);

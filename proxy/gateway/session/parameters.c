@@ -34,21 +34,23 @@ static bool is_text(struct wire_value value)
            !memchr(value.data, '\0', value.length);
 }
 
-bool parameters_check(const struct parameter *parameters, size_t count, struct fault *fault)
+bool parameters_check(const struct parameter *parameters, size_t count, struct outcome *outcome)
 {
     size_t total = 0;
 
     for (size_t i = 0; i < count; i++) {
         total += parameters[i].value.length;
         if (total > MAX_PARAMETER_BYTES)
-            return fault_set(fault, "54000",
-                             "limit_exceeded: the parameters hold more than %d MiB; send less at a "
-                             "time",
-                             MAX_PARAMETER_BYTES >> 20);
+            return outcome_fail(
+                outcome, "54000",
+                "limit_exceeded: the parameters hold more than %d MiB; send less at a "
+                "time",
+                MAX_PARAMETER_BYTES >> 20);
         if (parameters[i].format == WIRE_TEXT && parameters[i].value.data &&
             !is_text(parameters[i].value))
-            return fault_set(fault, "22021",
-                             "parameter $%zu is not UTF-8 text; send binary data as bytea", i + 1);
+            return outcome_fail(outcome, "22021",
+                                "parameter $%zu is not UTF-8 text; send binary data as bytea",
+                                i + 1);
     }
     return true;
 }
@@ -89,17 +91,13 @@ const struct parameter *parameters_for_host(const struct parameter *parameters, 
 /* A binary array of one dimension, as `= ANY($1)` takes. */
 static bool put_array_text(struct buf *out, struct wire_value value)
 {
-    struct wire_reader reader = {.at = value.data, .left = value.length};
-    uint32_t dimensions = wire_get_u32(&reader);
-    wire_get_u32(&reader); /* whether it holds a NULL */
-    uint32_t type = wire_get_u32(&reader);
-    uint32_t count = dimensions ? wire_get_u32(&reader) : 0;
-    bool ok = dimensions == 0 || (dimensions == 1 && wire_get_u32(&reader) == 1);
+    struct wire_array array;
+    bool ok = wire_parse_array(value, &array) && array.lower_bound == 1;
     struct buf element = {0};
 
     buf_putc(out, '[');
-    for (uint32_t i = 0; ok && i < count && !reader.failed; i++) {
-        struct wire_value item = wire_get_value(&reader);
+    for (uint32_t i = 0; ok && i < array.count; i++) {
+        struct wire_value item = wire_get_value(&array.elements);
 
         buf_puts(out, i ? ", " : "");
         buf_clear(&element);
@@ -107,13 +105,14 @@ static bool put_array_text(struct buf *out, struct wire_value value)
             buf_puts(out, "NULL");
             continue;
         }
-        ok = wire_binary_to_text(type, item, &element) == WIRE_CONVERTED &&
+        ok = wire_binary_to_text(array.type, item, &element) == WIRE_CONVERTED &&
              strlen(buf_text(&element)) == element.length;
         buf_put_quoted(out, buf_text(&element), '\'');
+        out->failed |= element.failed;
     }
     buf_putc(out, ']');
     buf_free(&element);
-    return ok && wire_at_end(&reader);
+    return ok;
 }
 
 static bool is_known_array(uint32_t type)
@@ -135,6 +134,8 @@ static bool put_readable(struct buf *out, const struct parameter *parameter)
         ok = put_array_text(out, parameter->value);
     else
         ok = wire_binary_to_text(parameter->type, parameter->value, out) == WIRE_CONVERTED;
+    if (out->failed)
+        memory_exhausted();
     return ok && is_text((struct wire_value){buf_text(out), out->length});
 }
 

@@ -1,15 +1,16 @@
 /* A Bind's parameter values: for the host, and for the operator's eyes. */
 #pragma once
 
+#include "proxy/gateway/session/outcome.h"
 #include "translator/host.h"
 #include "wire/frontend.h"
 
 /* The values of `bind`, which they point into. `types` may be fewer than the values. */
 struct parameter *parameters_read(const struct wire_bind *bind, const uint32_t *types,
                                   size_t type_count, struct arena *arena);
-/* False, with the fault set, if they are too large or a text value is not UTF-8. */
+/* False if they are too large or a text value is not UTF-8. */
 MUST_CHECK bool parameters_check(const struct parameter *parameters, size_t count,
-                                 struct fault *fault);
+                                 struct outcome *outcome);
 
 /* The same values, without the declared types that could name a hidden object: `SELECT $1` as a
  * regclass prints any table's name, and a row type shows its columns. The host infers those anew.

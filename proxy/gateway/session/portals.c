@@ -1,23 +1,40 @@
 /* Keeps prepared statements and portals by name. */
 #include "proxy/gateway/session/portals.h"
 
+#include "base/bounds.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static uint32_t hash_of(const char *name)
-{
-    uint32_t hash = 0;
+/* A table by name, small enough to search in order. */
+struct named_list {
+    struct named {
+        uint64_t hash;
+        const char *name;
+        void *item;
+    } * entries;
+    size_t count, capacity;
+};
 
-    while (*name)
-        hash = hash * 31 + (unsigned char)*name++;
-    return hash;
+struct portals {
+    const struct upstream *upstream;
+    struct named_list statements, portals;
+    uint64_t epoch;
+};
+
+struct portals *portals_new(const struct upstream *upstream, struct arena *lifetime)
+{
+    struct portals *table = arena_alloc(lifetime, sizeof *table);
+
+    table->upstream = upstream;
+    return table;
 }
 
 static struct named *list_find(const struct named_list *list, const char *name)
 {
-    uint32_t hash = hash_of(name);
+    uint64_t hash = hash_name(HASH_START, name);
 
     for (size_t i = 0; i < list->count; i++)
         if (list->entries[i].hash == hash && strcmp(list->entries[i].name, name) == 0)
@@ -31,7 +48,7 @@ static void list_add(struct named_list *list, const char *name, void *item)
         list->capacity = list->capacity * 2 + 4;
         list->entries = memory_resize(list->entries, list->capacity, sizeof *list->entries);
     }
-    list->entries[list->count++] = (struct named){hash_of(name), name, item};
+    list->entries[list->count++] = (struct named){hash_name(HASH_START, name), name, item};
 }
 
 /* Moves the last entry into the gap. */
@@ -43,26 +60,32 @@ static void *list_take(struct named_list *list, struct named *entry)
     return item;
 }
 
-struct prepared *prepared_new(const char *name)
+struct prepared *prepared_add(struct portals *table, const char *name)
 {
     struct prepared *prepared = memory_alloc(sizeof *prepared);
 
     prepared->name = arena_strdup(&prepared->arena, name);
     prepared->users = 1;
+    prepared_close(table, name);
+    list_add(&table->statements, prepared->name, prepared);
     return prepared;
 }
 
-void prepared_add(struct portals *table, struct prepared *prepared)
+bool prepared_are_full(const struct portals *table)
 {
-    prepared_close(table, prepared->name);
-    list_add(&table->statements, prepared->name, prepared);
+    return table->statements.count - !!prepared_find(table, "") >= MAX_PREPARED;
 }
 
-void prepared_release(struct portals *table, struct prepared *prepared)
+bool portals_are_full(const struct portals *table)
+{
+    return table->portals.count >= MAX_PREPARED;
+}
+
+static void prepared_release(struct portals *table, struct prepared *prepared)
 {
     if (--prepared->users)
         return;
-    host_forget(table->host, prepared->plan);
+    host_forget(upstream_host(table->upstream), prepared->plan);
     arena_free(&prepared->arena);
     arena_free(&prepared->columns_arena);
     free(prepared);

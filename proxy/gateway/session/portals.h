@@ -1,7 +1,7 @@
 /* The connection's prepared statements and portals. The name "" is the unnamed one. */
 #pragma once
 
-#include "translator/host.h"
+#include "proxy/gateway/session/upstream.h"
 
 struct prepared {
     const char *name;
@@ -37,26 +37,12 @@ struct portal {
     const struct fault *cut; /* NULL if the result is whole */
 };
 
-/* A table by name, small enough to search in order. */
-struct named_list {
-    struct named {
-        uint32_t hash;
-        const char *name;
-        void *item;
-    } * entries;
-    size_t count, capacity;
-};
+struct portals *portals_new(const struct upstream *upstream, struct arena *lifetime);
 
-struct portals {
-    struct named_list statements, portals;
-    uint64_t epoch;
-    struct host *host;
-};
-
-struct prepared *prepared_new(const char *name);
-/* Takes the caller's use of it, and replaces any of that name. */
-void prepared_add(struct portals *table, struct prepared *prepared);
-void prepared_release(struct portals *table, struct prepared *prepared);
+/* Replaces any of that name. */
+struct prepared *prepared_add(struct portals *table, const char *name);
+/* Whether there are MAX_PREPARED with a name. */
+bool prepared_are_full(const struct portals *table);
 struct prepared *prepared_find(const struct portals *table, const char *name);
 void prepared_close(struct portals *table, const char *name);
 void prepared_close_named(struct portals *table);
@@ -64,6 +50,7 @@ void prepared_remember_columns(struct prepared *prepared, struct columns columns
 
 /* Replaces any of that name. */
 struct portal *portal_add(struct portals *table, const char *name, struct prepared *prepared);
+bool portals_are_full(const struct portals *table);
 struct portal *portal_find(const struct portals *table, const char *name);
 void portal_close(struct portals *table, const char *name);
 /* Ends every portal. They are freed by the next sweep, as one of them may be running. */

@@ -1,24 +1,33 @@
-/* What a session writes to the audit trail. */
+/*
+ * What a session writes to the audit trail. A function that returns false had its record turned
+ * down, and has put that in the outcome: nothing may run then.
+ */
 #pragma once
 
-#include "audit/audit.h"
 #include "policy/decide.h"
-#include "translator/result.h"
+#include "proxy/gateway/session/grant.h"
 
-struct session;
+struct recorder *recorder_new(const struct session_setup *setup, const struct grant *grant,
+                              struct outcome *outcome, struct arena *lifetime);
 
-/* Appends `record` under the session's names. 0, with the fault set, if it was not accepted. */
-MUST_CHECK uint64_t record_append(struct session *session, struct audit_record *record,
-                                  enum audit_wait wait);
+/* Starts the clock of a request. */
+void record_start_clock(struct recorder *recorder);
+/* The seq of the request's own record, which its result cites. */
+uint64_t record_seq(const struct recorder *recorder);
 
-/* The statement's own record, which becomes session.seq. Nothing may run unless this is true.
- * `record` brings the event, the decision and the reason. */
-MUST_CHECK bool record_statement(struct session *session, const struct statement *statement,
-                                 const struct verdict *verdict, struct audit_record record,
-                                 enum audit_wait wait);
+/* Appends `record` as the request's own. `statement` and `verdict` may be NULL. */
+MUST_CHECK bool record_request(struct recorder *recorder, struct audit_record record,
+                               const struct statement *statement, const struct verdict *verdict,
+                               enum audit_wait wait);
+/* The same for the refusal that the outcome holds, which stands whether or not it is recorded. */
+bool record_refusal(struct recorder *recorder, struct audit_record record,
+                    const struct statement *statement, const struct verdict *verdict);
+/* Whether the trail is complete: a client that was let in needs a `disconnect` record. */
+MUST_CHECK bool record_disconnect(struct recorder *recorder, const char *detail);
 
 /* The `result` record of a statement that ran. Returns its seq. */
-uint64_t record_success(struct session *session, const struct result *result);
-/* The `result` record of session.fault. A host's error is recorded whole, and masked into the
- * fault. `statement` may be NULL. */
-void record_failure(struct session *session, const struct statement *statement);
+uint64_t record_success(struct recorder *recorder, const struct result *result);
+/* The `result` record of a failure. A host's error is recorded whole, and then masked in `outcome`.
+ * `statement` may be NULL. The watchdog's thread may call this, with an outcome of its own. */
+void record_failure(struct recorder *recorder, struct outcome *outcome,
+                    const struct statement *statement);

@@ -4,15 +4,16 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "policy/memo.h"
 #include "proxy/common/log.h"
+#include "proxy/gateway/session/approval.h"
 #include "proxy/gateway/session/extended.h"
-#include "proxy/gateway/session/host_call.h"
 #include "proxy/gateway/session/input.h"
-#include "proxy/gateway/session/record.h"
 #include "proxy/gateway/session/reply.h"
 #include "proxy/gateway/session/simple.h"
 #include "proxy/gateway/session/startup.h"
-#include "proxy/gateway/session/state.h"
+#include "proxy/gateway/session/transaction.h"
+#include "translator/errors.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -25,60 +26,54 @@ enum {
 };
 
 /* For the last words when memory runs out; a process has one session. */
-static struct session *only_session;
+static struct client *only_client;
 
-static bool sync_point(struct session *session, struct wire_reader body)
+static bool sync_point(const struct session *session, struct wire_reader body)
 {
-    return wire_at_end(&body) || input_malformed(session, "malformed Sync message");
+    return wire_at_end(&body) ? true : input_malformed(session, "malformed Sync message");
 }
 
-static bool terminate(struct session *session, struct wire_reader body)
+static bool terminate(const struct session *session, struct wire_reader body)
 {
     (void)body;
-    session->said_goodbye = true;
-    return input_client_left(session);
+    client_abandon(session->client);
+    /* A goodbye leaves no cause for the trail. */
+    return outcome_fatal(session->outcome, "00000", "%s", "");
 }
 
 /* Records and refuses a request that holds no statement that the gate could read. */
-static bool refuse_request(struct session *session, const char *reason)
+static bool refuse_request(const struct session *session)
 {
-    struct audit_record record = {
-        .event = AUDIT_STATEMENT,
-        .decision = decision_name(DECISION_DENY),
-        .reason = reason,
-        .detail = session->fault.message,
-    };
-
-    link_count(session->setup.link, METRIC_STATEMENTS_REFUSED, 1);
-    session->seq = record_append(session, &record, AUDIT_WRITTEN);
+    record_refusal(session->recorder, (struct audit_record){.event = AUDIT_STATEMENT}, NULL, NULL);
     return false;
 }
 
-static bool refuse_function_call(struct session *session, struct wire_reader body)
+static bool refuse_function_call(const struct session *session, struct wire_reader body)
 {
     (void)body;
-    fault_set(&session->fault, "0A000",
-              "the function-call message is not supported; call the function in a SELECT");
-    return refuse_request(session, reason_code(REASON_UNCLASSIFIABLE));
+    outcome_refuse(session->outcome, reason_code(REASON_UNCLASSIFIABLE), "0A000",
+                   "the function-call message is not supported; call the function in a SELECT");
+    return refuse_request(session);
 }
 
-static bool refuse_copy(struct session *session, struct wire_reader body)
+static bool refuse_copy(const struct session *session, struct wire_reader body)
 {
     (void)body;
-    return session_fatal(session, "0A000", "COPY is not supported; use SELECT or INSERT");
+    return outcome_fatal(session->outcome, "0A000", "COPY is not supported; use SELECT or INSERT");
 }
 
 /* An empty slot is a protocol error. */
 static const struct handler {
-    bool (*handle)(struct session *session, struct wire_reader body);
+    bool (*handle)(const struct session *session, struct wire_reader body);
     size_t max_bytes;
     bool ends_with_ready;
+    bool looks_ahead; /* at the next message */
 } handlers[UCHAR_MAX + 1] = {
     ['Q'] = {simple_query, SQL_MESSAGE_BYTES, true},
-    ['P'] = {extended_parse, SQL_MESSAGE_BYTES},
+    ['P'] = {extended_parse, SQL_MESSAGE_BYTES, .looks_ahead = true},
     ['B'] = {extended_bind, MAX_PARAMETER_BYTES + FRAMING_BYTES},
-    ['D'] = {extended_describe, SMALL_MESSAGE_BYTES},
-    ['E'] = {extended_execute, SMALL_MESSAGE_BYTES},
+    ['D'] = {extended_describe, SMALL_MESSAGE_BYTES, .looks_ahead = true},
+    ['E'] = {extended_execute, SMALL_MESSAGE_BYTES, .looks_ahead = true},
     ['C'] = {extended_close, SMALL_MESSAGE_BYTES},
     ['H'] = {extended_flush, SMALL_MESSAGE_BYTES},
     ['S'] = {sync_point, SMALL_MESSAGE_BYTES, true},
@@ -89,41 +84,80 @@ static const struct handler {
     ['f'] = {refuse_copy, SMALL_MESSAGE_BYTES},
 };
 
-static void report_error(struct session *session)
+/* Recording a failure masks the host's words. One that was not recorded is masked here. */
+static void put_outcome(const struct session *session, enum wire_severity severity)
 {
-    if (session->ending)
+    const struct host_error *error = &session->outcome->error;
+    struct fault shown = error->fault;
+
+    if (!error->own)
+        host_error_for_client(error, NULL, false, record_seq(session->recorder), &shown);
+    wire_put_fault(client_out(session->client), severity, &shown);
+}
+
+static void report_error(const struct session *session)
+{
+    if (session->outcome->ends_session)
         return;
-    wire_put_fault(&session->client.out, WIRE_ERROR, &session->fault);
-    transaction_fail(session);
+    put_outcome(session, WIRE_ERROR);
+    session->outcome->reason = NULL;
+    if (!transaction_fail(session->transaction) && !session->outcome->ends_session)
+        put_outcome(session, WIRE_WARNING);
 }
 
 /* Refused by its header. The rest is dropped as it arrives, so the session can go on. */
-static void refuse_oversized(struct session *session, const struct wire_message *message,
-                             size_t max_bytes)
+static bool refuse_oversized(const struct session *session, const struct handler *handler)
 {
-    if (max_bytes == SMALL_MESSAGE_BYTES) {
-        input_malformed(session, "invalid message length");
-        return;
-    }
-    fault_set(
-        &session->fault, "54000",
+    if (handler->max_bytes == SMALL_MESSAGE_BYTES)
+        return input_malformed(session, "invalid message length");
+    outcome_refuse(
+        session->outcome, reason_code(REASON_LIMIT_EXCEEDED), "54000",
         "limit_exceeded: a statement may have %d MiB and its parameters %d MiB; send less at a "
         "time",
         MAX_STATEMENT_BYTES >> 20, MAX_PARAMETER_BYTES >> 20);
-    refuse_request(session, reason_code(REASON_LIMIT_EXCEEDED));
-    report_error(session);
-    client_flush(&session->client);
-    session->skipping = message->type == 'P' || message->type == 'B';
-    if (!input_discard(session, message->size))
-        session->ending = true;
+    return refuse_request(session);
 }
 
-static void serve_message(struct session *session)
+/* Waits for all that the handler will read. From then on it runs under one policy to its end. */
+static bool handle(const struct session *session, const struct handler *handler,
+                   struct wire_message *message)
 {
-    bool was_waiting = client_unread(&session->client).length == 0;
+    struct wire_message next = {0};
+
+    if (handler->looks_ahead && !input_peek_header(session, message->size, &next))
+        return false;
+    if (next.type == 'E' && next.size <= SMALL_MESSAGE_BYTES &&
+        !input_await(session, message->size + next.size))
+        return false;
+    if (!input_peek_body(session, 0, message) || !input_keep_current(session))
+        return false;
+    client_consume(session->client, message->size);
+    return handler->handle(session, message->body);
+}
+
+/* ReadyForQuery, after the end of an implicit transaction and any ParameterStatus. */
+static void become_ready(const struct session *session)
+{
+    approval_forget(session->approved);
+    if (!transaction_settle(session->transaction))
+        report_error(session);
+    if (session->outcome->ends_session)
+        return;
+    if (transaction_state(session->transaction) == TRANSACTION_IDLE)
+        portals_expire(session->portals);
+    variables_report(session->variables);
+    wire_put_ready(client_out(session->client), transaction_status(session->transaction));
+    client_flush(session->client);
+    portals_sweep(session->portals);
+}
+
+/* `*skipping` lasts from an error in the extended protocol to the next Sync. */
+static void serve_message(const struct session *session, bool *skipping)
+{
+    bool was_waiting = client_unread(session->client).length == 0;
     struct wire_message message;
 
-    if (!input_still_serving(session) || !input_peek_header(session, 0, &message))
+    if (!input_peek_header(session, 0, &message))
         return;
     /* A cancel that came while nothing ran is not meant for what comes next. */
     if (was_waiting)
@@ -134,32 +168,41 @@ static void serve_message(struct session *session)
         input_malformed(session, "unknown message type");
         return;
     }
-    if (session->skipping && message.type != 'S' && message.type != 'X') {
-        session->ending = !input_discard(session, message.size);
-        return;
-    }
-    if (message.size > handler->max_bytes) {
-        refuse_oversized(session, &message, handler->max_bytes);
-    } else if (input_peek_body(session, 0, &message)) {
-        session->client.consumed += message.size;
-        session->skipping = !handler->handle(session, message.body);
-        if (session->skipping)
+    bool is_skipped = *skipping && message.type != 'S' && message.type != 'X';
+    bool is_oversized = message.size > handler->max_bytes;
+    if (!is_skipped) {
+        bool ok =
+            is_oversized ? refuse_oversized(session, handler) : handle(session, handler, &message);
+        if (!ok)
             report_error(session);
+        *skipping = !ok && !handler->ends_with_ready;
+        /* The client may be waiting on a Flush, which is now skipped, or be still sending. */
+        if (*skipping || is_oversized)
+            client_flush(session->client);
     }
-    if (session->ending)
+    if (session->outcome->ends_session)
         return;
-    if (handler->ends_with_ready) {
-        session->skipping = false;
-        approval_forget(&session->approved);
-        if (!transaction_settle(session))
-            report_error(session);
-        if (!session->ending)
-            reply_ready(session);
-    } else if (session->skipping) {
-        /* The client may be waiting on a Flush, which is now skipped. */
-        client_flush(&session->client);
-    } else {
-        reply_bytes(session, "", 0);
+    if ((is_skipped || is_oversized) && !input_discard(session, message.size))
+        return;
+    if (handler->ends_with_ready && !is_skipped)
+        become_ready(session);
+    else
+        reply_bytes(session->client, "", 0);
+}
+
+static void serve(const struct session *session)
+{
+    bool skipping = false;
+
+    become_ready(session);
+    while (!session->outcome->ends_session) {
+        session->outcome->reason = NULL;
+        if (client_failure(session->client))
+            input_client_left(session);
+        else
+            serve_message(session, &skipping);
+        buf_clear(session->rows);
+        arena_reset(session->arena);
     }
 }
 
@@ -169,60 +212,64 @@ static void out_of_memory(void)
 
     fault_set(&fault, "53200",
               "the session reached its memory limit (--session-memory); ask for less");
-    client_send_last_words(&only_session->client, &fault);
+    client_send_last_words(only_client, &fault);
 }
 
 /* The host lets go before the client hears, so that a client who reconnects finds no lock held. */
-static void end_session(struct session *session)
+static void end_session(const struct session *session)
 {
-    struct audit_record record = {
-        .event = AUDIT_DISCONNECT,
-        .detail = session->said_goodbye ? NULL : session->fault.message,
-    };
+    const char *cause = session->outcome->error.fault.message;
 
-    link_set_deadline(session->setup.link, clock_ms() + 2 * CANCEL_GRACE_MS);
-    portals_free(&session->portals);
-    catalog_free(session->catalog);
-    host_close(session->host);
-    if (!session->is_recorded || record_append(session, &record, AUDIT_WRITTEN))
-        link_finished(session->setup.link);
-    if (session->ending) {
-        session->client.patience_ms = 0;
-        wire_put_fault(&session->client.out, WIRE_FATAL, &session->fault);
-        client_flush(&session->client);
+    link_set_deadline(session->setup->link, clock_ms() + 2 * CANCEL_GRACE_MS);
+    portals_free(session->portals);
+    upstream_close(session->upstream);
+    if (record_disconnect(session->recorder, *cause ? cause : NULL))
+        link_finished(session->setup->link);
+    if (session->outcome->ends_session) {
+        client_set_patience(session->client, 0);
+        put_outcome(session, WIRE_FATAL);
+        client_flush(session->client);
     }
     watchdog_free(session->watchdog);
-    client_close(&session->client);
-    transaction_free(&session->transaction);
-    approval_forget(&session->approved);
-    memo_free(&session->memo);
-    buf_free(&session->rows);
-    arena_free(&session->grant.arena);
-    arena_free(&session->arena);
-    arena_free(&session->lifetime);
-    free(session);
+    client_close(session->client);
+    transaction_clear(session->transaction);
+    approval_forget(session->approved);
+    grantor_close(session->grantor);
+    memo_free(session->memo);
+    buf_free(session->rows);
+    arena_free(session->arena);
+    arena_free(session->lifetime);
 }
 
 int session_main(const struct session_setup *setup)
 {
-    struct session *session = only_session = memory_alloc(sizeof *session);
+    struct arena lifetime = {0}, arena = {0};
+    struct buf rows = {0};
+    struct memo memo = {0};
+    struct outcome outcome = {0};
+    struct session parts = {setup, &lifetime, &arena, &rows, &memo, &outcome};
 
-    session->setup = *setup;
     log_set_session(setup->id);
-    client_open(&session->client, setup->fd);
+    parts.client = only_client = client_new(setup->fd, &lifetime);
     memory_on_exhausted(out_of_memory);
-    session->watchdog = watchdog_new(&session->client, host_call_give_up, session);
-    if (!session->watchdog)
-        session_fatal(session, "53000",
+    parts.grantor = grantor_new(setup, &outcome, &lifetime);
+    parts.grant = grantor_grant(parts.grantor);
+    parts.recorder = recorder_new(setup, parts.grant, &outcome, &lifetime);
+    parts.upstream =
+        upstream_new(setup->link, parts.client, parts.grant, parts.recorder, &outcome, &lifetime);
+    parts.watchdog = upstream_watchdog(parts.upstream);
+    parts.variables =
+        variables_new(parts.grant, parts.upstream, parts.client, &outcome, &arena, &lifetime);
+    parts.portals = portals_new(parts.upstream, &lifetime);
+    parts.transaction = transaction_new(parts.grant, parts.upstream, parts.variables, parts.portals,
+                                        &outcome, &lifetime);
+    parts.approved = approval_new(&lifetime);
+    if (!parts.watchdog)
+        outcome_fatal(&outcome, "53000",
                       "the gateway is out of threads or descriptors; try again later");
-    else if (startup_run(session))
-        while (!session->ending) {
-            serve_message(session);
-            if (session->client.broken && !session->ending)
-                session_fatal(session, "08006", "the client left, or stopped reading");
-            buf_clear(&session->rows);
-            arena_reset(&session->arena);
-        }
-    end_session(session);
+    else if (startup_run(&parts))
+        serve(&parts);
+    memory_on_exhausted(NULL);
+    end_session(&parts);
     return EXIT_SUCCESS;
 }

@@ -1,8 +1,6 @@
 /* The simple query protocol. */
 #pragma once
 
-#include "wire/codec.h"
+#include "proxy/gateway/session/parts.h"
 
-struct session;
-
-MUST_CHECK bool simple_query(struct session *session, struct wire_reader body);
+MUST_CHECK bool simple_query(const struct session *session, struct wire_reader body);

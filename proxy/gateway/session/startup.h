@@ -1,11 +1,7 @@
 /* From the first byte of a connection to its first ReadyForQuery. */
 #pragma once
 
-#include "base/macros.h"
+#include "proxy/gateway/session/parts.h"
 
-#include <stdbool.h>
-
-struct session;
-
-/* False for a refusal, with session.ending set, and after serving a CancelRequest. */
-MUST_CHECK bool startup_run(struct session *session);
+/* False for a refusal, and after serving a CancelRequest. */
+MUST_CHECK bool startup_run(const struct session *session);

@@ -5,16 +5,65 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "proxy/gateway/session/host_call.h"
-#include "proxy/gateway/session/record.h"
-#include "proxy/gateway/session/reply.h"
-#include "proxy/gateway/session/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LISTED_WRITES = 50, LISTED_SQL_CHARACTERS = 300 };
+
+/* What a rollback goes back to. */
+struct restore_point {
+    char name[VARIABLE_SIZE];
+    struct variable_values variables;
+    bool read_only;
+    size_t write_count;
+    unsigned committed_ddl;
+};
+
+struct transaction {
+    const struct grant *grant;
+    struct upstream *upstream;
+    struct variables *variables;
+    struct portals *portals;
+    struct outcome *outcome;
+
+    enum transaction_state state;
+    enum isolation isolation; /* as the client stated it */
+    bool read_only;
+    bool on_host;
+    bool has_queried, has_written, changed_schema;
+    unsigned committed_ddl; /* statements that the engine committed by itself */
+
+    struct restore_point start;
+    struct restore_point *savepoints; /* a savepoint's number is its place here, from 1 */
+    size_t savepoint_count, savepoints_on_host;
+
+    /* For approval cards: how many writes it has made, and a line for each of the first few. */
+    size_t write_count;
+    struct string_list writes;
+    struct arena arena;
+};
+
+struct transaction *transaction_new(const struct grant *grant, struct upstream *upstream,
+                                    struct variables *variables, struct portals *portals,
+                                    struct outcome *outcome, struct arena *lifetime)
+{
+    struct transaction *transaction = arena_alloc(lifetime, sizeof *transaction);
+
+    *transaction = (struct transaction){grant, upstream, variables, portals, outcome};
+    return transaction;
+}
+
+enum transaction_state transaction_state(const struct transaction *transaction)
+{
+    return transaction->state;
+}
+
+bool transaction_has_written(const struct transaction *transaction)
+{
+    return transaction->has_written;
+}
 
 char transaction_status(const struct transaction *transaction)
 {
@@ -23,139 +72,123 @@ char transaction_status(const struct transaction *transaction)
     return transaction->state == TRANSACTION_OPEN ? 'T' : 'I';
 }
 
-static enum isolation stated_default_isolation(const struct session *session)
+static enum isolation isolation_of(const struct transaction *transaction)
 {
-    const char *chosen = variables_chosen(session, SETTING_DEFAULT_ISOLATION);
+    enum isolation stated = transaction->isolation;
 
-    return chosen ? settings_isolation(chosen) : ISOLATION_UNSTATED;
+    return stated ? stated : variables_isolation(transaction->variables);
 }
 
-enum isolation transaction_default_isolation(const struct session *session)
+static bool is_read_only(const struct transaction *transaction)
 {
-    enum isolation stated = stated_default_isolation(session);
+    if (transaction->state != TRANSACTION_IDLE)
+        return transaction->read_only;
 
-    if (stated)
-        return stated;
-    return session->info->default_isolation ? session->info->default_isolation
-                                            : ISOLATION_READ_COMMITTED;
-}
-
-enum isolation transaction_isolation(const struct session *session)
-{
-    enum isolation stated = session->transaction.isolation;
-
-    return stated ? stated : transaction_default_isolation(session);
-}
-
-bool transaction_is_read_only(const struct session *session)
-{
-    if (session->transaction.state != TRANSACTION_IDLE)
-        return session->transaction.read_only;
-
-    const char *chosen = variables_chosen(session, SETTING_DEFAULT_READ_ONLY);
+    const char *chosen = variables_chosen(transaction->variables, SETTING_DEFAULT_READ_ONLY);
     return chosen && strcmp(chosen, "on") == 0;
 }
 
-static void mark(const struct session *session, struct restore_point *point)
+bool transaction_show(struct transaction *transaction, enum setting setting, const char **value)
 {
-    point->variables = session->variables.now;
-    point->read_only = session->transaction.read_only;
-    point->write_count = session->transaction.write_count;
-    point->committed_ddl = session->transaction.committed_ddl;
+    if (setting == SETTING_ISOLATION)
+        *value = settings_isolation_name(isolation_of(transaction));
+    else if (setting == SETTING_READ_ONLY)
+        *value = is_read_only(transaction) ? "on" : "off";
+    else
+        return variables_get(transaction->variables, setting, value);
+    return true;
 }
 
-static void begin(struct session *session, enum transaction_state state)
+static void mark(const struct transaction *transaction, struct restore_point *point)
 {
-    struct transaction *transaction = &session->transaction;
+    point->variables = *variables_values(transaction->variables);
+    point->read_only = transaction->read_only;
+    point->write_count = transaction->write_count;
+    point->committed_ddl = transaction->committed_ddl;
+}
 
-    transaction->read_only = transaction_is_read_only(session);
-    transaction->isolation = stated_default_isolation(session);
+static void begin(struct transaction *transaction, enum transaction_state state)
+{
+    transaction->read_only = is_read_only(transaction);
+    transaction->isolation = variables_stated_isolation(transaction->variables);
     transaction->state = state;
-    session->variables.sent_to_host = 0;
-    mark(session, &transaction->start);
+    variables_begin_transaction(transaction->variables);
+    mark(transaction, &transaction->start);
 }
 
-static bool step(struct session *session, enum transaction_step step, size_t savepoint)
+static bool step(struct transaction *transaction, enum transaction_step step, size_t savepoint)
 {
-    return host_step(session->host, step, (unsigned)savepoint, &session->host_error);
+    return host_step(upstream_host(transaction->upstream), step, (unsigned)savepoint,
+                     &transaction->outcome->error);
 }
 
 /* Ends the host's transaction, whatever becomes of the client's. */
-static bool leave_host(struct session *session, enum transaction_step how)
+static bool leave_host(struct transaction *transaction, enum transaction_step how)
 {
-    struct transaction *transaction = &session->transaction;
     bool was_on_host = transaction->on_host;
 
     transaction->on_host = transaction->has_written = false;
     transaction->savepoints_on_host = 0;
-    return !was_on_host || step(session, how, 0);
+    return was_on_host ? step(transaction, how, 0) : true;
 }
 
 /* The session's side of a rollback. Fails if the engine has kept something all the same. */
-static bool go_back(struct session *session, const struct restore_point *point)
+static bool go_back(struct transaction *transaction, const struct restore_point *point)
 {
-    struct transaction *transaction = &session->transaction;
     bool kept_ddl = transaction->committed_ddl > point->committed_ddl;
 
-    session->variables.now = point->variables;
-    session->variables.changed = true;
+    variables_go_back(transaction->variables, &point->variables);
     transaction->read_only = point->read_only;
     transaction->write_count = point->write_count;
     if (transaction->writes.count > point->write_count)
         transaction->writes.count = point->write_count;
-    if (transaction->changed_schema) {
-        host_invalidate(session->host);
-        catalog_invalidate(session->catalog);
-    }
-    return !kept_ddl ||
-           host_refuse(&session->host_error, "2D000",
-                       "the rollback is incomplete: this database commits DDL at once, so the "
-                       "schema change stays; everything else is undone");
+    if (transaction->changed_schema)
+        upstream_invalidate(transaction->upstream);
+    if (!kept_ddl)
+        return true;
+    return outcome_fail(transaction->outcome, "2D000",
+                        "the rollback is incomplete: this database commits DDL at once, so the "
+                        "schema change stays; everything else is undone");
 }
 
-void transaction_free(struct transaction *transaction)
+void transaction_clear(struct transaction *transaction)
 {
     free(transaction->savepoints);
     arena_free(&transaction->arena);
-    *transaction = (struct transaction){0};
+    *transaction =
+        (struct transaction){transaction->grant, transaction->upstream, transaction->variables,
+                             transaction->portals, transaction->outcome};
 }
 
-static bool finish(struct session *session, enum transaction_step how)
+static bool finish(struct transaction *transaction, enum transaction_step how)
 {
-    struct variables *variables = &session->variables;
-    bool ok = leave_host(session, how);
-    struct host_error cause;
+    struct host_error *error = &transaction->outcome->error;
+    bool ok = leave_host(transaction, how);
+    struct host_error first_error = *error;
 
-    if (!ok)
-        cause = session->host_error;
-    if ((!ok || how == TRANSACTION_ROLLBACK) && !go_back(session, &session->transaction.start) &&
-        ok) {
-        ok = false;
-        cause = session->host_error;
+    if (!ok) {
+        go_back(transaction, &transaction->start);
+    } else if (how == TRANSACTION_ROLLBACK) {
+        ok = go_back(transaction, &transaction->start);
+        first_error = *error;
     }
-    for (enum setting setting = 0; setting < SETTINGS_KEPT; setting++) {
-        variables->changed |= variables->now.local[setting].is_set;
-        variables->now.local[setting].is_set = false;
-    }
-    transaction_free(&session->transaction);
-    portals_expire(&session->portals);
-    if (!variables_restore_host(session))
+    transaction_clear(transaction);
+    portals_expire(transaction->portals);
+    if (!variables_end_transaction(transaction->variables))
         return false;
-    if (!ok)
-        session->host_error = cause;
+    *error = first_error;
     return ok;
 }
 
-static bool set_modes(struct session *session, const struct session_command *command)
+static bool set_modes(struct transaction *transaction, const struct session_command *command)
 {
-    struct transaction *transaction = &session->transaction;
-    bool changes_level = command->isolation && command->isolation != transaction_isolation(session);
+    bool changes_level = command->isolation && command->isolation != isolation_of(transaction);
     bool allows_writes = command->access == ACCESS_MODE_READ_WRITE && transaction->read_only;
 
     if ((changes_level || allows_writes) &&
         (transaction->has_queried || transaction->savepoint_count))
-        return host_refuse(&session->host_error, "25001", "%s must be set before any query",
-                           changes_level ? "the isolation level" : "read-write mode");
+        return outcome_fail(transaction->outcome, "25001", "%s must be set before any query",
+                            changes_level ? "the isolation level" : "read-write mode");
     if (command->isolation)
         transaction->isolation = command->isolation;
     if (command->access)
@@ -163,79 +196,85 @@ static bool set_modes(struct session *session, const struct session_command *com
     return true;
 }
 
-static bool in_block(const struct session *session)
+static bool in_block(const struct transaction *transaction)
 {
-    return transaction_status(&session->transaction) != 'I';
+    return transaction_status(transaction) != 'I';
 }
 
-static bool needs_block(struct session *session, const char *what)
+static bool needs_block(struct transaction *transaction, const char *what)
 {
-    return in_block(session) || host_refuse(&session->host_error, "25P01",
-                                            "%s can only be used in transaction blocks", what);
+    if (in_block(transaction))
+        return true;
+    return outcome_fail(transaction->outcome, "25P01", "%s can only be used in transaction blocks",
+                        what);
 }
 
-static bool run_begin(struct session *session, const struct session_command *command)
+static bool run_begin(struct transaction *transaction, const struct session_command *command)
 {
-    if (in_block(session))
-        reply_warning(session, "25001", "there is already a transaction in progress");
-    else if (session->transaction.state == TRANSACTION_IDLE)
-        begin(session, TRANSACTION_OPEN);
-    session->transaction.state = TRANSACTION_OPEN;
-    return set_modes(session, command);
+    if (in_block(transaction))
+        variables_warn(transaction->variables, "25001",
+                       "there is already a transaction in progress");
+    else if (transaction->state == TRANSACTION_IDLE)
+        begin(transaction, TRANSACTION_OPEN);
+    transaction->state = TRANSACTION_OPEN;
+    return set_modes(transaction, command);
 }
 
-static bool run_end(struct session *session, const struct session_command *command,
+static bool run_end(struct transaction *transaction, const struct session_command *command,
                     const char **tag)
 {
-    struct transaction *transaction = &session->transaction;
     enum isolation isolation = transaction->isolation;
     bool read_only = transaction->read_only;
     bool commits = command->kind == COMMAND_COMMIT && transaction->state != TRANSACTION_FAILED;
 
-    if (command->chain && !needs_block(session, "AND CHAIN"))
+    if (command->chain && !needs_block(transaction, "AND CHAIN"))
         return false;
-    if (!in_block(session))
-        reply_warning(session, "25P01", "there is no transaction in progress");
+    if (!in_block(transaction))
+        variables_warn(transaction->variables, "25P01", "there is no transaction in progress");
     *tag = commits ? "COMMIT" : "ROLLBACK";
     if (transaction->state != TRANSACTION_IDLE &&
-        !finish(session, commits ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK))
+        !finish(transaction, commits ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK))
         return false;
     if (command->chain) {
-        begin(session, TRANSACTION_OPEN);
+        begin(transaction, TRANSACTION_OPEN);
         transaction->isolation = isolation;
         transaction->read_only = read_only;
     }
     return true;
 }
 
-static bool add_savepoint(struct session *session, const char *name)
+static bool add_savepoint(struct transaction *transaction, const char *name)
 {
-    struct transaction *transaction = &session->transaction;
-
+    if (!needs_block(transaction, "SAVEPOINT"))
+        return false;
     if (transaction->savepoint_count == MAX_PREPARED)
-        return host_refuse(&session->host_error, "54000",
-                           "a transaction holds at most %d savepoints; RELEASE some", MAX_PREPARED);
+        return outcome_fail(transaction->outcome, "54000",
+                            "a transaction holds at most %d savepoints; RELEASE some",
+                            MAX_PREPARED);
     transaction->savepoints = memory_resize(
         transaction->savepoints, transaction->savepoint_count + 1, sizeof *transaction->savepoints);
     struct restore_point *point = &transaction->savepoints[transaction->savepoint_count++];
     snprintf(point->name, sizeof point->name, "%s", name);
-    mark(session, point);
+    mark(transaction, point);
     return true;
 }
 
-static bool leave_savepoint(struct session *session, const char *name, enum transaction_step how)
+static bool leave_savepoint(struct transaction *transaction, const char *name,
+                            enum transaction_step how)
 {
-    struct transaction *transaction = &session->transaction;
     size_t number = transaction->savepoint_count;
 
+    if (!needs_block(transaction,
+                     how == TRANSACTION_RELEASE ? "RELEASE SAVEPOINT" : "ROLLBACK TO SAVEPOINT"))
+        return false;
     while (number &&
            strncmp(transaction->savepoints[number - 1].name, name, VARIABLE_SIZE - 1) != 0)
         number--;
     if (!number)
-        return host_refuse(&session->host_error, "3B001", "savepoint \"%.64s\" does not exist",
-                           name);
+        return outcome_fail(transaction->outcome, "3B001", "savepoint \"%.64s\" does not exist",
+                            name);
     /* If it never reached the host, nothing has since. */
-    if (number <= transaction->savepoints_on_host && !step(session, how, number))
+    if (number <= transaction->savepoints_on_host && !step(transaction, how, number))
         return false;
     transaction->savepoint_count = how == TRANSACTION_RELEASE ? number - 1 : number;
     if (transaction->savepoints_on_host > transaction->savepoint_count)
@@ -243,72 +282,70 @@ static bool leave_savepoint(struct session *session, const char *name, enum tran
     if (how == TRANSACTION_RELEASE)
         return true;
     transaction->state = TRANSACTION_OPEN;
-    return go_back(session, &transaction->savepoints[number - 1]) &&
-           variables_restore_host(session);
+    if (!go_back(transaction, &transaction->savepoints[number - 1]))
+        return false;
+    return variables_restore_host(transaction->variables);
 }
 
-bool transaction_command(struct session *session, const struct session_command *command,
+bool transaction_command(struct transaction *transaction, const struct session_command *command,
                          const char **tag)
 {
     switch (command->kind) {
     case COMMAND_BEGIN:
-        return run_begin(session, command);
+        return run_begin(transaction, command);
     case COMMAND_COMMIT:
     case COMMAND_ROLLBACK:
-        return run_end(session, command, tag);
+        return run_end(transaction, command, tag);
     case COMMAND_SAVEPOINT:
-        return needs_block(session, "SAVEPOINT") && add_savepoint(session, command->name);
+        return add_savepoint(transaction, command->name);
     case COMMAND_RELEASE:
-        return needs_block(session, "RELEASE SAVEPOINT") &&
-               leave_savepoint(session, command->name, TRANSACTION_RELEASE);
+        return leave_savepoint(transaction, command->name, TRANSACTION_RELEASE);
     case COMMAND_ROLLBACK_TO:
-        return needs_block(session, "ROLLBACK TO SAVEPOINT") &&
-               leave_savepoint(session, command->name, TRANSACTION_ROLLBACK_TO);
+        return leave_savepoint(transaction, command->name, TRANSACTION_ROLLBACK_TO);
     default:
-        if (in_block(session))
-            return set_modes(session, command);
-        reply_warning(session, "25P01", "SET TRANSACTION can only be used in transaction blocks");
+        if (in_block(transaction))
+            return set_modes(transaction, command);
+        variables_warn(transaction->variables, "25P01",
+                       "SET TRANSACTION can only be used in transaction blocks");
         return true;
     }
 }
 
-bool transaction_protect(struct session *session)
+bool transaction_protect(struct transaction *transaction)
 {
-    struct transaction *transaction = &session->transaction;
-
     while (transaction->on_host && transaction->savepoints_on_host < transaction->savepoint_count) {
-        if (!step(session, TRANSACTION_SAVEPOINT, transaction->savepoints_on_host + 1))
+        if (!step(transaction, TRANSACTION_SAVEPOINT, transaction->savepoints_on_host + 1))
             return false;
         transaction->savepoints_on_host++;
     }
     return true;
 }
 
-static bool commits_by_itself(const struct session *session, const struct statement *statement)
+static bool commits_by_itself(const struct transaction *transaction,
+                              const struct statement *statement)
 {
-    return session->info->ddl_commits && !statement->explain &&
+    return upstream_info(transaction->upstream)->ddl_commits && !statement->explain &&
            (statement->verbs & (VERBS_STRUCTURE | VERB_GRANT | VERB_REVOKE | VERB_DENY));
 }
 
 /* Outside a block, a statement commits alone unless the client has asked for more than that. */
-static bool needs_implicit(const struct session *session, const struct statement *statement,
+static bool needs_implicit(const struct transaction *transaction, const struct statement *statement,
                            bool pipelined)
 {
     if (statement->verbs & VERBS_STRUCTURE)
         return pipelined;
     return (pipelined && (statement->verbs & VERBS_WRITING)) ||
-           stated_default_isolation(session) > ISOLATION_READ_COMMITTED;
+           variables_stated_isolation(transaction->variables) > ISOLATION_READ_COMMITTED;
 }
 
-bool transaction_enter(struct session *session, const struct statement *statement, bool pipelined)
+bool transaction_enter(struct transaction *transaction, const struct statement *statement,
+                       bool pipelined)
 {
-    struct transaction *transaction = &session->transaction;
-
     /* Such DDL runs between two host transactions; the first has written nothing. */
-    if (commits_by_itself(session, statement))
-        return leave_host(session, TRANSACTION_COMMIT);
-    if (transaction->state == TRANSACTION_IDLE && needs_implicit(session, statement, pipelined))
-        begin(session, TRANSACTION_IMPLICIT);
+    if (commits_by_itself(transaction, statement))
+        return leave_host(transaction, TRANSACTION_COMMIT);
+    if (transaction->state == TRANSACTION_IDLE && needs_implicit(transaction, statement, pipelined))
+        begin(transaction, TRANSACTION_IMPLICIT);
     if (transaction->state == TRANSACTION_IDLE)
         return true;
 
@@ -316,27 +353,25 @@ bool transaction_enter(struct session *session, const struct statement *statemen
     bool read_only = transaction->savepoint_count ? transaction->savepoints[0].read_only
                                                   : transaction->read_only;
     if (!transaction->on_host &&
-        !host_begin(session->host, transaction->isolation,
-                    read_only || !(session->grant.rule->verbs & VERBS_WRITING),
-                    &session->host_error))
+        !host_begin(upstream_host(transaction->upstream), transaction->isolation,
+                    read_only || !(transaction->grant->rule->verbs & VERBS_WRITING),
+                    &transaction->outcome->error))
         return false;
     transaction->on_host = transaction->has_queried = true;
     transaction->has_written |= (statement->verbs & VERBS_WRITING) != 0;
     transaction->changed_schema |= (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE)) != 0;
-    return transaction_protect(session);
+    return transaction_protect(transaction);
 }
 
-void transaction_note_write(struct session *session, const struct statement *statement,
+void transaction_note_write(struct transaction *transaction, const struct statement *statement,
                             uint64_t rows)
 {
-    struct transaction *transaction = &session->transaction;
-
     if (transaction->state == TRANSACTION_IDLE)
         return;
-    if (commits_by_itself(session, statement)) {
+    if (commits_by_itself(transaction, statement)) {
         transaction->committed_ddl++;
-        reply_warning(session, "01000",
-                      "this database commits DDL at once; a rollback will not undo it");
+        variables_warn(transaction->variables, "01000",
+                       "this database commits DDL at once; a rollback will not undo it");
     }
     if (transaction->write_count++ >= MAX_LISTED_WRITES)
         return;
@@ -345,11 +380,23 @@ void transaction_note_write(struct session *session, const struct statement *sta
         text_prefix_bytes(statement->source, statement->source_length, LISTED_SQL_CHARACTERS);
     const char *count =
         statement->lead & VERBS_DATA
-            ? arena_printf(&session->arena, " (%" PRIu64 " row%s)", rows, rows == 1 ? "" : "s")
+            ? arena_printf(&transaction->arena, " (%" PRIu64 " row%s)", rows, rows == 1 ? "" : "s")
             : "";
     *ARENA_PUSH(&transaction->arena, transaction->writes.items, transaction->writes.count) =
         arena_printf(&transaction->arena, "%.*s%s%s", (int)shown, statement->source,
                      shown < statement->source_length ? "..." : "", count);
+}
+
+struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena)
+{
+    struct string_list lines = {0};
+
+    for (size_t i = 0; i < transaction->writes.count; i++)
+        *ARENA_PUSH(arena, lines.items, lines.count) = transaction->writes.items[i];
+    if (transaction->write_count > lines.count)
+        *ARENA_PUSH(arena, lines.items, lines.count) = arena_printf(
+            arena, "and %zu more", transaction->write_count - transaction->writes.count);
+    return lines;
 }
 
 static bool ends_failure(const struct statement *statement)
@@ -363,80 +410,74 @@ static bool ends_failure(const struct statement *statement)
     return kind == COMMAND_COMMIT || kind == COMMAND_ROLLBACK || kind == COMMAND_ROLLBACK_TO;
 }
 
-const char *transaction_refusal(struct session *session, const struct statement *statement)
+bool transaction_admits(struct transaction *transaction, const struct statement *statement)
 {
-    if (session->transaction.state == TRANSACTION_FAILED && !ends_failure(statement)) {
-        fault_set(
-            &session->fault, "25P02",
+    if (transaction->state == TRANSACTION_FAILED && !ends_failure(statement))
+        return outcome_refuse(
+            transaction->outcome, "transaction_failed", "25P02",
             "current transaction is aborted, commands ignored until end of transaction block");
-        return "transaction_failed";
-    }
-    if ((statement->verbs & VERBS_WRITING) && transaction_is_read_only(session)) {
-        fault_set(&session->fault, "25006", "cannot execute %s in a read-only transaction",
-                  verb_name(statement->verbs & VERBS_WRITING));
-        return "read_only_transaction";
-    }
-    if (session->transaction.has_written && commits_by_itself(session, statement)) {
-        fault_set(
-            &session->fault, "25001",
+    if ((statement->verbs & VERBS_WRITING) && is_read_only(transaction))
+        return outcome_refuse(transaction->outcome, "read_only_transaction", "25006",
+                              "cannot execute %s in a read-only transaction",
+                              verb_name(statement->verbs & VERBS_WRITING));
+    if (transaction->has_written && commits_by_itself(transaction, statement))
+        return outcome_refuse(
+            transaction->outcome, "implicit_commit", "25001",
             "this database would commit the transaction's writes before running %s; COMMIT or "
             "ROLLBACK first",
             statement->tag);
-        return "implicit_commit";
-    }
-    return NULL;
+    return true;
 }
 
-static bool finish_unasked(struct session *session, enum transaction_step how)
+static bool finish_unasked(struct transaction *transaction, enum transaction_step how)
 {
-    host_call_begin(session, session->grant.query_timeout_ms);
-    if (host_call_end(session, finish(session, how), false))
+    upstream_begin(transaction->upstream, transaction->grant->query_timeout_ms);
+    bool ok = finish(transaction, how);
+    return upstream_end_own(transaction->upstream, ok);
+}
+
+bool transaction_fail(struct transaction *transaction)
+{
+    if (transaction->state == TRANSACTION_OPEN)
+        transaction->state = TRANSACTION_FAILED;
+    if (transaction->state != TRANSACTION_IMPLICIT)
         return true;
-    record_failure(session, NULL);
-    return false;
+    return finish_unasked(transaction, TRANSACTION_ROLLBACK);
 }
 
-void transaction_fail(struct session *session)
+bool transaction_settle(struct transaction *transaction)
 {
-    if (session->transaction.state == TRANSACTION_OPEN)
-        session->transaction.state = TRANSACTION_FAILED;
-    if (session->transaction.state == TRANSACTION_IMPLICIT &&
-        !finish_unasked(session, TRANSACTION_ROLLBACK) && !session->ending)
-        wire_put_fault(&session->client.out, WIRE_WARNING, &session->fault);
+    if (transaction->state != TRANSACTION_IMPLICIT)
+        return true;
+    return finish_unasked(transaction, TRANSACTION_COMMIT);
 }
 
-bool transaction_settle(struct session *session)
+int64_t transaction_idle_deadline(const struct transaction *transaction, int64_t since_ms)
 {
-    return session->transaction.state != TRANSACTION_IMPLICIT ||
-           finish_unasked(session, TRANSACTION_COMMIT);
-}
-
-int64_t transaction_idle_deadline(const struct session *session, int64_t since_ms)
-{
-    if (!session->transaction.on_host)
+    if (!transaction->on_host)
         return 0;
-    return since_ms + variables_timeout_ms(session, SETTING_IDLE_TIMEOUT);
+    return since_ms + variables_timeout_ms(transaction->variables, SETTING_IDLE_TIMEOUT);
 }
 
-bool transaction_check_idle(struct session *session, int64_t since_ms)
+bool transaction_check_idle(struct transaction *transaction, int64_t since_ms)
 {
-    int64_t deadline_ms = transaction_idle_deadline(session, since_ms);
+    int64_t deadline_ms = transaction_idle_deadline(transaction, since_ms);
 
     if (!deadline_ms || clock_ms() < deadline_ms)
         return true;
-    if (session->transaction.has_written ||
-        transaction_isolation(session) > ISOLATION_READ_COMMITTED)
-        return session_fatal(session, "25P03",
+    if (transaction->has_written || isolation_of(transaction) > ISOLATION_READ_COMMITTED)
+        return outcome_fatal(transaction->outcome, "25P03",
                              "terminating connection due to idle-in-transaction timeout: it was "
                              "idle for %g s (idleTransactionSeconds), and is rolled back",
                              (double)(deadline_ms - since_ms) / 1000);
 
     /* Each of its reads had a snapshot of its own, so the client cannot tell. */
-    host_call_begin(session, session->grant.query_timeout_ms);
-    bool ok = leave_host(session, TRANSACTION_ROLLBACK) && variables_restore_host(session);
-    if (host_call_end(session, ok, false))
+    upstream_begin(transaction->upstream, transaction->grant->query_timeout_ms);
+    bool ok = leave_host(transaction, TRANSACTION_ROLLBACK);
+    if (ok)
+        ok = variables_restore_host(transaction->variables);
+    if (upstream_end_own(transaction->upstream, ok))
         return true;
-    record_failure(session, NULL);
-    session->ending = true;
+    transaction->outcome->ends_session = true;
     return false;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/decide.h"
+#include "proxy/gateway/session/portals.h"
 #include "proxy/gateway/session/variables.h"
 
 enum transaction_state {
@@ -14,59 +14,41 @@ enum transaction_state {
     TRANSACTION_FAILED,
 };
 
-/* What a rollback goes back to. */
-struct restore_point {
-    char name[VARIABLE_SIZE];
-    struct variable_values variables;
-    bool read_only;
-    size_t write_count;
-    unsigned committed_ddl;
-};
+struct transaction *transaction_new(const struct grant *grant, struct upstream *upstream,
+                                    struct variables *variables, struct portals *portals,
+                                    struct outcome *outcome, struct arena *lifetime);
+/* Forgets the transaction and frees what it holds, without a word to the host. */
+void transaction_clear(struct transaction *transaction);
 
-struct transaction {
-    enum transaction_state state;
-    enum isolation isolation; /* as the client stated it */
-    bool read_only;
-    bool on_host;
-    bool has_queried, has_written, changed_schema;
-    unsigned committed_ddl; /* statements that the engine committed by itself */
-
-    struct restore_point start;
-    struct restore_point *savepoints; /* a savepoint's number is its place here, from 1 */
-    size_t savepoint_count, savepoints_on_host;
-
-    /* For approval cards: how many writes it has made, and a line for each of the first few. */
-    size_t write_count;
-    struct string_list writes;
-    struct arena arena;
-};
-
-/* These may use the host, so they belong inside a host call and fail into session.host_error. */
-MUST_CHECK bool transaction_command(struct session *session, const struct session_command *command,
-                                    const char **tag);
+/* These may use the host, so they belong inside a host call. */
+MUST_CHECK bool transaction_command(struct transaction *transaction,
+                                    const struct session_command *command, const char **tag);
+/* As variables_get, with the settings that are the transaction's own. */
+MUST_CHECK bool transaction_show(struct transaction *transaction, enum setting setting,
+                                 const char **value);
 /* Makes the savepoints real, before anything that could fail on the host. */
-MUST_CHECK bool transaction_protect(struct session *session);
+MUST_CHECK bool transaction_protect(struct transaction *transaction);
 /* Has the host's transaction open, if `statement` is to run in one. `pipelined` says that more may
  * follow before the Sync. */
-MUST_CHECK bool transaction_enter(struct session *session, const struct statement *statement,
-                                  bool pipelined);
+MUST_CHECK bool transaction_enter(struct transaction *transaction,
+                                  const struct statement *statement, bool pipelined);
 
-void transaction_note_write(struct session *session, const struct statement *statement,
+/* Refuses `statement` if the transaction's state forbids it. */
+MUST_CHECK bool transaction_admits(struct transaction *transaction,
+                                   const struct statement *statement);
+void transaction_note_write(struct transaction *transaction, const struct statement *statement,
                             uint64_t rows);
-/* The reason code, with the fault set, if the transaction's state forbids `statement`. */
-const char *transaction_refusal(struct session *session, const struct statement *statement);
-/* After any error or refusal. */
-void transaction_fail(struct session *session);
-/* At a Sync or the end of a simple query: ends an implicit transaction. */
-MUST_CHECK bool transaction_settle(struct session *session);
-
-/* For a client that has been quiet since `since_ms`. The deadline is 0 if there is none. */
-int64_t transaction_idle_deadline(const struct session *session, int64_t since_ms);
-MUST_CHECK bool transaction_check_idle(struct session *session, int64_t since_ms);
-
-enum isolation transaction_default_isolation(const struct session *session);
-enum isolation transaction_isolation(const struct session *session);
-bool transaction_is_read_only(const struct session *session);
+/* For approval cards: a line for each of its first few writes, and one that counts the rest. */
+struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena);
+bool transaction_has_written(const struct transaction *transaction);
+enum transaction_state transaction_state(const struct transaction *transaction);
 /* 'I', 'T' or 'E'. */
 char transaction_status(const struct transaction *transaction);
-void transaction_free(struct transaction *transaction);
+
+/* The rest come between messages. After any error or refusal; false if a rollback failed too. */
+MUST_CHECK bool transaction_fail(struct transaction *transaction);
+/* At a Sync or the end of a simple query: ends an implicit transaction. */
+MUST_CHECK bool transaction_settle(struct transaction *transaction);
+/* For a client that has been quiet since `since_ms`. The deadline is 0 if there is none. */
+int64_t transaction_idle_deadline(const struct transaction *transaction, int64_t since_ms);
+MUST_CHECK bool transaction_check_idle(struct transaction *transaction, int64_t since_ms);

@@ -2,11 +2,35 @@
 #include "proxy/gateway/session/variables.h"
 
 #include "base/text.h"
-#include "proxy/gateway/session/state.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+struct variables {
+    const struct grant *grant;
+    struct upstream *upstream;
+    struct client *client;
+    struct outcome *outcome;
+    struct arena *arena;
+
+    struct variable_values now;
+    struct variable at_startup[SETTINGS_KEPT];  /* what RESET goes back to */
+    struct variable host_preset[SETTINGS_KEPT]; /* the host's value before our first change */
+    struct variable reported[SETTING_COUNT];
+    unsigned sent_to_host;        /* a bit for each setting changed there in this transaction */
+    uint64_t reported_generation; /* of the policy; 0 once a value has changed */
+};
+
+struct variables *variables_new(const struct grant *grant, struct upstream *upstream,
+                                struct client *client, struct outcome *outcome, struct arena *arena,
+                                struct arena *lifetime)
+{
+    struct variables *variables = arena_alloc(lifetime, sizeof *variables);
+
+    *variables = (struct variables){grant, upstream, client, outcome, arena};
+    return variables;
+}
 
 static void assign(struct variable *variable, const char *text)
 {
@@ -17,28 +41,43 @@ static void assign(struct variable *variable, const char *text)
     variable->text[length] = '\0';
 }
 
-const char *variables_chosen(const struct session *session, enum setting setting)
+const char *variables_chosen(const struct variables *variables, enum setting setting)
 {
-    const struct variable_values *now = &session->variables.now;
+    const struct variable_values *now = &variables->now;
 
     if (now->local[setting].is_set)
         return now->local[setting].text;
     return now->session[setting].is_set ? now->session[setting].text : NULL;
 }
 
-static int64_t timeout_ceiling_ms(const struct session *session, enum setting setting)
+static int64_t timeout_ceiling_ms(const struct variables *variables, enum setting setting)
 {
-    return setting == SETTING_IDLE_TIMEOUT ? session->grant.idle_transaction_ms
-                                           : session->grant.query_timeout_ms;
+    return setting == SETTING_IDLE_TIMEOUT ? variables->grant->idle_transaction_ms
+                                           : variables->grant->query_timeout_ms;
 }
 
-int64_t variables_timeout_ms(const struct session *session, enum setting setting)
+int64_t variables_timeout_ms(const struct variables *variables, enum setting setting)
 {
-    const char *chosen = variables_chosen(session, setting);
-    int64_t ceiling = timeout_ceiling_ms(session, setting);
+    const char *chosen = variables_chosen(variables, setting);
+    int64_t ceiling = timeout_ceiling_ms(variables, setting);
     int64_t wanted = chosen ? settings_duration_ms(chosen) : ceiling;
 
     return wanted < ceiling ? wanted : ceiling;
+}
+
+enum isolation variables_stated_isolation(const struct variables *variables)
+{
+    const char *chosen = variables_chosen(variables, SETTING_DEFAULT_ISOLATION);
+
+    return chosen ? settings_isolation(chosen) : ISOLATION_UNSTATED;
+}
+
+enum isolation variables_isolation(const struct variables *variables)
+{
+    enum isolation stated = variables_stated_isolation(variables);
+    enum isolation usual = upstream_info(variables->upstream)->default_isolation;
+
+    return stated ? stated : usual ? usual : ISOLATION_READ_COMMITTED;
 }
 
 static const char *duration_text(int64_t ms, struct arena *arena)
@@ -48,21 +87,17 @@ static const char *duration_text(int64_t ms, struct arena *arena)
 }
 
 /* The settings that follow from the session's state; NULL for the others. */
-static const char *derived(struct session *session, enum setting setting)
+static const char *derived(struct variables *variables, enum setting setting)
 {
-    const struct host_facts *facts = &session->info->facts;
-    const struct policy_rule *rule = session->grant.rule;
+    const struct host_facts *facts = &upstream_info(variables->upstream)->facts;
+    const struct policy_rule *rule = variables->grant->rule;
 
     switch (setting) {
     case SETTING_STATEMENT_TIMEOUT:
     case SETTING_IDLE_TIMEOUT:
-        return duration_text(variables_timeout_ms(session, setting), &session->arena);
+        return duration_text(variables_timeout_ms(variables, setting), variables->arena);
     case SETTING_DEFAULT_ISOLATION:
-        return settings_isolation_name(transaction_default_isolation(session));
-    case SETTING_ISOLATION:
-        return settings_isolation_name(transaction_isolation(session));
-    case SETTING_READ_ONLY:
-        return transaction_is_read_only(session) ? "on" : "off";
+        return settings_isolation_name(variables_isolation(variables));
     case SETTING_SEARCH_PATH:
         return facts->search_path ? facts->search_path : facts->default_schema;
     case SETTING_STANDARD_STRINGS:
@@ -70,99 +105,101 @@ static const char *derived(struct session *session, enum setting setting)
     case SETTING_DIALECT:
         return dialect_name(facts->dialect);
     case SETTING_MAX_ROWS:
-        return arena_printf(&session->arena, "%" PRIu64, rule ? rule->max_rows : 0);
+        return arena_printf(variables->arena, "%" PRIu64, rule ? rule->max_rows : 0);
     case SETTING_QUERY_TIMEOUT:
-        return arena_printf(&session->arena, "%" PRId64, session->grant.query_timeout_ms);
+        return arena_printf(variables->arena, "%" PRId64, variables->grant->query_timeout_ms);
     default:
         return NULL;
     }
 }
 
 /* `*current` stays NULL where the host does not keep the setting. */
-static bool ask_host(struct session *session, enum setting setting, const char *value,
+static bool ask_host(struct variables *variables, enum setting setting, const char *value,
                      const char **current)
 {
+    struct host *host = upstream_host(variables->upstream);
+
     *current = NULL;
-    return !settings[setting].on_host || !session->host ||
-           host_setting(session->host, settings[setting].name, value, &session->arena, current,
-                        &session->host_error);
+    if (!settings[setting].on_host || !host)
+        return true;
+    return host_setting(host, settings[setting].name, value, variables->arena, current,
+                        &variables->outcome->error);
 }
 
-bool variables_get(struct session *session, enum setting setting, const char **value)
+bool variables_get(struct variables *variables, enum setting setting, const char **value)
 {
-    *value = derived(session, setting);
+    *value = derived(variables, setting);
     if (!*value && setting < SETTINGS_KEPT)
-        *value = variables_chosen(session, setting);
-    if (!*value && !ask_host(session, setting, NULL, value))
+        *value = variables_chosen(variables, setting);
+    if (!*value && !ask_host(variables, setting, NULL, value))
         return false;
     if (!*value)
         *value = settings[setting].preset ? settings[setting].preset : "";
     return true;
 }
 
-static bool check_value(struct session *session, enum setting setting, const char **value)
+static bool check_value(struct variables *variables, enum setting setting, const char **value)
 {
     const char *name = settings[setting].name;
     const char *usual = settings_normalise(setting, *value);
 
     if (!usual || (strlen(usual) >= VARIABLE_SIZE && setting != SETTING_APPLICATION_NAME))
-        return host_refuse(&session->host_error, "22023", "invalid value for %s: \"%.64s\"%s", name,
-                           *value,
-                           setting == SETTING_CLIENT_ENCODING ? "; Levee speaks UTF8 only" : "");
+        return outcome_fail(variables->outcome, "22023", "invalid value for %s: \"%.64s\"%s", name,
+                            *value,
+                            setting == SETTING_CLIENT_ENCODING ? "; Levee speaks UTF8 only" : "");
     *value = usual;
     if (setting != SETTING_STATEMENT_TIMEOUT && setting != SETTING_IDLE_TIMEOUT)
         return true;
 
-    int64_t ms = settings_duration_ms(usual), ceiling = timeout_ceiling_ms(session, setting);
-    return (ms > 0 && ms <= ceiling) ||
-           host_refuse(&session->host_error, "42501",
-                       "unclassifiable: %s can only be lowered; set it between 1ms and %s", name,
-                       duration_text(ceiling, &session->arena));
+    int64_t ms = settings_duration_ms(usual), ceiling = timeout_ceiling_ms(variables, setting);
+    if (ms > 0 && ms <= ceiling)
+        return true;
+    return outcome_fail(variables->outcome, "42501",
+                        "unclassifiable: %s can only be lowered; set it between 1ms and %s", name,
+                        duration_text(ceiling, variables->arena));
 }
 
 /* Leaves the host's own spelling in `*value`. */
-static bool set_on_host(struct session *session, enum setting setting, const char **value)
+static bool set_on_host(struct variables *variables, enum setting setting, const char **value)
 {
-    struct variable *preset = &session->variables.host_preset[setting];
+    struct variable *preset = &variables->host_preset[setting];
     const char *emulated = settings[setting].emulated, *current = NULL;
 
-    if (!preset->is_set && !ask_host(session, setting, NULL, &current))
+    if (!preset->is_set && !ask_host(variables, setting, NULL, &current))
         return false;
     if (current)
         assign(preset, current);
     if (preset->is_set) {
-        session->variables.sent_to_host |= 1U << setting;
-        return ask_host(session, setting, *value, value);
+        variables->sent_to_host |= 1U << setting;
+        return ask_host(variables, setting, *value, value);
     }
     if (emulated && strncasecmp(*value, emulated, strlen(emulated)) != 0)
-        return host_refuse(&session->host_error, "0A000", "%s is always %s on this kind of host",
-                           settings[setting].name, emulated);
+        return outcome_fail(variables->outcome, "0A000", "%s is always %s on this kind of host",
+                            settings[setting].name, emulated);
     if (emulated)
         *value = settings[setting].preset;
     return true;
 }
 
-static const char *default_value(const struct session *session, enum setting setting)
+static const char *default_value(const struct variables *variables, enum setting setting)
 {
-    const struct variables *variables = &session->variables;
-
     if (variables->at_startup[setting].is_set)
         return variables->at_startup[setting].text;
     return variables->host_preset[setting].is_set ? variables->host_preset[setting].text : NULL;
 }
 
-bool variables_set(struct session *session, enum setting setting, const char *value, bool local)
+bool variables_set(struct variables *variables, enum setting setting, const char *value, bool local)
 {
-    struct variable_values *now = &session->variables.now;
+    struct variable_values *now = &variables->now;
 
-    if (value && !check_value(session, setting, &value))
+    if (value && !check_value(variables, setting, &value))
         return false;
     if (!value)
-        value = default_value(session, setting);
-    if (value && !set_on_host(session, setting, &value))
+        value = default_value(variables, setting);
+    if (value && !set_on_host(variables, setting, &value))
         return false;
 
-    session->variables.changed = true;
+    variables->reported_generation = 0;
     now->local[setting].is_set = false;
     if (value)
         assign(local ? &now->local[setting] : &now->session[setting], value);
@@ -171,50 +208,96 @@ bool variables_set(struct session *session, enum setting setting, const char *va
     return true;
 }
 
-bool variables_reset_all(struct session *session)
+bool variables_reset_all(struct variables *variables)
 {
     for (enum setting setting = 0; setting < SETTINGS_KEPT; setting++) {
-        const char *chosen = variables_chosen(session, setting);
-        const char *wanted = default_value(session, setting);
+        const char *chosen = variables_chosen(variables, setting);
+        const char *wanted = default_value(variables, setting);
 
         /* Pools reset at every release, so what is unchanged costs no round trip. */
         if (chosen && !(wanted && strcmp(chosen, wanted) == 0) &&
-            !variables_set(session, setting, NULL, false))
+            !variables_set(variables, setting, NULL, false))
             return false;
     }
     return true;
 }
 
-bool variables_restore_host(struct session *session)
+bool variables_restore_host(struct variables *variables)
 {
-    struct variables *variables = &session->variables;
-
     for (enum setting setting = 0; variables->sent_to_host >> setting; setting++) {
-        const char *value = variables_chosen(session, setting);
+        const char *value = variables_chosen(variables, setting);
 
         if ((variables->sent_to_host & 1U << setting) &&
-            !ask_host(session, setting, value ? value : default_value(session, setting), &value))
+            !ask_host(variables, setting, value ? value : default_value(variables, setting),
+                      &value))
             return false;
     }
     return true;
 }
 
-void variables_report(struct session *session)
+void variables_begin_transaction(struct variables *variables)
 {
-    struct variables *variables = &session->variables;
+    variables->sent_to_host = 0;
+}
 
-    if (!variables->changed)
+bool variables_end_transaction(struct variables *variables)
+{
+    for (enum setting setting = 0; setting < SETTINGS_KEPT; setting++) {
+        if (variables->now.local[setting].is_set)
+            variables->reported_generation = 0;
+        variables->now.local[setting].is_set = false;
+    }
+    return variables_restore_host(variables);
+}
+
+const struct variable_values *variables_values(const struct variables *variables)
+{
+    return &variables->now;
+}
+
+void variables_go_back(struct variables *variables, const struct variable_values *values)
+{
+    variables->now = *values;
+    variables->reported_generation = 0;
+}
+
+void variables_end_startup(struct variables *variables)
+{
+    memcpy(variables->at_startup, variables->now.session, sizeof variables->at_startup);
+}
+
+void variables_notify(const struct variables *variables, const struct fault *notice)
+{
+    const char *least = variables_chosen(variables, SETTING_CLIENT_MIN_MESSAGES);
+    bool is_warning = strcmp(notice->sqlstate, "00000") != 0;
+
+    if (least && (!strcmp(least, "error") || (!strcmp(least, "warning") && !is_warning)))
         return;
-    variables->changed = false;
+    wire_put_fault(client_out(variables->client), is_warning ? WIRE_WARNING : WIRE_NOTICE, notice);
+}
+
+void variables_warn(const struct variables *variables, const char *sqlstate, const char *message)
+{
+    struct fault warning;
+
+    fault_set(&warning, sqlstate, "%s", message);
+    variables_notify(variables, &warning);
+}
+
+void variables_report(struct variables *variables)
+{
+    if (variables->reported_generation == variables->grant->generation)
+        return;
+    variables->reported_generation = variables->grant->generation;
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         struct variable *reported = &variables->reported[setting];
         const char *value;
 
         /* A PostgreSQL host reports these itself, so reading them does not reach it. */
-        if (!settings[setting].reported || !variables_get(session, setting, &value) ||
+        if (!settings[setting].reported || !variables_get(variables, setting, &value) ||
             (reported->is_set && strncmp(reported->text, value, VARIABLE_SIZE - 1) == 0))
             continue;
         assign(reported, value);
-        wire_put_parameter_status(&session->client.out, settings[setting].name, value);
+        wire_put_parameter_status(client_out(variables->client), settings[setting].name, value);
     }
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "policy/settings.h"
-
-struct session;
+#include "proxy/gateway/session/upstream.h"
 
 /* PostgreSQL cuts application_name here too, and no other value is as long. */
 enum { VARIABLE_SIZE = 64 };
@@ -18,27 +17,40 @@ struct variable_values {
     struct variable session[SETTINGS_KEPT], local[SETTINGS_KEPT];
 };
 
-struct variables {
-    struct variable_values now;
-    struct variable at_startup[SETTINGS_KEPT];  /* what RESET goes back to */
-    struct variable host_preset[SETTINGS_KEPT]; /* the host's value before our first change */
-    struct variable reported[SETTING_COUNT];
-    unsigned sent_to_host; /* a bit for each setting changed there in this transaction */
-    bool changed;          /* since the last report */
-};
+/* `arena` is the message's, and holds the values that are shown. */
+struct variables *variables_new(const struct grant *grant, struct upstream *upstream,
+                                struct client *client, struct outcome *outcome, struct arena *arena,
+                                struct arena *lifetime);
 
-/* These may use the host, so they belong inside a host call and fail into session.host_error. */
-MUST_CHECK bool variables_get(struct session *session, enum setting setting, const char **value);
+/* These may use the host, so they belong inside a host call . */
+MUST_CHECK bool variables_get(struct variables *variables, enum setting setting,
+                              const char **value);
 /* `value` is NULL for the default. */
-MUST_CHECK bool variables_set(struct session *session, enum setting setting, const char *value,
+MUST_CHECK bool variables_set(struct variables *variables, enum setting setting, const char *value,
                               bool local);
-MUST_CHECK bool variables_reset_all(struct session *session);
+MUST_CHECK bool variables_reset_all(struct variables *variables);
 /* After a commit or rollback: makes the host's settings the session's again. */
-MUST_CHECK bool variables_restore_host(struct session *session);
+MUST_CHECK bool variables_restore_host(struct variables *variables);
+
+/* Drops what SET LOCAL has set, and restores the host. */
+MUST_CHECK bool variables_end_transaction(struct variables *variables);
+
+void variables_begin_transaction(struct variables *variables);
+const struct variable_values *variables_values(const struct variables *variables);
+void variables_go_back(struct variables *variables, const struct variable_values *values);
+/* Makes the present values those that RESET goes back to. */
+void variables_end_startup(struct variables *variables);
 
 /* The value that the client has set, or NULL. */
-const char *variables_chosen(const struct session *session, enum setting setting);
+const char *variables_chosen(const struct variables *variables, enum setting setting);
 /* The rule's limit for a timeout setting, or the client's if that is lower. */
-int64_t variables_timeout_ms(const struct session *session, enum setting setting);
+int64_t variables_timeout_ms(const struct variables *variables, enum setting setting);
+/* The default that the client has set, and the one in force. */
+enum isolation variables_stated_isolation(const struct variables *variables);
+enum isolation variables_isolation(const struct variables *variables);
+
+/* Both send a notice, unless client_min_messages holds it back. */
+void variables_notify(const struct variables *variables, const struct fault *notice);
+void variables_warn(const struct variables *variables, const char *sqlstate, const char *message);
 /* Sends a ParameterStatus for each reported setting that has changed. */
-void variables_report(struct session *session);
+void variables_report(struct variables *variables);

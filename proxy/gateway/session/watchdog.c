@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "proxy/gateway/link/link.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -21,7 +22,7 @@ enum {
 };
 
 struct watchdog {
-    const struct client *client;
+    struct client *client;
     void (*give_up)(void *context, enum interrupt why);
     void *context;
     pthread_t thread;
@@ -89,6 +90,7 @@ static void watch_armed_work(struct watchdog *watchdog, int64_t now)
     }
     if (!watchdog->interrupt)
         return;
+    client_hold(watchdog->client, true);
     if (now - watchdog->interrupted_at_ms >= CANCEL_GRACE_MS || !watchdog->catalog)
         watchdog->give_up(watchdog->context, watchdog->interrupt);
     if (!watchdog->cancelling && now >= watchdog->next_cancel_ms &&
@@ -155,7 +157,7 @@ static void release(struct watchdog *watchdog)
     free(watchdog);
 }
 
-struct watchdog *watchdog_new(const struct client *client,
+struct watchdog *watchdog_new(struct client *client,
                               void (*give_up)(void *context, enum interrupt why), void *context)
 {
     struct watchdog *watchdog = memory_alloc(sizeof *watchdog);
@@ -217,6 +219,8 @@ enum interrupt watchdog_disarm(struct watchdog *watchdog)
     enum interrupt interrupt = watchdog->interrupt;
     watchdog->interrupt = INTERRUPT_NONE;
     watchdog->armed = false;
+    if (interrupt)
+        client_hold(watchdog->client, false);
     pthread_mutex_unlock(&watchdog->lock);
     return interrupt;
 }

@@ -22,7 +22,7 @@ struct watchdog;
 
 /* `give_up` runs on the watchdog's thread when the host has ignored a cancel for CANCEL_GRACE_MS,
  * with the first thread kept out of watchdog_disarm. It must not return. NULL on failure. */
-struct watchdog *watchdog_new(const struct client *client,
+struct watchdog *watchdog_new(struct client *client,
                               void (*give_up)(void *context, enum interrupt why), void *context);
 void watchdog_free(struct watchdog *watchdog);
 

@@ -32,7 +32,7 @@ static const char help[] =
     "  --alias ALIAS\n"
     "  --decision WORD        allow, approve, deny, approved, rejected, ...\n"
     "  --event WORD           connect, disconnect, statement, result, metadata,\n"
-    "                         approval, policy or trail\n"
+    "                         lookup, approval, policy or trail\n"
     "  --session ID\n"
     "  --table PATTERN        name or schema.name; * matches anything\n"
     "  --since TIME           2030-05-17, '2030-05-17 14:30' (UTC, unless it has an\n"
@@ -112,9 +112,9 @@ static bool is_one_of(const char *word, const char *const *words)
  */
 static const char *take_option(int option, const char *value, struct request *request)
 {
-    static const char *const events[] = {"connect", "disconnect", "statement",
-                                         "result",  "metadata",   "approval",
-                                         "policy",  "trail",      NULL};
+    static const char *const events[] = {"connect",  "disconnect", "statement", "result",
+                                         "metadata", "approval",   "policy",    "trail",
+                                         "lookup",   NULL};
     static const char *const decisions[] = {
         "allow",      "approve", "deny",   "approved", "rejected", "expired", "withdrawn",
         "unattended", "failed",  "loaded", "lost",     "restored", "dropped", NULL};
