@@ -107,24 +107,27 @@ bool host_describe(struct host *host, const struct host_request *request, struct
                    struct description *description, struct host_error *error)
 {
     *description = (struct description){0};
-    return host->adapter->describe(host, request, arena, description, error) ||
-           locate_error(request, error);
+    if (!host->adapter->describe(host, request, arena, description, error))
+        return locate_error(request, error);
+    return true;
 }
 
 bool host_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
                    struct arena *arena, struct scan_estimate *estimate, struct host_error *error)
 {
     *estimate = (struct scan_estimate){0};
-    if (!host->adapter->estimate)
-        return true;
-    return host->adapter->estimate(host, request, max_rows, arena, estimate, error) ||
-           locate_error(request, error);
+    if (host->adapter->estimate &&
+        !host->adapter->estimate(host, request, max_rows, arena, estimate, error))
+        return locate_error(request, error);
+    return true;
 }
 
 bool host_run(struct host *host, const struct host_request *request, struct result *result,
               struct host_error *error)
 {
-    return host->adapter->run(host, request, result, error) || locate_error(request, error);
+    if (!host->adapter->run(host, request, result, error))
+        return locate_error(request, error);
+    return true;
 }
 
 void host_forget(struct host *host, struct host_plan *plan)

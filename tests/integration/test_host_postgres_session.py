@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from harness import LOGIN, PASSWORD, Database, Gateway, Postgres, free_port, run, wait_for
+from harness import (LOGIN, PASSWORD, RELEASE_BUILD, Database, Gateway, Postgres, free_port, run,
+                     wait_for)
 from harness.wire import SYNC, Wire, bind, execute, parse
 
 PATHS = ["postgres", "libpq"]
@@ -259,3 +260,10 @@ def test_an_errors_position_is_not_moved_by_the_cap_or_the_cost_guard(guarded, s
     with pytest.raises(psycopg.errors.UndefinedColumn) as caught:
         guarded.query("db", sql)
     assert int(caught.value.diag.statement_position) == sql.index("nothing") + 1
+
+
+def test_a_row_that_cannot_be_received_is_reported_as_a_lack_of_memory(serve, database):
+    gateway = serve([database.rule("db", maxResultBytes=200 << 20)], binary=RELEASE_BUILD / "levee",
+                    args=["--session-memory", "64M"])
+    with pytest.raises(psycopg.OperationalError, match="ran out of memory"):
+        gateway.query("db", "SELECT repeat(repeat('x', 1000), 70000)")

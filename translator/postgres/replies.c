@@ -110,7 +110,11 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
         else
             pg_channel_break(&pg->channel);
     }
-    if (!replies->failed || !replies->error->lost)
+    if (pg->channel.in.failed || pg->channel.out.failed)
+        host_refuse(replies->error, "53200",
+                    "the session ran out of memory and lost its connection to the database; ask "
+                    "for smaller values, and check whether a write took effect");
+    else if (!replies->failed || !replies->error->lost)
         host_fail(replies->error, "08006", "the connection to PostgreSQL was lost");
     replies->error->lost = replies->failed = true;
     pg->awaited = 0;
