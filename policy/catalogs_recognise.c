@@ -178,14 +178,16 @@ static bool qualify_catalog(enum dialect dialect, struct object_name *name)
     return catalog_relation_use(DIALECT_POSTGRES, name->schema, name->name) == CATALOG_FILTERED;
 }
 
+/* What the walk has seen directly inside one bracket, or outside all. */
+struct level {
+    bool is_query, in_from;
+};
+
 struct walk {
     enum dialect dialect;
     struct statement *statement;
     struct arena *arena;
-    struct {
-        bool is_query, in_from;
-    } levels[MAX_NESTING + 1];
-    size_t depth;
+    struct level *levels; /* 0 is outside all brackets, and n + 1 inside the one at token n */
     const char *ctes[MAX_NESTING + 1]; /* ends with NULL */
     size_t cte_count;
     bool probes, calls_others;
@@ -235,11 +237,9 @@ static bool is_hosts_identity(const struct walk *walk, size_t at, bool called)
                     called ? "user current_user session_user system_user" : "current_user");
 }
 
-static bool walk_word(struct walk *walk, size_t at)
+static bool walk_word(struct walk *walk, size_t at, struct level *level)
 {
     const struct tokens *tokens = &walk->statement->tokens;
-    bool *is_query = &walk->levels[walk->depth].is_query;
-    bool *in_from = &walk->levels[walk->depth].in_from;
     bool called = token_is(tokens, at + 1, "(");
 
     if (called && catalog_function_use(token_value(tokens, at, walk->arena)) == CATALOG_REFUSED)
@@ -252,44 +252,38 @@ static bool walk_word(struct walk *walk, size_t at)
     if (token_is(tokens, at - 1, ".") || token_is(tokens, at - 1, "as"))
         return true;
     if (token_is(tokens, at, "select")) {
-        if (*is_query && !token_in(tokens, at - 1, "union all intersect except"))
+        if (level->is_query && !token_in(tokens, at - 1, "union all intersect except"))
             return false;
-        *is_query = true;
-        *in_from = false;
-    } else if (token_is(tokens, at, "from") && *is_query && !token_is(tokens, at - 1, "distinct")) {
-        *in_from = true;
+        level->is_query = true;
+        level->in_from = false;
+    } else if (token_is(tokens, at, "from") && level->is_query &&
+               !token_is(tokens, at - 1, "distinct")) {
+        level->in_from = true;
         return note_source(walk, at + 1);
     } else if (token_is(tokens, at, "join")) {
         return note_source(walk, at + 1);
     } else if (token_is(tokens, at, "as") && token_in(tokens, at + 1, "( materialized not")) {
         return note_cte(walk, at);
     } else if (token_in(tokens, at, words_after_from)) {
-        *in_from = false;
+        level->in_from = false;
     }
     return !token_in(tokens, at, words_of_other_statements);
 }
 
-static bool walk_symbol(struct walk *walk, size_t at)
+static bool walk_symbol(struct walk *walk, size_t at, const struct level *level)
 {
     const struct tokens *tokens = &walk->statement->tokens;
-    bool in_from = walk->levels[walk->depth].in_from;
 
-    if (token_is(tokens, at, "(") || token_is(tokens, at, "[")) {
-        bool is_source = in_from && token_in(tokens, at - 1, "from join , (") &&
-                         !token_in(tokens, at + 1, "select with values");
-
-        if (walk->depth == MAX_NESTING)
-            return false;
-        walk->depth++;
-        walk->levels[walk->depth].is_query = false;
-        walk->levels[walk->depth].in_from = is_source;
-        return !is_source || note_source(walk, at + 1);
-    }
-    if (token_is(tokens, at, ")") || token_is(tokens, at, "]"))
-        return walk->depth-- > 0;
-    if (token_is(tokens, at, ",") && in_from)
-        return note_source(walk, at + 1);
-    return !token_is(tokens, at, ";");
+    if (token_in(tokens, at, "( ) [ ]") && tokens->items[at].partner == at)
+        return false;
+    if (!level->in_from)
+        return !token_is(tokens, at, ";");
+    if (token_in(tokens, at, "( [") && token_in(tokens, at - 1, "from join , (") &&
+        !token_in(tokens, at + 1, "select with values"))
+        walk->levels[at + 1].in_from = true;
+    else if (!token_is(tokens, at, ","))
+        return !token_is(tokens, at, ";");
+    return note_source(walk, at + 1);
 }
 
 /* Whether it is one query, which reads catalogs and nothing else or is a probe. */
@@ -301,11 +295,16 @@ static bool is_snapshot_query(enum dialect dialect, struct statement *statement,
 
     if (!token_in(tokens, 0, "select with"))
         return false;
+    const struct outline outline = outline_read(tokens, arena);
+
+    walk.levels = arena_array(arena, tokens->count + 1, sizeof *walk.levels);
     for (size_t at = 0; at < tokens->count; at++) {
         const struct token *token = &tokens->items[at];
+        size_t open = outline.nodes[at].parent;
+        struct level *level = &walk.levels[open == NO_TOKEN ? 0 : open + 1];
 
-        if ((token->kind == TOKEN_WORD && !walk_word(&walk, at)) ||
-            (token->kind == TOKEN_SYMBOL && !walk_symbol(&walk, at)))
+        if ((token->kind == TOKEN_WORD && !walk_word(&walk, at, level)) ||
+            (token->kind == TOKEN_SYMBOL && !walk_symbol(&walk, at, level)))
             return false;
         walk.calls_others |= token->kind == TOKEN_VARIABLE || tokens->text[token->start] == '@';
         if (token->kind == TOKEN_PARAMETER) {
@@ -317,8 +316,8 @@ static bool is_snapshot_query(enum dialect dialect, struct statement *statement,
                 statement->parameter_count = number;
         }
     }
-    return walk.depth == 0 && (statement->table_count > 0 ||
-                               (dialect != DIALECT_POSTGRES && walk.probes && !walk.calls_others));
+    return statement->table_count > 0 ||
+           (dialect != DIALECT_POSTGRES && walk.probes && !walk.calls_others);
 }
 
 /* Backticks, brackets around a name and # comments, which PostgreSQL reads as symbols. */

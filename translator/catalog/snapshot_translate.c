@@ -153,15 +153,14 @@ static void translate_expansion(struct snapshot_query *query, size_t at)
     const struct tokens *tokens = outline->tokens;
     struct range call = {outline->nodes[at].start, outline->nodes[at + 1].partner};
     size_t last = outline_name_end(outline, at + 2);
-    const char *array = arena_copy(outline->arena, tokens->text + tokens->items[at + 2].start,
-                                   tokens->items[last + 1].start - tokens->items[at + 2].start);
+    struct span span = token_span(tokens, at + 2, last + 1);
     bool is_subscript =
         token_is(tokens, at, "generate_subscripts") ||
         (token_is(tokens, call.last + 2, ".") && token_is(tokens, call.last + 3, "n"));
 
     if (!token_in(tokens, last + 1, ", )") || !token_in(tokens, last, "conkey confkey indkey"))
         return;
-    join_elements(query, at, array);
+    join_elements(query, at, arena_copy(outline->arena, tokens->text + span.start, span.length));
     rewrite_replace(&query->rewrite, call,
                     is_subscript ? "(levee_each.key + 1)" : "CAST(levee_each.value AS integer)");
 }
