@@ -178,7 +178,7 @@ static void add_edits(struct filtered_text *sql, struct editor *editor)
     const struct mention *mentions;
 
     sql->outline = outline_read(tokens, job->arena);
-    if (job->failed || !rewrite_begin(&sql->rewrite, &sql->outline, editor, job->error)) {
+    if (job->failed || !rewrite_begin(&sql->rewrite, sql->outline, editor, job->error)) {
         job->failed = true;
         return;
     }

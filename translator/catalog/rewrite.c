@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-bool rewrite_begin(struct rewrite *rewrite, const struct outline *outline, struct editor *editor,
+bool rewrite_begin(struct rewrite *rewrite, struct outline outline, struct editor *editor,
                    struct host_error *error)
 {
-    *rewrite = (struct rewrite){outline->tokens, editor};
-    rewrite->replacements = arena_array(editor->arena, outline->tokens->count + 1, sizeof(char *));
-    if (outline->is_balanced)
+    *rewrite = (struct rewrite){outline.tokens, editor};
+    rewrite->replacements = arena_array(editor->arena, outline.tokens->count + 1, sizeof(char *));
+    if (outline.is_balanced)
         return true;
     return host_refuse(error, "42601",
                        "the brackets and CASE expressions of this catalog query do not pair up "

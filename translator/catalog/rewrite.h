@@ -16,7 +16,7 @@ struct rewrite {
 };
 
 /* Refuses an outline that is not balanced. `editor` is one of the text that it outlines. */
-MUST_CHECK bool rewrite_begin(struct rewrite *rewrite, const struct outline *outline,
+MUST_CHECK bool rewrite_begin(struct rewrite *rewrite, struct outline outline,
                               struct editor *editor, struct host_error *error);
 /* Puts `text` in the place of the range. Wraps that start or end inside it stay. */
 void rewrite_replace(struct rewrite *rewrite, struct range range, const char *text);

@@ -122,7 +122,7 @@ static bool read_query(struct job *job)
     }
     job->query.outline = outline_read(&statement->tokens, job->arena);
     job->query.editor = statement_editor(statement, job->arena);
-    if (!rewrite_begin(&job->query.rewrite, &job->query.outline, &job->query.editor, job->error))
+    if (!rewrite_begin(&job->query.rewrite, job->query.outline, &job->query.editor, job->error))
         return false;
     for (size_t i = 0; i < statement->table_count; i++)
         if (!add_table(job, statement->tables[i].name.schema, statement->tables[i].name.name))
