@@ -2,6 +2,7 @@
 #include "odbc-shim/descriptors.h"
 #include "odbc-shim/diagnostics.h"
 #include "odbc-shim/exchange.h"
+#include "odbc-shim/statement.h"
 
 #include <limits.h>
 #include <string.h>

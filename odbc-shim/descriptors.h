@@ -1,7 +1,33 @@
 /* The records of descriptors, and where a bound value lies. */
 #pragma once
 
-#include "odbc-shim/handles.h"
+#include "odbc-shim/convert.h"
+#include "odbc-shim/handle.h"
+
+/* One bound column or parameter, or a parameter's SQL type. */
+struct record {
+    SQLSMALLINT type; /* concise; 0 until set */
+    SQLSMALLINT precision, scale, direction;
+    SQLULEN length;
+    SQLLEN capacity;
+    SQLPOINTER data;
+    SQLLEN *indicator, *octet_length;
+};
+
+/* In the order of their statement attributes, from SQL_ATTR_APP_ROW_DESC. */
+enum descriptor_role { APP_ROW, APP_PARAMETER, IMP_ROW, IMP_PARAMETER, DESCRIPTOR_ROLES };
+
+struct descriptor {
+    struct handle handle;
+    struct statement *statement;
+    enum descriptor_role role;
+    SQLULEN array_size, bind_type;
+    SQLLEN *bind_offset;
+    SQLUSMALLINT *statuses;
+    SQLULEN *processed;
+    SQLSMALLINT count;
+    struct record *records; /* number 1 first; IMP_ROW has none, and answers from the columns */
+};
 
 /* Both report a failure on `handle`. New records are zeroed; odbc_record adds any that lack. */
 SQLRETURN odbc_set_record_count(struct descriptor *descriptor, SQLLEN count, struct handle *handle);

@@ -2,7 +2,7 @@
 #include "odbc-shim/diagnostics.h"
 
 #include "base/fault.h"
-#include "odbc-shim/handles.h"
+#include "odbc-shim/statement.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -5,6 +5,7 @@
 #include "odbc-shim/exchange.h"
 
 #include "odbc-shim/diagnostics.h"
+#include "odbc-shim/statement.h"
 #include "wire/types.h"
 
 #include <stdlib.h>

@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include "odbc-shim/handles.h"
+#include "odbc-shim/buffers.h"
+#include "odbc-shim/connection.h"
+#include "odbc-shim/escapes.h"
+#include "odbc-shim/parameters.h"
 
 enum odbc_purpose {
     PURPOSE_EXECUTE,

@@ -1,6 +1,7 @@
 /* Moves the cursor, and delivers cells to bound columns and to SQLGetData. */
 #include "odbc-shim/descriptors.h"
 #include "odbc-shim/diagnostics.h"
+#include "odbc-shim/statement.h"
 
 #include <limits.h>
 

@@ -1,37 +1,9 @@
-/* Allocates, locks and frees handles. */
-#include "odbc-shim/handles.h"
-
+/* Allocates and frees handles. */
 #include "odbc-shim/descriptors.h"
 #include "odbc-shim/diagnostics.h"
 #include "odbc-shim/results.h"
 
 #include <stdlib.h>
-
-bool odbc_lock(struct handle *handle, SQLSMALLINT type)
-{
-    if (!handle || handle->type != type)
-        return false;
-    pthread_mutex_lock(handle->lock);
-    return true;
-}
-
-bool odbc_enter(struct handle *handle, SQLSMALLINT type)
-{
-    if (!odbc_lock(handle, type))
-        return false;
-    if (handle->diagnostics.length || handle->diagnostics.failed)
-        buf_clear(&handle->diagnostics);
-    return true;
-}
-
-SQLRETURN odbc_leave(struct handle *handle, SQLRETURN outcome)
-{
-    if (outcome == SQL_SUCCESS && handle->diagnostics.length)
-        outcome = SQL_SUCCESS_WITH_INFO;
-    handle->outcome = outcome;
-    pthread_mutex_unlock(handle->lock);
-    return outcome;
-}
 
 bool odbc_is_idle(struct statement *statement)
 {

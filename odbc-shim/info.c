@@ -1,8 +1,9 @@
 /* What the driver says of itself and of the host: SQLGetInfo and SQLGetFunctions. */
 #include "base/bounds.h"
 #include "client/registration.h"
+#include "odbc-shim/buffers.h"
+#include "odbc-shim/connection.h"
 #include "odbc-shim/diagnostics.h"
-#include "odbc-shim/handles.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Builds the result of a catalog function, in the shape that ODBC prescribes. */
 #pragma once
 
-#include "odbc-shim/handles.h"
+#include "odbc-shim/statement.h"
 
 /* Each list ends with a column without a name. */
 struct listing_column {

@@ -4,6 +4,7 @@
 #include "odbc-shim/descriptors.h"
 #include "odbc-shim/diagnostics.h"
 #include "odbc-shim/encode.h"
+#include "odbc-shim/statement.h"
 #include "wire/types.h"
 
 #include <limits.h>

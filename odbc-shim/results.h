@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "odbc-shim/handles.h"
+#include "odbc-shim/statement.h"
 
 /* Opens a cursor on the next of statement->results; SQL_NO_DATA if there is none. */
 SQLRETURN odbc_open_next_result(struct statement *statement);

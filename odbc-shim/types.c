@@ -1,7 +1,7 @@
 /* The tables of types. */
 #include "odbc-shim/types.h"
 
-#include "odbc-shim/handles.h"
+#include "odbc-shim/connection.h"
 #include "wire/types.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
-/* Turns the supervisor's overview into JSON. */
+/* Turns the supervisor's overview into JSON. cJSON does not fail for lack of memory: see main.c. */
 #include "proxy/common/overview.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "proxy/common/card.h"
 
@@ -15,58 +16,40 @@ static cJSON *new_text(const char *text, enum overview_text form, enum text_layo
     if (form == OVERVIEW_EXACT && text_valid_prefix(text, length) == length)
         return cJSON_CreateString(text);
     text_put_visible(&visible, text, length, layout);
-    cJSON *item = visible.failed ? NULL : cJSON_CreateString(buf_text(&visible));
+    if (visible.failed)
+        memory_exhausted();
+    cJSON *item = cJSON_CreateString(buf_text(&visible));
     buf_free(&visible);
     return item;
 }
 
-static bool add_line(cJSON *object, const char *key, const char *text, enum overview_text form)
+static void add_line(cJSON *object, const char *key, const char *text, enum overview_text form)
 {
-    return cJSON_AddItemToObject(object, key, new_text(text, form, TEXT_ONE_LINE));
+    cJSON_AddItemToObject(object, key, new_text(text, form, TEXT_ONE_LINE));
 }
 
-static bool add_lines(cJSON *object, const char *key, struct string_list lines,
+static void add_lines(cJSON *object, const char *key, struct string_list lines,
                       enum overview_text form)
 {
     cJSON *array = cJSON_AddArrayToObject(object, key);
 
     for (size_t i = 0; i < lines.count; i++)
-        if (!cJSON_AddItemToArray(array, new_text(lines.items[i], form, TEXT_ONE_LINE)))
-            return false;
-    return array;
+        cJSON_AddItemToArray(array, new_text(lines.items[i], form, TEXT_ONE_LINE));
 }
 
 /* The permissions that the verbs fall under: "data", or "data and structure". */
-static bool add_kind(cJSON *object, unsigned verbs)
+static const char *kind_of(unsigned verbs, struct arena *arena)
 {
     static const struct {
         unsigned verbs;
         const char *name;
     } kinds[] = {{VERBS_DATA, "data"}, {VERBS_STRUCTURE, "structure"}, {VERBS_CODE, "code"}};
-    struct buf text = {0};
+    const char *text = "";
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (verbs & kinds[i].verbs)
-            buf_printf(&text, "%s%s", text.length ? " and " : "", kinds[i].name);
-    bool added = cJSON_AddStringToObject(object, "kind", buf_text(&text));
-    buf_free(&text);
-    return added;
-}
-
-static bool add_execution(cJSON *executions, const cJSON *values, enum overview_text form)
-{
-    cJSON *shown = cJSON_CreateArray();
-    const cJSON *value;
-
-    if (!cJSON_AddItemToArray(executions, shown))
-        return false;
-    cJSON_ArrayForEach (value, values) {
-        if (!cJSON_AddItemToArray(shown, cJSON_IsString(value)
-                                             ? new_text(value->valuestring, form, TEXT_KEEP_LINES)
-                                             : cJSON_CreateNull()))
-            return false;
-    }
-    return true;
+            text = arena_printf(arena, "%s%s%s", text, *text ? " and " : "", kinds[i].name);
+    return text;
 }
 
 /* cJSON ends a string at an escaped NUL, which would hide the rest of a value from the reader. */
@@ -91,57 +74,67 @@ static bool add_parameters(cJSON *object, const char *json, enum overview_text f
 {
     cJSON *executions = cJSON_AddArrayToObject(object, "parameters");
     cJSON *given = parse_parameters(json ? json : "[]");
-    bool whole = executions && given;
-    const cJSON *values;
+    const cJSON *values, *value;
 
-    cJSON_ArrayForEach (values, given)
-        whole = whole && add_execution(executions, values, form);
+    if (!given)
+        return false;
+    cJSON_ArrayForEach (values, given) {
+        cJSON *shown = cJSON_CreateArray();
+
+        cJSON_AddItemToArray(executions, shown);
+        cJSON_ArrayForEach (value, values)
+            cJSON_AddItemToArray(shown, cJSON_IsString(value)
+                                            ? new_text(value->valuestring, form, TEXT_KEEP_LINES)
+                                            : cJSON_CreateNull());
+    }
     cJSON_Delete(given);
-    return whole;
+    return true;
 }
 
-static bool add_seconds(cJSON *object, const char *key, int64_t milliseconds)
+static void add_seconds(cJSON *object, const char *key, int64_t milliseconds)
 {
     int64_t seconds = milliseconds / 1000;
 
-    return cJSON_AddNumberToObject(object, key, (double)seconds);
+    cJSON_AddNumberToObject(object, key, (double)seconds);
 }
 
 /* False unless every part is there: nobody may be asked to approve half a card. */
-static bool fill_card(cJSON *object, struct wire_reader *in, enum overview_text form)
+static bool fill_card(cJSON *object, struct wire_reader *in, enum overview_text form,
+                      struct arena *arena)
 {
     const char *id = wire_get_string(in), *session = wire_get_string(in);
     const char *client = wire_get_string(in), *verbs[VERB_COUNT];
     int64_t waited_ms = (int64_t)wire_get_u64(in);
     struct approval_card card;
-    struct arena arena = {0};
 
-    bool whole = card_get(in, &arena, &card) && add_line(object, "id", id, form) &&
-                 add_line(object, "alias", card.alias, form) && add_kind(object, card.verbs) &&
-                 add_lines(object, "verbs",
-                           (struct string_list){verbs, verb_names(card.verbs, verbs)}, form) &&
-                 add_lines(object, "tables", card.tables, form) &&
-                 cJSON_AddItemToObject(object, "sql", new_text(card.sql, form, TEXT_KEEP_LINES)) &&
-                 add_parameters(object, card.parameters_json, form) &&
-                 cJSON_AddBoolToObject(object, "withoutWhere", card.unbounded_write) &&
-                 add_lines(object, "alreadyWritten", card.already_written, form) &&
-                 add_line(object, "session", session, form) &&
-                 add_line(object, "client", client, form) &&
-                 cJSON_AddNumberToObject(object, "statement", (double)card.statement) &&
-                 add_seconds(object, "waitedSeconds", waited_ms) &&
-                 add_seconds(object, "expiresInSeconds", card.timeout_ms - waited_ms);
-    arena_free(&arena);
-    return whole;
+    if (!card_get(in, arena, &card))
+        return false;
+    add_line(object, "id", id, form);
+    add_line(object, "alias", card.alias, form);
+    add_line(object, "kind", kind_of(card.verbs, arena), form);
+    add_lines(object, "verbs", (struct string_list){verbs, verb_names(card.verbs, verbs)}, form);
+    add_lines(object, "tables", card.tables, form);
+    cJSON_AddItemToObject(object, "sql", new_text(card.sql, form, TEXT_KEEP_LINES));
+    if (!add_parameters(object, card.parameters_json, form))
+        return false;
+    cJSON_AddBoolToObject(object, "withoutWhere", card.unbounded_write);
+    add_lines(object, "alreadyWritten", card.already_written, form);
+    add_line(object, "session", session, form);
+    add_line(object, "client", client, form);
+    cJSON_AddNumberToObject(object, "statement", (double)card.statement);
+    add_seconds(object, "waitedSeconds", waited_ms);
+    add_seconds(object, "expiresInSeconds", card.timeout_ms - waited_ms);
+    return true;
 }
 
-static bool fill_decision(cJSON *object, struct wire_reader *in, enum overview_text form)
+static void fill_decision(cJSON *object, struct wire_reader *in, enum overview_text form)
 {
-    return add_line(object, "id", wire_get_string(in), form) &&
-           add_line(object, "alias", wire_get_string(in), form) &&
-           add_line(object, "decision", wire_get_string(in), form) &&
-           add_line(object, "decidedBy", wire_get_string(in), form) &&
-           cJSON_AddNumberToObject(object, "time", (double)wire_get_u64(in)) &&
-           add_line(object, "sql", wire_get_string(in), form);
+    add_line(object, "id", wire_get_string(in), form);
+    add_line(object, "alias", wire_get_string(in), form);
+    add_line(object, "decision", wire_get_string(in), form);
+    add_line(object, "decidedBy", wire_get_string(in), form);
+    cJSON_AddNumberToObject(object, "time", (double)wire_get_u64(in));
+    add_line(object, "sql", wire_get_string(in), form);
 }
 
 static bool unreadable(struct fault *fault)
@@ -167,10 +160,14 @@ static bool receive_overview(struct control *control, cJSON *overview, enum over
             break;
         }
         cJSON *item = cJSON_CreateObject();
-        whole =
-            message.type == CONTROL_CARD
-                ? cJSON_AddItemToArray(cards, item) && fill_card(item, &message.body, form)
-                : cJSON_AddItemToArray(decisions, item) && fill_decision(item, &message.body, form);
+        struct arena arena = {0};
+
+        cJSON_AddItemToArray(message.type == CONTROL_CARD ? cards : decisions, item);
+        if (message.type == CONTROL_CARD)
+            whole = fill_card(item, &message.body, form, &arena);
+        else
+            fill_decision(item, &message.body, form);
+        arena_free(&arena);
     }
     return unreadable(fault);
 }
@@ -259,7 +256,7 @@ static void put_escaped(struct buf *out, uint32_t code_point)
 void overview_put_json(struct buf *out, const cJSON *json)
 {
     char *text = cJSON_PrintUnformatted(json);
-    size_t length = text ? strlen(text) : 0;
+    size_t length = strlen(text);
 
     /* cJSON escapes ASCII's controls, and leaves the others, bidirectional ones too. */
     for (size_t at = 0, size; at < length; at += size ? size : 1) {
@@ -271,6 +268,5 @@ void overview_put_json(struct buf *out, const cJSON *json)
             put_escaped(out, code_point);
     }
     buf_putc(out, '\n');
-    out->failed |= !text;
     cJSON_free(text);
 }

@@ -132,9 +132,7 @@ void reports_status(struct buf *out)
     cJSON_AddNumberToObject(status, "revision", (double)gateway.revision);
 
     char *text = cJSON_PrintUnformatted(status);
-    if (text)
-        buf_puts(out, text);
-    out->failed |= !text;
+    buf_puts(out, text);
     cJSON_free(text);
     cJSON_Delete(status);
 }

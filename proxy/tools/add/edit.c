@@ -135,6 +135,8 @@ static bool check_loads(const char *path, const struct buf *text, struct arena *
 {
     struct policy_notes notes;
 
+    if (text->failed)
+        return fault_set(fault, "53200", "out of memory");
     if (policy_load(text->data, text->length, arena, &notes))
         return true;
     const struct policy_note *note = notes.items;

@@ -4,11 +4,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "policy/decide.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
 
 #include <cJSON.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,8 +99,7 @@ static void print_policy(const struct policy *policy, struct arena *arena)
     put_list(&out, "dangerous", &policy->dangerous_patterns, NULL);
     for (size_t i = 0; i < policy->rule_count; i++)
         put_rule(&out, &policy->rules[i], arena);
-    fputs(buf_text(&out), stdout);
-    buf_free(&out);
+    fputs(arena_keep(arena, &out), stdout);
 }
 
 /* Statements. */
@@ -176,8 +175,7 @@ static int check_statement(const struct dry_run *run, const char *sql, size_t le
     if (verbs)
         buf_printf(&out, "  %-12s%s\n", "verbs", policy_verb_list(verbs, arena));
     put_list(&out, "tables", &verdict.tables, NULL);
-    fputs(buf_text(&out), stdout);
-    buf_free(&out);
+    fputs(arena_keep(arena, &out), stdout);
     return verdict.decision == DECISION_DENY ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -215,8 +213,6 @@ static void print_verdict(const struct verdict *verdict, unsigned verbs)
     add_optional(object, "message", verdict->message);
     char *line = cJSON_PrintUnformatted(object);
 
-    if (!line)
-        memory_exhausted();
     puts(line);
     fflush(stdout); /* the caller may wait for each answer */
     cJSON_free(line);
@@ -289,75 +285,34 @@ static int check(const struct options *options, struct arena *arena)
     return check_statement(&run, options->sql, strlen(options->sql), arena);
 }
 
-static int usage_error(const char *cause)
+static const char *parse_dialect(const char *name, void *dialect)
 {
-    fprintf(stderr, "%s%s%s'levee check --help' shows the usage\n", cause ? "levee check: " : "",
-            cause ? cause : "", cause ? "; " : "");
-    return EXIT_USAGE;
-}
-
-static const char *wrong_combination(const struct options *options, int extra_arguments)
-{
-    if (extra_arguments > 1)
-        return "give the statement as one argument, in quotes";
-    if (!options->alias &&
-        (options->sql || options->jsonl || options->has_dialect || options->schema))
-        return "a statement is decided for one alias: add --alias";
-    if (options->alias && !options->sql == !options->jsonl)
-        return "--alias takes either a statement or --jsonl";
-    return NULL;
+    return dialect_from_name(name, dialect) ? NULL : "postgres, sqlite, mysql, tsql or generic";
 }
 
 int command_check(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"policy", required_argument, NULL, 'p'},
-        {"alias", required_argument, NULL, 'a'},
-        {"dialect", required_argument, NULL, 'd'},
-        {"default-schema", required_argument, NULL, 's'},
-        {"jsonl", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
+    struct options options = {0};
+    const struct flag flags[] = {
+        {"policy", &options.policy},
+        {"alias", &options.alias},
+        {"dialect", .parse = parse_dialect, &options.dialect, &options.has_dialect},
+        {"default-schema", &options.schema},
+        {"jsonl", .is_given = &options.jsonl},
         {0},
     };
-    struct options options = {0};
-    struct arena arena = {0};
-
     /* A last argument such as "-- note\nSELECT 1" is a statement, not an option. */
     const char *last = argv[argc - 1];
     bool ends_in_comment = argc > 1 && strncmp(last, "--", 2) == 0 && strpbrk(last, "\r\n");
+    struct string_list operands =
+        command_parse(argc - ends_in_comment, argv, help, flags, OPERANDS_ANYWHERE);
 
-    for (int option;
-         (option = getopt_long(argc - ends_in_comment, argv, "h", known, NULL)) != -1;) {
-        switch (option) {
-        case 'p':
-            options.policy = optarg;
-            break;
-        case 'a':
-            options.alias = optarg;
-            break;
-        case 'd':
-            options.has_dialect = dialect_from_name(optarg, &options.dialect);
-            if (!options.has_dialect)
-                return usage_error("--dialect takes postgres, sqlite, mysql, tsql or generic");
-            break;
-        case 's':
-            options.schema = optarg;
-            break;
-        case 'j':
-            options.jsonl = true;
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error(NULL);
-        }
-    }
-    options.sql = argv[optind];
-    if (wrong_combination(&options, argc - optind))
-        return usage_error(wrong_combination(&options, argc - optind));
-    int status = check(&options, &arena);
-
-    arena_free(&arena);
-    return status;
+    options.sql = operands.items[0];
+    if (operands.count + ends_in_comment > 1)
+        command_refuse("give the statement as one argument, in quotes");
+    if (!options.alias && (options.sql || options.jsonl || options.has_dialect || options.schema))
+        command_refuse("a statement is decided for one alias: add --alias");
+    if (options.alias && !options.sql == !options.jsonl)
+        command_refuse("--alias takes either a statement or --jsonl");
+    return check(&options, command_arena());
 }
