@@ -5,11 +5,11 @@
 #include "base/memory.h"
 #include "proxy/common/paths.h"
 #include "proxy/tools/commands/audit_view.h"
+#include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,24 +49,12 @@ static const char help[] =
     "  levee audit --seq 1042 --json\n"
     "  levee audit verify --audit-key-file /etc/levee/audit.key\n";
 
-static const struct option options[] = {
-    {"state", required_argument, NULL, 'S'}, {"json", no_argument, NULL, 'j'},
-    {"follow", no_argument, NULL, 'f'},      {"last", required_argument, NULL, 'n'},
-    {"alias", required_argument, NULL, 'a'}, {"decision", required_argument, NULL, 'd'},
-    {"event", required_argument, NULL, 'e'}, {"session", required_argument, NULL, 'i'},
-    {"table", required_argument, NULL, 't'}, {"since", required_argument, NULL, 's'},
-    {"until", required_argument, NULL, 'u'}, {"seq", required_argument, NULL, 'q'},
-    {"head", required_argument, NULL, 'H'},  {"audit-key-file", required_argument, NULL, 'K'},
-    {"help", no_argument, NULL, 'h'},        {0},
-};
-
 struct request {
     const char *state, *key_file;
     struct audit_filter filter;
     struct audit_head head;
     uint64_t last;
     bool json, follow, has_last;
-    bool lists, verifies; /* it has options that belong to the one or the other */
 };
 
 /* Consumes the digits at `*text`. */
@@ -82,23 +70,51 @@ static bool get_number(const char **text, uint64_t *value)
     return errno == 0;
 }
 
-static bool parse_range(const char *text, struct audit_filter *filter)
+static const char *parse_last(const char *text, void *target)
 {
-    if (!get_number(&text, &filter->first_seq))
-        return false;
-    filter->last_seq = *text ? UINT64_MAX : filter->first_seq;
-    if (*text && *text++ != '-')
-        return false;
-    return !*text || (get_number(&text, &filter->last_seq) && !*text &&
-                      filter->first_seq <= filter->last_seq);
+    uint64_t *last = target;
+
+    return get_number(&text, last) && !*text && *last <= MAX_LAST ? NULL
+                                                                  : "a number from 0 to 100000";
 }
 
-static bool parse_head(const char *text, struct audit_head *head)
+static const char *parse_range(const char *text, void *target)
 {
+    static const char expected[] = "N, N-M or N-";
+    struct audit_filter *filter = target;
+
+    if (!get_number(&text, &filter->first_seq))
+        return expected;
+    filter->last_seq = *text ? UINT64_MAX : filter->first_seq;
+    if (*text && *text++ != '-')
+        return expected;
+    if (*text && !get_number(&text, &filter->last_seq))
+        return expected;
+    return *text || filter->first_seq > filter->last_seq ? expected : NULL;
+}
+
+static const char *parse_head(const char *text, void *target)
+{
+    static const char expected[] = "SEQ:HASH, as verify prints it";
+    struct audit_head *head = target;
+
     if (strchr(text, ':') && (!get_number(&text, &head->seq) || *text++ != ':'))
-        return false;
+        return expected;
     snprintf(head->hash, sizeof head->hash, "%s", text);
-    return strspn(text, "0123456789abcdef") == DIGEST_DIGITS && !text[DIGEST_DIGITS];
+    return strspn(text, "0123456789abcdef") == DIGEST_DIGITS && !text[DIGEST_DIGITS] ? NULL
+                                                                                     : expected;
+}
+
+static const char time_forms[] = "a time: 2030-05-17, '2030-05-17 14:30', or an age such as 2h";
+
+static const char *parse_since(const char *text, void *time)
+{
+    return audit_view_parse_time(text, AUDIT_SINCE, time) ? NULL : time_forms;
+}
+
+static const char *parse_until(const char *text, void *time)
+{
+    return audit_view_parse_time(text, AUDIT_UNTIL, time) ? NULL : time_forms;
 }
 
 static bool is_one_of(const char *word, const char *const *words)
@@ -108,9 +124,8 @@ static bool is_one_of(const char *word, const char *const *words)
     return *words != NULL;
 }
 
-/* Returns what is wrong with the value, or NULL. A misspelt filter must not look like a quiet day.
- */
-static const char *take_option(int option, const char *value, struct request *request)
+/* A misspelt filter must not look like a quiet day. */
+static void check_words(const struct audit_filter *filter)
 {
     static const char *const events[] = {"connect",  "disconnect", "statement", "result",
                                          "metadata", "approval",   "policy",    "trail",
@@ -118,53 +133,12 @@ static const char *take_option(int option, const char *value, struct request *re
     static const char *const decisions[] = {
         "allow",      "approve", "deny",   "approved", "rejected", "expired", "withdrawn",
         "unattended", "failed",  "loaded", "lost",     "restored", "dropped", NULL};
-    static const char bad_time[] = "a time is 2030-05-17, '2030-05-17 14:30', or an age such as 2h";
-    struct audit_filter *filter = &request->filter;
 
-    switch (option) {
-    case 'S':
-        request->state = value;
-        return NULL;
-    case 'K':
-        request->key_file = value;
-        return NULL;
-    case 'H':
-        return parse_head(value, &request->head) ? NULL
-                                                 : "--head takes SEQ:HASH, as verify prints it";
-    case 'j':
-        request->json = true;
-        return NULL;
-    case 'f':
-        request->follow = true;
-        return NULL;
-    case 'n':
-        request->has_last =
-            get_number(&value, &request->last) && !*value && request->last <= MAX_LAST;
-        return request->has_last ? NULL : "--last takes a number from 0 to 100000";
-    case 'a':
-        filter->alias = value;
-        return NULL;
-    case 'i':
-        filter->session = value;
-        return NULL;
-    case 't':
-        filter->table = value;
-        return NULL;
-    case 'd':
-        filter->decision = value;
-        return is_one_of(value, decisions) ? NULL
-                                           : "--decision takes allow, approve, deny, or how an "
-                                             "approval or a policy change ended";
-    case 'e':
-        filter->event = value;
-        return is_one_of(value, events) ? NULL : "--event names no event";
-    case 's':
-        return audit_view_parse_time(value, AUDIT_SINCE, &filter->since) ? NULL : bad_time;
-    case 'u':
-        return audit_view_parse_time(value, AUDIT_UNTIL, &filter->until) ? NULL : bad_time;
-    default:
-        return parse_range(value, filter) ? NULL : "--seq takes N, N-M or N-";
-    }
+    if (filter->event && !is_one_of(filter->event, events))
+        command_refuse("--event names no event");
+    if (filter->decision && !is_one_of(filter->decision, decisions))
+        command_refuse(
+            "--decision takes allow, approve, deny, or how an approval or a policy change ended");
 }
 
 /* The last rows that matched, held back until the end of the trail is known. */
@@ -222,6 +196,8 @@ static void print_available(struct audit_reader *reader, const struct request *r
                 buf_printf(&row, "%s\n", text);
             else
                 audit_view_put_row(&row, record);
+            if (row.failed)
+                memory_exhausted();
             emit(backlog, buf_text(&row));
         }
         cJSON_Delete(record);
@@ -242,8 +218,7 @@ static bool list(const char *folder, const struct request *request, struct fault
         backlog.rows = memory_alloc((request->last + 1) * sizeof *backlog.rows);
     if (!request->json)
         audit_view_put_heading(&heading);
-    fputs(buf_text(&heading), stdout);
-    buf_free(&heading);
+    fputs(arena_keep(command_arena(), &heading), stdout);
     for (;; usleep(FOLLOW_PAUSE_US)) {
         print_available(reader, request, &backlog);
         release(&backlog);
@@ -303,45 +278,41 @@ static int verify(const char *folder, const struct request *request)
     return EXIT_SUCCESS;
 }
 
-static int usage_error(const char *problem)
-{
-    if (problem)
-        fprintf(stderr, "levee audit: %s\n", problem);
-    fputs("Try 'levee audit --help'.\n", stderr);
-    return EXIT_USAGE;
-}
-
 int command_audit(int argc, char **argv)
 {
     struct request request = {.filter.last_seq = UINT64_MAX};
-
-    for (int option; (option = getopt_long(argc, argv, "hfn:", options, NULL)) != -1;) {
-        if (option == 'h') {
-            fputs(help, stdout);
-            return EXIT_SUCCESS;
-        }
-        if (option == '?')
-            return usage_error(NULL);
-        const char *problem = take_option(option, optarg, &request);
-        if (problem)
-            return usage_error(problem);
-        request.verifies |= strchr("HK", option) != NULL;
-        request.lists |= strchr("HKS", option) == NULL;
-    }
-    bool verifying = optind < argc && !strcmp(argv[optind], "verify");
-    if (optind + verifying < argc)
-        return usage_error("it takes no argument but 'verify'; filters are options");
-    if (verifying && request.lists)
-        return usage_error("verify checks the whole trail, and takes no filter or output option");
-    if (!verifying && request.verifies)
-        return usage_error("--head and --audit-key-file belong to 'levee audit verify'");
-
-    struct arena arena = {0};
+    struct audit_filter *filter = &request.filter;
+    bool filters = false, verifies = false;
+    const struct flag flags[] = {
+        {"state", &request.state},
+        {"json", .is_given = &request.json},
+        {"follow", .is_given = &request.follow, .letter = 'f'},
+        {"last", .parse = parse_last, &request.last, &request.has_last, .letter = 'n'},
+        {"alias", &filter->alias, .is_given = &filters},
+        {"decision", &filter->decision, .is_given = &filters},
+        {"event", &filter->event, .is_given = &filters},
+        {"session", &filter->session, .is_given = &filters},
+        {"table", &filter->table, .is_given = &filters},
+        {"since", .parse = parse_since, &filter->since, &filters},
+        {"until", .parse = parse_until, &filter->until, &filters},
+        {"seq", .parse = parse_range, filter, &filters},
+        {"head", .parse = parse_head, &request.head, &verifies},
+        {"audit-key-file", &request.key_file, .is_given = &verifies},
+        {0},
+    };
+    struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
+    bool verifying = operands.count && !strcmp(operands.items[0], "verify");
+    const char *folder = paths_state(request.state, command_arena());
     struct fault fault;
-    const char *folder = paths_state(request.state, &arena);
-    int status = verifying                        ? verify(folder, &request)
-                 : list(folder, &request, &fault) ? EXIT_SUCCESS
-                                                  : fail(&fault);
-    arena_free(&arena);
-    return status;
+
+    check_words(filter);
+    if (operands.count > (verifying ? 1 : 0))
+        command_refuse("it takes no argument but 'verify'; filters are options");
+    if (verifying && (filters || request.json || request.follow || request.has_last))
+        command_refuse("verify checks the whole trail, and takes no filter or output option");
+    if (!verifying && verifies)
+        command_refuse("--head and --audit-key-file belong to 'levee audit verify'");
+    if (verifying)
+        return verify(folder, &request);
+    return list(folder, &request, &fault) ? EXIT_SUCCESS : fail(&fault);
 }
