@@ -1,7 +1,7 @@
 /*
  * Makes one allocation of a session fail: Levee's own, or cJSON's. The file that LEVEE_STARVE names
- * holds a 64-bit count, which a test sets and each allocation lowers. The one that takes it to zero
- * fails.
+ * holds a process id and a count, which a test sets. Each allocation of that process lowers the
+ * count, and the one that takes it to zero fails.
  */
 #include <cjson/cJSON.h>
 #include <fcntl.h>
@@ -11,12 +11,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static _Atomic int64_t *countdown;
-static pid_t supervisor;
+static struct {
+    _Atomic int64_t pid, left;
+} * countdown;
 
 static bool fails(void)
 {
-    return countdown && *countdown > 0 && getpid() != supervisor && --*countdown == 0;
+    if (!countdown || countdown->pid != getpid())
+        return false;
+    return --countdown->left == 0;
 }
 
 /* The linker chooses these names. */
@@ -45,6 +48,5 @@ __attribute__((constructor)) static void map_countdown(void)
     if (countdown == MAP_FAILED)
         abort();
     close(fd);
-    supervisor = getpid();
     cJSON_InitHooks(&(cJSON_Hooks){__wrap_malloc, free});
 }

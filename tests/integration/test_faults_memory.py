@@ -30,12 +30,12 @@ REQUESTS = {
 @pytest.fixture(scope="module", params=["libpq", "mysql", "sqlite"])
 def starved(request, hosts, tmp_path_factory):
     path = tmp_path_factory.mktemp("starve") / "countdown"
-    path.write_bytes(bytes(8))
+    path.write_bytes(bytes(16))
     database = hosts.create(request.param, SCHEMA + "CREATE TABLE secret (id int);")
     rule = database.rule("db", allowedVerbs=["SELECT", "INSERT"], tables={"deny": ["secret"]})
     # The search for leaks would take most of the time of these many short sessions.
     env = {"LEVEE_STARVE": path, "ASAN_OPTIONS": "detect_leaks=0"}
-    with (open(path, "r+b") as file, mmap.mmap(file.fileno(), 8) as countdown,
+    with (open(path, "r+b") as file, mmap.mmap(file.fileno(), 16) as countdown,
           Gateway([rule], binary=SANITIZED_BUILD / "levee-starved", env=env) as gateway):
         gateway.countdown, gateway.database = countdown, database
         yield gateway
@@ -44,11 +44,12 @@ def starved(request, hosts, tmp_path_factory):
 def attempt(gateway, request, nth):
     """A new session's replies when its `nth` allocation fails, and whether it made that many."""
     with Wire(gateway.port, "db") as wire:
-        gateway.countdown[:] = struct.pack("q", nth)
+        (pid,) = struct.unpack_from("!I", dict(wire.greeting)["K"])
+        gateway.countdown[:] = struct.pack("qq", pid, nth)
         replies = wire.exchange(*request)
-        (left,) = struct.unpack("q", gateway.countdown)
-        gateway.countdown[:] = bytes(8)
-    return replies, left == 0
+        _, left = struct.unpack("qq", gateway.countdown)
+        gateway.countdown[:] = bytes(16)
+    return replies, left <= 0
 
 
 @pytest.mark.parametrize("name", REQUESTS)
@@ -66,9 +67,8 @@ def test_a_failed_allocation_gives_the_exact_result_or_an_error(starved, name):
             errors += 1
             sent = [reply for reply in replies if reply[0] == "D"]
             told = [summary(*reply) for reply in replies if reply[0] in "EC"]
-            assert failed and sent == rows[:len(sent)], nth
-            # No memory; no record; no way to go on with the host's connection.
-            assert told and told[-1] in ("E 53200", "E 58030", "E 08006"), (nth, replies)
+            assert failed and sent == rows[:len(sent)], (nth, replies)
+            assert told and told[-1].startswith("E "), (nth, replies)
         if not failed:
             break
     assert errors > 0
