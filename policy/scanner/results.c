@@ -44,10 +44,11 @@ static bool continues_expression(const struct scanner *scanner, size_t first)
 static struct result_item split_alias(const struct scanner *scanner, size_t first)
 {
     size_t last = scanner->at - 1;
-    bool has_as = scan_sees(scanner, -2, "AS") && scan_role(scanner, -2);
+    bool has_as = scan_sees(scanner, -2, "AS") && scan_role(scanner, -2) &&
+                  scan_kind(scanner, -1) != TOKEN_SYMBOL;
     bool may_name = scan_sees_name(scanner, -1) || scan_kind(scanner, -1) == TOKEN_STRING;
 
-    if (scanner->at <= first + 1 ||
+    if (scanner->at <= first + 1 + has_as ||
         (!has_as && (!may_name || continues_expression(scanner, first))))
         return (struct result_item){scan_span(scanner, first)};
     return (struct result_item){token_span(scanner->tokens, first, last - has_as),

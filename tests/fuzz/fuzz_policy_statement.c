@@ -16,6 +16,42 @@ static void check_span(const struct statement *statement, struct span span)
     REQUIRE(span.start <= statement->length && span.length <= statement->length - span.start);
 }
 
+/* An edit of a part that is not whole brackets would change what stands around it. */
+static void check_part(const struct statement *statement, struct span span)
+{
+    const struct tokens *tokens = &statement->tokens;
+    size_t first = token_at(tokens, span.start), end = token_at(tokens, span_end(span));
+
+    check_span(statement, span);
+    for (size_t at = first; at < end; at++)
+        REQUIRE(tokens->items[at].partner >= first && tokens->items[at].partner < end);
+}
+
+static void check_parts(const struct statement *statement)
+{
+    const struct write_clauses *write = &statement->write;
+    const struct span clauses[] = {write->target,          write->columns,  write->rows,
+                                   write->assignments,     write->sources,  write->where,
+                                   write->order_and_limit, write->returning};
+
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct table_ref *table = &statement->tables[i];
+
+        check_part(statement, table->extent);
+        check_part(statement, table->alias_span);
+        REQUIRE(table->extent.start <= table->name.span.start &&
+                span_end(table->name.span) <= span_end(table->extent));
+    }
+    for (size_t i = 0; i < COUNT_OF(clauses); i++)
+        check_part(statement, clauses[i]);
+    for (size_t i = 0; i < statement->result_count; i++) {
+        for (size_t at = 0; at < statement->results[i].count; at++) {
+            REQUIRE(statement->results[i].items[at].expression.length);
+            check_part(statement, statement->results[i].items[at].expression);
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct arena kept;
@@ -41,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t i = 0; i < statement->function_count; i++)
             check_span(statement, statement->functions[i].name.span);
         check_span(statement, statement->limit.span);
+        check_parts(statement);
     }
     arena_free(&arena);
     return 0;
