@@ -101,7 +101,7 @@ static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer 
     if (offer->dialect == offer->engine)
         host_refuse(error, "08006",
                     "this PostgreSQL driver does not use the system's libpq; give the rule a "
-                    "postgresql:// URI as hostDsn, or the dialect generic");
+                    "postgresql:// URI as hostDsn. " GENERIC_DIALECT_ADVICE);
     else
         host_refuse(error, "08006",
                     "the rule's dialect is %s, but the host reads SQL as %s; remove `dialect` from "
