@@ -5,7 +5,22 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import KINDS, Gateway, Hosts  # noqa: E402
+from harness import HOST, KINDS, Gateway, Hosts  # noqa: E402
+
+
+def concerns_host(test):
+    """Whether its parameters name one of the host's kinds, or name none and it needs a server."""
+    words = test.callspec.id.split("-") if hasattr(test, "callspec") else []
+    named = set(words) & set(KINDS)
+    if named:
+        return bool(named & set(HOST.kinds))
+    return bool({"servers", "serve"} & set(test.fixturenames))
+
+
+def pytest_collection_modifyitems(config, items):
+    if HOST.name != "debian":
+        config.hook.pytest_deselected(items=[test for test in items if not concerns_host(test)])
+        items[:] = filter(concerns_host, items)
 
 
 @pytest.fixture(scope="session")

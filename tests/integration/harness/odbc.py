@@ -7,7 +7,7 @@ import pyodbc
 import pytest
 
 from .gateway import levee
-from .servers import KINDS
+from .tested_hosts import KINDS
 from .support import RELEASE_BUILD, run
 
 # The clients are not built with the sanitizers, so they cannot load a driver that is.

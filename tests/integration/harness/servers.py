@@ -13,17 +13,17 @@ from pathlib import Path
 import psycopg2
 import pymysql
 
+from .pooler import PgBouncer
 from .support import client_env, free_port, run, wait_for
+from .tested_hosts import HOST
 
-# The ways to a host. "postgres" goes through psqlODBC, and "libpq" by URI to the same server.
-KINDS = ("postgres", "libpq", "mysql", "sqlite")
 LOGIN = "host_login"
 PASSWORD = "Host-pw-4f9c"
 
 
 def pg_tool(name):
-    """From LEVEE_TEST_PG_BIN, else from Debian's newest PostgreSQL."""
-    folder = os.environ.get("LEVEE_TEST_PG_BIN") or max(
+    """From LEVEE_TEST_PG_BIN, else from the chosen host, else from Debian's newest PostgreSQL."""
+    folder = os.environ.get("LEVEE_TEST_PG_BIN") or HOST.bin_folder("postgres") or max(
         Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
     return Path(folder) / name
 
@@ -42,6 +42,11 @@ class Server:
         self.initialise()
         self.start()
         self.create_login()
+
+    @property
+    def gateway_port(self):
+        """The port in a `hostDsn`."""
+        return self.port
 
     def start(self):
         with open(self.folder / "log", "ab") as log:
@@ -73,6 +78,19 @@ class Server:
 
 class Postgres(Server):
     stop_signal = signal.SIGQUIT
+
+    def __init__(self, options=(), pool_mode=HOST.pool_mode):
+        super().__init__(options)
+        self.pooler = PgBouncer(self, pool_mode) if pool_mode else None
+
+    @property
+    def gateway_port(self):
+        return (self.pooler or self).port
+
+    def close(self):
+        if self.pooler:
+            self.pooler.close()
+        super().close()
 
     def initialise(self):
         run(pg_tool("initdb"), "-D", "data", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8",
@@ -151,9 +169,9 @@ class Database:
             return f"Driver=SQLite3;Database={self.path}"
         if self.kind == "libpq":
             login = f"{user}:{password}" if password else user
-            return f"postgresql://{login}@127.0.0.1:{self.server.port}/{self.name}"
+            return f"postgresql://{login}@127.0.0.1:{self.server.gateway_port}/{self.name}"
         driver = "PostgreSQL Unicode" if self.kind == "postgres" else "MariaDB Unicode"
-        return (f"Driver={{{driver}}};Server=127.0.0.1;Port={self.server.port};"
+        return (f"Driver={{{driver}}};Server=127.0.0.1;Port={self.server.gateway_port};"
                 f"Database={self.name};UID={user}" + (f";PWD={password}" if password else ""))
 
     def rule(self, alias, **keys):
