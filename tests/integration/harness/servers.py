@@ -175,7 +175,8 @@ class Database:
                 f"Database={self.name};UID={user}" + (f";PWD={password}" if password else ""))
 
     def rule(self, alias, **keys):
-        return {"alias": alias, "hostDsn": self.dsn()} | keys
+        forced = {"dialect": HOST.dialect} if HOST.dialect and self.kind in HOST.kinds else {}
+        return {"alias": alias, "hostDsn": self.dsn()} | forced | keys
 
     def through(self, kind):
         """The same PostgreSQL database by the other path."""

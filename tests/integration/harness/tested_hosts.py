@@ -17,6 +17,7 @@ class Host:
     kinds: tuple = KINDS  # a test of any other kind is left out
     program: str = ""  # the server that comes from conda-forge, in place of Debian's
     pool_mode: str = ""  # of a PgBouncer that stands before every PostgreSQL
+    dialect: str = ""  # that every rule gets, unless its test chooses one
 
     def bin_folder(self, program):
         """Where `./dev hosts` has put `program` and its tools, or None for Debian's."""
@@ -33,6 +34,9 @@ HOSTS = {host.name: host for host in (
     Host("postgresql-17", POSTGRES_KINDS, program="postgres"),
     Host("postgresql-18", POSTGRES_KINDS, program="postgres"),
     Host("pgbouncer", POSTGRES_KINDS, pool_mode="transaction"),
+    Host("generic-postgresql", ("postgres",), dialect="generic"),
+    Host("generic-mariadb", ("mysql",), dialect="generic"),
+    Host("generic-sqlite", ("sqlite",), dialect="generic"),
 )}
 
 
