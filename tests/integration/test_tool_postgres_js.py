@@ -1,0 +1,12 @@
+"""postgres.js, with its default settings."""
+from harness import CLIENTS
+from harness.tools import BOOKS, LIBRARY, serve_tools, tool_json
+
+
+def test_it_connects_writes_and_reads(hosts, serve):
+    database = hosts.create("libpq", LIBRARY + "ALTER TABLE book DROP CONSTRAINT book_secret")
+    url = serve_tools(serve, database).url("writer")
+    assert tool_json(url, "node", CLIENTS / "postgres_js.mjs") == {
+        "added": 3, "books": BOOKS, "pages": [[1, 2], [3]],
+        "titles": ["Dikes 😀", "Tides", "Weirs"], "refused": "42501"}
+    assert database.query("SELECT title, price::text FROM book WHERE id = 3") == [("Weirs", "3.50")]
