@@ -9,14 +9,35 @@
 
 static const struct catalog_relation relations[] = {
     /* No row of these tells of a table. */
-    {"pg_am pg_collation pg_conversion pg_extension pg_foreign_data_wrapper pg_foreign_server "
-     "pg_language pg_opfamily pg_publication pg_tablespace pg_timezone_abbrevs pg_timezone_names "
-     "pg_ts_config pg_ts_config_map pg_ts_dict pg_ts_parser pg_ts_template"},
-    {"pg_amop pg_amproc pg_cast pg_class pg_constraint pg_namespace pg_opclass pg_operator "
-     "pg_policy pg_proc pg_rewrite pg_statistic_ext pg_trigger pg_type", {{"oid"}}},
-    {"pg_auth_members pg_default_acl pg_shdescription", .where = "false"},
-    {"pg_indexes pg_matviews pg_policies pg_rules pg_sequences pg_tables pg_views",
-     .is_view = true},
+    {"pg_am pg_available_extension_versions pg_available_extensions pg_collation pg_conversion "
+     "pg_extension pg_foreign_data_wrapper pg_foreign_server pg_language pg_opfamily "
+     "pg_publication pg_tablespace pg_timezone_abbrevs pg_timezone_names pg_ts_config "
+     "pg_ts_config_map pg_ts_dict pg_ts_parser pg_ts_template"},
+    {"pg_amop pg_amproc pg_cast pg_class pg_constraint pg_event_trigger pg_namespace pg_opclass "
+     "pg_operator pg_policy pg_proc pg_rewrite pg_statistic_ext pg_transform pg_trigger pg_type",
+     {{"oid"}}},
+    /* These tell of roles, privileges, other servers and objects that no rule can name. */
+    {"pg_auth_members pg_db_role_setting pg_default_acl pg_group pg_init_privs "
+     "pg_largeobject_metadata pg_parameter_acl pg_replication_slots pg_seclabel pg_seclabels "
+     "pg_shdepend pg_shdescription pg_shseclabel pg_subscription pg_subscription_rel "
+     "pg_user_mapping pg_user_mappings", .is_empty = true},
+    /* These tell of other sessions, and of the server as a whole. */
+    {"pg_locks pg_prepared_xacts pg_stat_activity pg_stat_archiver pg_stat_bgwriter "
+     "pg_stat_checkpointer pg_stat_database pg_stat_database_conflicts pg_stat_gssapi pg_stat_io "
+     "pg_stat_progress_analyze pg_stat_progress_basebackup pg_stat_progress_cluster "
+     "pg_stat_progress_copy pg_stat_progress_create_index pg_stat_progress_vacuum "
+     "pg_stat_recovery_prefetch pg_stat_replication pg_stat_replication_slots pg_stat_slru "
+     "pg_stat_ssl pg_stat_subscription pg_stat_subscription_stats pg_stat_wal "
+     "pg_stat_wal_receiver", .is_empty = true},
+    {"pg_stat_all_tables pg_stat_sys_tables pg_stat_user_tables pg_stat_xact_all_tables "
+     "pg_stat_xact_sys_tables pg_stat_xact_user_tables pg_statio_all_sequences "
+     "pg_statio_all_tables pg_statio_sys_sequences pg_statio_sys_tables pg_statio_user_sequences "
+     "pg_statio_user_tables", {{"relid", "pg_class"}}},
+    {"pg_stat_all_indexes pg_stat_sys_indexes pg_stat_user_indexes pg_statio_all_indexes "
+     "pg_statio_sys_indexes pg_statio_user_indexes", {{"indexrelid", "pg_class"}}},
+    {"pg_stat_user_functions pg_stat_xact_user_functions", {{"funcid", "pg_proc"}}},
+    {"pg_indexes pg_matviews pg_policies pg_publication_tables pg_rules pg_sequences pg_tables "
+     "pg_views", .is_view = true},
     {"pg_aggregate", {{"aggfnoid::pg_catalog.oid", "pg_proc"}}},
     {"pg_attrdef", {{"oid"}, {"adrelid", "pg_class"}}},
     {"pg_attribute", {{"attrelid", "pg_class"}}},
@@ -31,7 +52,7 @@ static const struct catalog_relation relations[] = {
     {"pg_publication_namespace", {{"pnnspid", "pg_namespace"}}},
     {"pg_publication_rel", {{"prrelid", "pg_class"}}},
     {"pg_range", {{"rngtypid", "pg_type"}}},
-    {"pg_roles", .where = "r.rolname = CURRENT_USER"},
+    {"pg_roles", .where = "r.rolname = CURRENT_USER OR r.oid = " DATABASE_OWNER},
     {"pg_sequence", {{"seqrelid", "pg_class"}}},
     {"pg_settings", .where = "r.name = a.name", JOIN_SETTINGS},
     {"pg_user", .where = "r.usename = CURRENT_USER"},
@@ -48,10 +69,17 @@ static const struct catalog_relation information_schema = {
 static const struct catalog_function functions[] = {
     {"col_description pg_get_indexdef pg_get_partition_constraintdef pg_get_partkeydef "
      "pg_table_is_visible", TREAT_GUARD, "pg_class"},
-    {"pg_column_is_updatable pg_index_column_has_property pg_index_has_property pg_indexes_size "
-     "pg_relation_is_publishable pg_relation_is_updatable pg_relation_size pg_sequence_last_value "
-     "pg_table_size pg_total_relation_size row_security_active",
-     TREAT_GUARD, "pg_class", "regclass"},
+    {"pg_stat_get_analyze_count pg_stat_get_autoanalyze_count pg_stat_get_autovacuum_count "
+     "pg_stat_get_blocks_fetched pg_stat_get_blocks_hit pg_stat_get_dead_tuples "
+     "pg_stat_get_last_analyze_time pg_stat_get_last_autoanalyze_time "
+     "pg_stat_get_last_autovacuum_time pg_stat_get_last_vacuum_time pg_stat_get_live_tuples "
+     "pg_stat_get_numscans pg_stat_get_tuples_deleted pg_stat_get_tuples_fetched "
+     "pg_stat_get_tuples_hot_updated pg_stat_get_tuples_inserted pg_stat_get_tuples_returned "
+     "pg_stat_get_tuples_updated pg_stat_get_vacuum_count", TREAT_GUARD, "pg_class"},
+    {"pg_column_is_updatable pg_get_sequence_data pg_index_column_has_property "
+     "pg_index_has_property pg_indexes_size pg_relation_is_publishable pg_relation_is_updatable "
+     "pg_relation_size pg_sequence_last_value pg_table_size pg_total_relation_size "
+     "row_security_active", TREAT_GUARD, "pg_class", "regclass"},
     {"has_any_column_privilege has_sequence_privilege has_table_privilege",
      TREAT_GUARD, "pg_class", "regclass", .count_without_role = 2},
     {"has_column_privilege", TREAT_GUARD, "pg_class", "regclass", .count_without_role = 3},
@@ -88,14 +116,16 @@ static const struct catalog_function functions[] = {
      TREAT_CONSTANT, .type = "bool", .value = "true", .kept_in_views = true},
     {"acldefault", TREAT_CONSTANT, .type = "text[]", .value = "NULL", .kept_in_views = true},
     {"pg_tablespace_location", TREAT_CONSTANT, .type = "text", .value = "''"},
+    {"pg_tablespace_size", TREAT_CONSTANT, .type = "int8", .value = "NULL"},
     {"shobj_description", TREAT_CONSTANT, .type = "text", .value = "NULL"},
     {"aclexplode", TREAT_REPLACE, .value = "pg_catalog.aclexplode(NULL)", .kept_in_views = true},
     {"current_catalog current_database", TREAT_DATABASE_NAME, .takes_nothing = true},
     {"pg_database_size", TREAT_DATABASE_SIZE},
     {"current_setting", TREAT_SETTING},
+    {"pg_show_all_settings", TREAT_RELATION, .value = "pg_settings", .takes_nothing = true},
     {"oidvectortypes", TREAT_TYPE_LIST},
     {"_pg_truetypid _pg_truetypmod", TREAT_TRUE_TYPE},
-    {"pg_available_extensions", TREAT_AS_IT_IS},
+    {"pg_available_extension_versions pg_available_extensions", TREAT_AS_IT_IS},
 };
 
 static const struct catalog_kind kinds[] = {

@@ -12,6 +12,9 @@
 #define CLASS_ANY "any"       /* hidden in any class */
 #define CLASS_SOURCE "source" /* views and routines whose source may be read */
 
+/* The OID of pg_database_owner, the built-in role that owns the schema public. */
+#define DATABASE_OWNER "6171"
+
 /* A row is visible if the objects that its `keys` name are. In the SQL the catalog is `r`. */
 struct catalog_relation {
     const char *names;
@@ -20,7 +23,8 @@ struct catalog_relation {
     } keys[2];
     const char *where;                                       /* instead of keys */
     enum { JOIN_NOTHING, JOIN_ALIASES, JOIN_SETTINGS } join; /* in the SQL, `a` */
-    bool is_view; /* instead, the host's definition of it runs over the filtered catalogs */
+    bool is_view;  /* instead, the host's definition of it runs over the filtered catalogs */
+    bool is_empty; /* instead, it has its columns and no rows */
 };
 
 /* With a `class`, the `argument` must be a visible object too, or the call is given NULL. */
@@ -35,6 +39,7 @@ enum catalog_treatment {
     TREAT_DATABASE_NAME, /* it answers the alias */
     TREAT_DATABASE_SIZE, /* it answers for the alias alone */
     TREAT_SETTING,       /* it answers what SHOW would */
+    TREAT_RELATION,      /* the catalog `value` stands in its place */
     TREAT_TYPE_LIST,     /* it names the visible types of an oidvector */
     TREAT_TRUE_TYPE,     /* it is harmless, and is spelled out for speed */
     TREAT_AS_IT_IS,

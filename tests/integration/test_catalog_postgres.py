@@ -193,9 +193,10 @@ def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, databa
     readable = dict(readable_catalogs(database, gateway))
     for name, (_, text) in readable.items():
         assert not re.search(f"{MARK}|{LOGIN}|{database.name}", text or ""), name
-    assert len(readable) > 80
-    assert not {"pg_catalog.pg_stats", "pg_catalog.pg_authid", "pg_catalog.pg_locks",
-                "pg_catalog.pg_stat_user_tables", "pg_catalog.pg_stat_activity"} & set(readable)
+    assert len(readable) > 130
+    assert not {"pg_catalog.pg_stats", "pg_catalog.pg_authid"} & set(readable)
+    for name in ("pg_locks", "pg_stat_activity", "pg_stat_database", "pg_user_mappings"):
+        assert readable[f"pg_catalog.{name}"] == (0, None)
 
 
 @pytest.mark.parametrize("sql", [
@@ -228,6 +229,22 @@ def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, databa
     " pg_database_size(current_database()) > 0",
     "SELECT relowner::regrole, pg_get_userbyid(relowner), r.rolname FROM pg_class c"
     " JOIN pg_roles r ON r.oid = relowner WHERE relname = 'orders'",
+    "SELECT rolname FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'shop'"
+    " OR nspname = 'public' AND nspowner <> 10",
+    "SELECT relid, schemaname, relname, last_vacuum FROM pg_stat_user_tables"
+    " WHERE schemaname = 'shop'",
+    "SELECT relname, indexrelname FROM pg_stat_user_indexes JOIN pg_statio_all_indexes"
+    " USING (indexrelid, relname, indexrelname) WHERE relname = 'brands'",
+    "SELECT name, setting FROM pg_show_all_settings() WHERE name = 'max_index_keys' UNION ALL"
+    " SELECT s.name, s.setting FROM pg_catalog.pg_show_all_settings() AS s WHERE name = 'TimeZone'",
+    "SELECT word FROM pg_get_keywords() UNION ALL SELECT name FROM pg_available_extensions",
+    "SELECT 1, conrelid FROM pg_constraint WHERE conname = 'brands_pkey'"
+    " UNION ALL SELECT 2, 'orders'::regclass AS other",
+    "SELECT conrelid::regclass FROM pg_constraint WHERE conname = 'brands_pkey'"
+    " UNION ALL SELECT 'orders'::regclass",
+    "SELECT attname, atttypid = ANY ('{int,int8}'::regtype[]),"
+    " CASE atttypid WHEN 'date'::regtype THEN attrelid::regclass WHEN 0 THEN NULL END AS owner"
+    " FROM pg_attribute WHERE attrelid = 'orders'::regclass",
 ])
 def test_a_query_of_permitted_objects_gives_the_direct_answer(agent, direct, database, sql):
     def answer(cursor):
@@ -238,6 +255,32 @@ def test_a_query_of_permitted_objects_gives_the_direct_answer(agent, direct, dat
     assert rows
     rows = [row.replace(LOGIN, "levee").replace(database.name, "libpq") for row in rows]
     assert answer(agent.cursor()) == (names, rows)
+
+
+@pytest.mark.parametrize("alias", ["libpq", "open"])
+def test_a_name_of_three_parts_may_start_with_the_alias(gateway, direct, alias):
+    sql = """
+        SELECT ('"' || table_catalog || '"."' || table_schema || '"."' || table_name || '"')
+                   ::regclass, format('%I.shop.mood', table_catalog)::regtype::text,
+               'DB.shop.brands'::regclass, to_regclass('DB.shop.brands'),
+               pg_get_serial_sequence('DB.shop.brands', 'id')
+        FROM information_schema.tables WHERE table_name = 'Fine Goods'"""
+    expected = direct.execute(sql.replace("DB", direct.info.dbname))
+    with gateway.connect(alias) as connection:
+        found = connection.execute(sql.replace("DB", alias))
+        assert repr(found.description) == repr(expected.description)
+        assert found.fetchall() == expected.fetchall()
+
+
+def test_what_is_given_to_levee_goes_to_the_host_login(serve, hosts):
+    database = hosts.create("libpq", "CREATE TABLE t (owner int)")
+    gateway = serve([database.rule("owner", allowedVerbs=["SELECT", "CREATE", "ALTER"])])
+    with gateway.connect("owner") as connection:
+        for sql in ("ALTER TABLE public.t OWNER TO levee", "ALTER TABLE t RENAME owner TO levee",
+                    'CREATE SCHEMA s AUTHORIZATION "levee"'):
+            connection.execute(sql)
+    assert database.query("SELECT nspowner::regrole::text, (SELECT max(levee) FROM t)"
+                          " FROM pg_namespace WHERE nspname = 's'") == [(LOGIN, None)]
 
 
 PROBES_BY_OID = [
@@ -263,6 +306,8 @@ PROBES_BY_OID = [
     "pg_get_userbyid(g)", "pg_describe_object(1259, g, 0)", "oidvectortypes(g::text::oidvector)",
     "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)",
     "makeaclitem(g, g, 'usage', true)",
+    "(SELECT max(r::text) FROM (SELECT oid::regclass FROM pg_am UNION SELECT g) u(r))",
+    "CASE WHEN g = 0 THEN 'orders'::regclass WHEN g > 0 THEN g END",
 ]
 
 
@@ -284,6 +329,9 @@ def test_no_oid_leads_to_a_hidden_name_or_definition(agent, direct, database, pr
     "SELECT pg_get_serial_sequence('X', 'id')", "SELECT pg_partition_ancestors('X')",
     "SELECT 'orders'::regclass IN ('customers', 'X')", "SELECT (NULL::X).*", "SELECT NULL::_X",
     "SELECT query_to_xml('TABLE X', true, true, '')", "SELECT table_to_xml('X', true, true, '')",
+    "SELECT (current_database() || '.public.X')::regclass",
+    "SELECT 1 FROM pg_stat_user_tables WHERE relname = 'X' AND relname::text::int = 0",
+    "SELECT pg_stat_get_live_tuples(to_regclass('X'))",
     "SELECT most_common_vals FROM pg_stats WHERE tablename = 'X'",
     "SELECT 1 FROM pg_class WHERE 1 / (CASE relname WHEN 'X' THEN 0 ELSE 1 END) = 0",
     "SELECT 1 FROM pg_class WHERE relname = 'X' AND relname::text::int = 0",

@@ -38,6 +38,10 @@ MUST_CHECK bool catalog_edit(struct catalog *catalog, const struct catalog_viewe
                              struct host_request *request, struct editor *editor,
                              struct host_error *error);
 
+/* For any PostgreSQL statement: where DDL gives an object to `levee`, the name that the catalogs
+ * show for the host login, it goes to that login. */
+void catalog_edit_roles(const struct host_request *request, struct editor *editor);
+
 /* For a STATEMENT_SNAPSHOT, as host_describe and host_run. A pure listing has its result.max_rows
  * raised to MAX_LISTING_ROWS. */
 MUST_CHECK bool catalog_describe(struct catalog *catalog, const struct catalog_viewer *viewer,

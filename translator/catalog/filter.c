@@ -89,6 +89,18 @@ static const char *catalog_schema(const struct filtered_text *sql, size_t index)
     return schema ? schema : "pg_catalog";
 }
 
+bool filter_names_oid_column(const struct filtered_text *sql, const char *column)
+{
+    for (size_t i = 0; i < sql->statement->table_count; i++) {
+        const char *schema = catalog_schema(sql, i);
+
+        if (schema &&
+            filter_has_oid_column(sql->job, schema, sql->statement->tables[i].name.name, column))
+            return true;
+    }
+    return false;
+}
+
 static void replace_relation(struct filtered_text *sql, const struct table_ref *table,
                              const char *schema)
 {
@@ -184,6 +196,7 @@ static void add_edits(struct filtered_text *sql, struct editor *editor)
     }
     mentions = find_mentions(sql);
     sql->uses_system_columns = outline_mentions(&sql->outline, "tableoid xmin");
+    sql->dumps_source = !sql->is_view && outline_mentions(&sql->outline, "funciargs viewdef");
     sql->has_set_operation =
         outline_find(&sql->outline, (struct range){0, tokens->count - 1}, "union intersect except");
     for (size_t at = 0; at < tokens->count && !job->failed; at++) {

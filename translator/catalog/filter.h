@@ -44,6 +44,7 @@ struct filtered_text {
     const struct statement *statement;
     bool is_view;
     bool uses_system_columns, has_set_operation;
+    bool dumps_source; /* it is pg_dump's query for a routine or a view */
     struct outline outline;
     struct rewrite rewrite;
 };
@@ -56,17 +57,38 @@ const char *filter_condition(struct filtering *job, const char *class, const cha
 bool filter_is_visible(struct filtering *job, const char *class, uint32_t oid);
 /* The filtered form of a catalog view's definition. */
 const char *filter_view(struct filtering *job, const char *definition);
+/* Whether `column` is the name of an oid column in one of the catalogs that the text reads. */
+bool filter_names_oid_column(const struct filtered_text *sql, const char *column);
 /* Fails the job with 0A000. */
 void filter_refuse(struct filtering *job, const char *name, const char *advice);
 
 /* filter_relations.c: a SELECT of the visible rows of a catalog. */
 const char *filter_relation(const struct filtered_text *sql, const char *schema, const char *name);
+/* Whether that catalog has a column of this name whose type is oid. */
+bool filter_has_oid_column(struct filtering *job, const char *schema, const char *name,
+                           const char *column);
 /* The settings that the client may read, as the FROM item a(name, value). */
 const char *filter_settings(struct filtering *job);
 
 /* filter_functions.c. A name is first offered to the calls that drop tokens, then to the others. */
 void filter_answer_call(struct filtered_text *sql, struct range name);
 void filter_guard_call(struct filtered_text *sql, struct range name);
+
+/*
+ * filter_dump.c. pg_dump stops at a view without a definition, and takes a routine without source
+ * for an empty one. So it gets stand-ins, which restore, and raise this text when they are used.
+ */
+#define WITHHELD "Levee withheld this definition, since it names a table that the rule denies"
+/* The stand-in as a literal, or NULL unless `argument` is the OID of a view that needs one. */
+const char *filter_view_stand_in(struct filtered_text *sql, struct range argument);
+
+/* filter_names.c */
+/* `name`, an expression of type text, without the alias as the first of three parts. */
+const char *filter_without_alias(struct filtering *job, const char *name);
+/* The same as an edit of the statement. */
+void filter_drop_alias(struct filtered_text *sql, struct range name);
+/* Whether `value` is certainly text, and could start with the alias. */
+bool filter_may_have_alias(const struct filtered_text *sql, struct range value);
 
 /* filter_casts.c */
 void filter_answer_cast(struct filtered_text *sql, struct range type);

@@ -61,7 +61,8 @@ static bool is_compared(const struct outline *outline, struct range range)
     size_t open = outline->nodes[range.first].parent;
 
     if (token_in(tokens, range.first - 1, "= <> != < > <= >= when") ||
-        token_in(tokens, range.last + 1, "= <> != < > <= >= when") ||
+        token_in(tokens, range.last + 1, "= <> != < > <= >=") ||
+        (token_is(tokens, range.last + 1, "when") && !token_is(tokens, range.first - 1, "then")) ||
         token_is(tokens, range.first - 2, "distinct"))
         return true;
     if (token_in(tokens, range.last + 1, "in not")) {
@@ -78,6 +79,33 @@ static bool is_compared(const struct outline *outline, struct range range)
                 CATALOG_FILTERED);
 }
 
+/* Whether `range` is a column of a set operation to which the first SELECT gives the type oid. */
+static bool follows_oid_column(const struct filtered_text *sql, struct range range)
+{
+    const struct outline *outline = &sql->outline;
+    const struct outline_node *node = &outline->nodes[range.first];
+    struct range item = outline_item(outline, range.first);
+    size_t select = node->parent == NO_TOKEN ? 0 : node->parent + 1;
+
+    outline_take_alias(outline, &item);
+    if (item.last != range.last || !token_is(outline->tokens, node->clause, "select") ||
+        !token_in(outline->tokens, range.first - 1, "select distinct ,"))
+        return false;
+    while (select < node->clause && !token_is(outline->tokens, select, "select"))
+        select = outline_next(outline, select);
+    if (select >= node->clause)
+        return false;
+    item = outline_first_item(outline, select);
+    for (size_t i = outline->nodes[node->clause].position; i < node->position; i++)
+        if (!outline_next_item(outline, &item))
+            return false;
+    outline_take_alias(outline, &item);
+    if (outline->nodes[item.last].cast)
+        return token_is(outline->tokens, item.last, "oid");
+    return outline_name_end(outline, item.first) == item.last &&
+           filter_names_oid_column(sql, token_value(outline->tokens, item.last, outline->arena));
+}
+
 static enum use find_use(const struct filtered_text *sql, struct range range)
 {
     const struct outline *outline = &sql->outline;
@@ -91,7 +119,7 @@ static enum use find_use(const struct filtered_text *sql, struct range range)
     if (token_is(outline->tokens, range.first - 1, "||") ||
         token_is(outline->tokens, range.last + 1, "||"))
         return USE_AS_TEXT;
-    if (is_compared(outline, range))
+    if (is_compared(outline, range) || follows_oid_column(sql, range))
         return USE_AS_OID;
     return is_output_column(sql, range) ? USE_AS_IT_IS : USE_AS_TEXT;
 }
@@ -112,9 +140,17 @@ void filter_confine(struct filtered_text *sql, struct range expression)
 }
 
 /* Whether a column could be named after what stands at `at`. Only there is a subquery sure to be
- * allowed, and a subquery is the one kind of expression that can be given any name. */
+ * allowed, and a subquery is the one kind of expression that can be given any name. After ANY it
+ * would be taken for a list of rows. */
 static bool may_name_column(const struct outline *outline, size_t at)
 {
+    size_t first = at;
+
+    while (token_is(outline->tokens, first - 1, "("))
+        first--;
+    if (first < at && token_in(outline->tokens, first - 1, "any all some") &&
+        !token_is(outline->tokens, first - 2, "select"))
+        return false;
     return token_in(outline->tokens, outline_clause(outline, at), "select returning group order");
 }
 
@@ -162,8 +198,9 @@ static const char *resolve_name(struct filtering *job, const struct catalog_kind
                                 const char *name)
 {
     const char *query = arena_printf(
-        job->arena, "SELECT %s::pg_catalog.oid FROM (SELECT $1::pg_catalog.text) v(a)",
-        kind->lookup ? kind->lookup : arena_printf(job->arena, "pg_catalog.to_%s(a)", kind->type));
+        job->arena, "SELECT %s::pg_catalog.oid FROM (SELECT %s) v(a)",
+        kind->lookup ? kind->lookup : arena_printf(job->arena, "pg_catalog.to_%s(a)", kind->type),
+        filter_without_alias(job, "$1::pg_catalog.text"));
     struct host_rows rows;
 
     if (host_query(job->filter->host, query, NAME_LIST(name), job->arena, &rows, job->error)) {
@@ -224,10 +261,12 @@ static void wrap_in_query(struct filtered_text *sql, struct range whole,
         &sql->rewrite, whole,
         arena_printf(job->arena,
                      "%s(SELECT CASE WHEN %s THEN o::pg_catalog.%s END FROM"
-                     " (SELECT %s FROM (SELECT %s((",
+                     " (SELECT %s FROM (SELECT %s FROM (SELECT %s((",
                      opening, filter_condition(job, class, "o"), type,
-                     kind ? lookup_by_name(job, kind) : "a", is_array ? "pg_catalog.unnest" : ""),
-        arena_printf(job->arena, ")::pg_catalog.%s%s) OFFSET 0) v(a) OFFSET 0) w(o))%s",
+                     kind ? lookup_by_name(job, kind) : "a",
+                     kind ? filter_without_alias(job, "n") : "n",
+                     is_array ? "pg_catalog.unnest" : ""),
+        arena_printf(job->arena, ")::pg_catalog.%s%s) OFFSET 0) u(n)) v(a) OFFSET 0) w(o))%s",
                      kind ? "text" : "oid", is_array ? "[]" : "", many && !is_array ? ")" : ""));
 }
 
@@ -320,7 +359,21 @@ static bool is_visible_literal(struct filtered_text *sql, const struct cast *cas
         return strlen(text) <= 10 && strtoull(text, NULL, 10) <= UINT32_MAX &&
                filter_is_visible(sql->job, kind->class, (uint32_t)strtoul(text, NULL, 10));
     resolve_name(sql->job, kind, text);
-    return true;
+    return !filter_may_have_alias(sql, cast->operand);
+}
+
+/* A function around the operand would lend the column its name. */
+static void drop_alias_in_cast(struct filtered_text *sql, const struct cast *cast,
+                               struct range type)
+{
+    const struct outline *outline = &sql->outline;
+    const char *name = token_value(outline->tokens, type.last, outline->arena);
+
+    if (may_name_column(outline, cast->whole.first) && !returns_rows(sql, cast->operand))
+        rewrite_wrap(
+            &sql->rewrite, cast->whole, "(SELECT ",
+            arena_printf(outline->arena, " AS %s)", column_name(outline, cast->whole, name)));
+    filter_drop_alias(sql, cast->operand);
 }
 
 void filter_guard_cast(struct filtered_text *sql, struct range type)
@@ -330,8 +383,12 @@ void filter_guard_cast(struct filtered_text *sql, struct range type)
         catalog_find_kind(token_value(outline->tokens, type.last, outline->arena));
     struct cast cast;
 
-    if (!filter_hides(sql->job))
+    if (!filter_hides(sql->job)) {
+        if (read_cast(outline, type, &cast) && !cast.is_array &&
+            cast.operand.first < cast.spelling.first && filter_may_have_alias(sql, cast.operand))
+            drop_alias_in_cast(sql, &cast, type);
         return;
+    }
     if (!kind || !kind->class || !read_cast(outline, type, &cast)) {
         filter_refuse(sql->job, "a reg* type", unknown_place);
         return;

@@ -66,15 +66,38 @@ static void expand_true_type(struct filtered_text *sql, const struct call *call)
                                  of_type ? "atttypid" : "atttypmod"));
 }
 
+static void answer_with_relation(struct filtered_text *sql, const struct call *call)
+{
+    const struct outline *outline = &sql->outline;
+    size_t next = call->whole.last + 1;
+
+    if (call->count > 0 || !outline_starts_source(outline, call->whole.first) ||
+        token_is(outline->tokens, next, "with")) {
+        filter_refuse(sql->job, call->name, "call it as a plain item of FROM");
+        return;
+    }
+    rewrite_replace(&sql->rewrite, call->whole,
+                    arena_printf(outline->arena, "(%s) %s",
+                                 filter_relation(sql, "pg_catalog", call->function->value),
+                                 outline_is_source_alias(outline, next) ? "" : call->name));
+}
+
 void filter_answer_call(struct filtered_text *sql, struct range name)
 {
     const struct call call = read_call(&sql->outline, name);
     const struct catalog_function *function = call.function;
     size_t without_role = function->count_without_role;
+    const char *stand_in = NULL;
 
     if (sql->is_view && function->kept_in_views)
         return;
-    if (function->treatment == TREAT_CONSTANT)
+    if (sql->dumps_source && call.count == 1 && strcmp(call.name, "pg_get_viewdef") == 0)
+        stand_in = filter_view_stand_in(sql, call.arguments[0]);
+    if (stand_in)
+        filter_put_constant(sql, call.whole, stand_in, "text");
+    else if (function->treatment == TREAT_RELATION)
+        answer_with_relation(sql, &call);
+    else if (function->treatment == TREAT_CONSTANT)
         filter_put_constant(sql, call.whole, function->value, function->type);
     else if (function->treatment == TREAT_DATABASE_NAME)
         filter_put_constant(sql, call.whole, quoted_database(sql->job), "name");
@@ -108,6 +131,17 @@ static void guard_argument(struct filtered_text *sql, const struct call *call)
                         guard->class);
 }
 
+/* For an argument that no guard looks up. */
+static void drop_alias(struct filtered_text *sql, const struct call *call)
+{
+    const struct catalog_function *guard = call->function;
+    size_t index = guard->count_without_role && call->count > guard->count_without_role;
+
+    if (guard->class && guard->type && index < call->count &&
+        filter_may_have_alias(sql, call->arguments[index]))
+        filter_drop_alias(sql, call->arguments[index]);
+}
+
 /* A call whose result is the object: to_regclass and its kin. */
 static void guard_result(struct filtered_text *sql, const struct call *call)
 {
@@ -118,6 +152,7 @@ static void guard_result(struct filtered_text *sql, const struct call *call)
     rewrite_wrap(&sql->rewrite, call->whole, "(SELECT ",
                  arena_printf(outline->arena, "::pg_catalog.%s AS %s)", type, call->name));
     filter_guard_object(sql, call->whole, NULL, call->function->class);
+    drop_alias(sql, call);
     /* Only a type that exists would have its modifier rejected. */
     if (strcmp(call->name, "to_regtype") == 0 && call->count == 1)
         rewrite_wrap(&sql->rewrite, call->arguments[0], "pg_catalog.regexp_replace(",
@@ -185,6 +220,8 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
                               quoted_database(sql->job)));
         return;
     }
+    if (!filter_hides(sql->job))
+        drop_alias(sql, &call);
     if (!filter_hides(sql->job) || (sql->is_view && !guards_argument))
         return;
     if (treatment == TREAT_ANCESTORS)

@@ -34,8 +34,8 @@ static const struct {
     {"pg_foreign_data_wrapper", "fdwoptions", "NULL"},
     {"pg_foreign_server", "srvoptions", "NULL"},
     {"pg_foreign_table", "ftoptions", "NULL"},
-    {"pg_roles", "oid", "10"},
-    {"pg_roles", "rolname", "'levee'"},
+    {"pg_roles", "oid", "CASE r.oid WHEN " DATABASE_OWNER " THEN r.oid ELSE 10 END"},
+    {"pg_roles", "rolname", "CASE r.oid WHEN " DATABASE_OWNER " THEN r.rolname ELSE 'levee' END"},
     {"pg_roles", "rolconfig rolvaliduntil", "NULL"},
     {"pg_roles", "rolsuper rolcreaterole rolcreatedb rolreplication rolbypassrls", "false"},
     {"pg_settings", "setting reset_val", "a.value"},
@@ -103,6 +103,18 @@ static const struct host_rows *find_columns(struct filtering *job, const char *s
     return &shape->columns;
 }
 
+bool filter_has_oid_column(struct filtering *job, const char *schema, const char *name,
+                           const char *column)
+{
+    const struct host_rows *columns = find_columns(job, schema, name);
+
+    job->failed |= !columns;
+    for (size_t i = 0; columns && i < columns->count; i++)
+        if (strcmp(columns->cells[i * columns->columns + COLUMN_NAME], column) == 0)
+            return strcmp(columns->cells[i * columns->columns + COLUMN_TYPE], "oid") == 0;
+    return false;
+}
+
 /* What a column shows, before it is masked. The host's own views keep the owners, which they ask
  * pg_has_role about and turn into names only through pg_authid and pg_get_userbyid. */
 static const char *column_value(const struct filtered_text *sql, const char *relation,
@@ -119,12 +131,17 @@ static const char *column_value(const struct filtered_text *sql, const char *rel
         return "NULL::pg_catalog.aclitem[]";
     if (catalog_has_word("aclitem[] anyarray", type))
         return "NULL::pg_catalog.text[]";
+    /* pg_dump takes any other owner of the schema public for a change that it must restore. */
+    if (!sql->is_view && strcmp(name, "nspowner") == 0)
+        return "CASE r.nspowner WHEN " DATABASE_OWNER " THEN r.nspowner ELSE 10 END";
     if (!sql->is_view && strcmp(type, "oid") == 0 &&
         (strstr(name, "owner") || strcmp(name, "datdba") == 0))
         return "10::pg_catalog.oid";
     if (catalog_has_word("prosrc prosqlbody", name) && filter_hides(sql->job))
-        return arena_printf(arena, "CASE WHEN %s THEN r.%s END",
-                            filter_condition(sql->job, CLASS_SOURCE, "r.oid"), name);
+        return arena_printf(arena, "CASE WHEN %s THEN r.%s ELSE %s END",
+                            filter_condition(sql->job, CLASS_SOURCE, "r.oid"), name,
+                            sql->dumps_source && strcmp(name, "prosrc") == 0 ? "'" WITHHELD "'"
+                                                                             : "NULL");
     return arena_printf(arena, "r.%s", name);
 }
 
@@ -184,6 +201,27 @@ static const char *filter_table(const struct filtered_text *sql, const char *tab
     return arena_keep(sql->job->arena, &out);
 }
 
+/* The catalog itself is not named, since the host login may have no right to read it. */
+static const char *empty_table(const struct filtered_text *sql, const struct host_rows *columns)
+{
+    struct buf out = {0};
+
+    for (size_t i = 0; i < columns->count; i++) {
+        const char *const *column = &columns->cells[i * columns->columns];
+        const char *type = column[COLUMN_TYPE];
+
+        /* Even a NULL of these types would turn a value beside it into a name. */
+        if (catalog_name_in(NAME_LIST("aclitem*", "reg*"), type))
+            type = strchr(type, '[') ? "pg_catalog.text[]" : "pg_catalog.text";
+        buf_printf(&out, "%s CAST(NULL AS %s) AS %s", i ? "," : "SELECT", type,
+                   arena_quote(sql->job->arena, column[COLUMN_NAME], '"'));
+    }
+    if (!columns->cells[VIEW_DEFINITION] && sql->uses_system_columns)
+        buf_puts(&out, ", NULL::pg_catalog.oid AS tableoid, NULL::pg_catalog.xid AS xmin");
+    buf_puts(&out, " WHERE false");
+    return arena_keep(sql->job->arena, &out);
+}
+
 const char *filter_relation(const struct filtered_text *sql, const char *schema, const char *name)
 {
     struct filtering *job = sql->job;
@@ -196,6 +234,8 @@ const char *filter_relation(const struct filtered_text *sql, const char *schema,
         job->failed = true;
         return "";
     }
+    if (relation && relation->is_empty)
+        return empty_table(sql, columns);
     if (relation && !relation->is_view)
         return filter_table(sql, name, relation, columns);
     /* A view is as safe as its definition over the filtered tables, on any version. */

@@ -83,6 +83,13 @@ static bool expands_catalog_array(const struct outline *outline, size_t at, stru
         token_is(tokens, at + 4, "array_agg") && token_is(tokens, at + 6, "attname") &&
         outline->nodes[at + 2].partner == arguments[0].last)
         return outline_first_item(outline, at + 3).last == outline->nodes[at + 5].partner;
+    /* pg_dump lists the tables that it asks about. */
+    if (count == 1 && token_is(tokens, at, "unnest") &&
+        tokens->items[at + 2].kind == TOKEN_STRING &&
+        outline->nodes[arguments[0].last].cast == at + 3 &&
+        token_is(tokens, arguments[0].last - 2, "oid") &&
+        token_is(tokens, arguments[0].last + 5, "tbloid"))
+        return true;
     if (!token_is(tokens, at, "generate_series")) {
         size_t last = outline_name_end(outline, arguments[0].first);
 
@@ -114,10 +121,14 @@ static bool tally_word(const struct outline *outline, size_t at, struct tally *t
         return token_is(tokens, end, "from") || token_is(tokens, at + 1, "unnest");
     }
     tally->joins += token_is(tokens, at, "join");
-    tally->links += token_in(tokens, at, "using natural");
-    /* asyncpg walks from a type to its parts in a query of this name, joined with pg_type. */
-    tally->joins += token_is(tokens, at, "recursive");
-    return !token_is(tokens, at, "recursive") || token_is(tokens, at + 1, "typeinfo_tree");
+    tally->links += token_in(tokens, at, "using natural pg_get_sequence_data");
+    if (!token_is(tokens, at, "recursive"))
+        return true;
+    /* asyncpg walks from a type to its parts in a query of this name, joined with pg_type. pg_dump
+     * walks from a materialized view to those that it reads. */
+    tally->joins++;
+    return token_is(tokens, at + 1, "typeinfo_tree") ||
+           (token_is(tokens, at + 1, "w") && token_is(tokens, at + 17, "refrelkind"));
 }
 
 /* Whether something other than a catalog's column goes by the name of one of their arrays. */

@@ -216,6 +216,7 @@ static bool finish_text(struct passage *passage, struct host_request *request)
 
     if (passage->statement->kind == STATEMENT_SNAPSHOT)
         return true;
+    catalog_edit_roles(request, &editor);
     if (passage->verdict.uses_catalog &&
         !catalog_edit(upstream_catalog(session->upstream), viewer_of(session), request, &editor,
                       &session->outcome->error))
