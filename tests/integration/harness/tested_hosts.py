@@ -34,9 +34,7 @@ HOSTS = {host.name: host for host in (
     Host("postgresql-17", POSTGRES_KINDS, program="postgres"),
     Host("postgresql-18", POSTGRES_KINDS, program="postgres"),
     Host("pgbouncer", POSTGRES_KINDS, pool_mode="transaction"),
-    Host("generic-postgresql", ("postgres",), dialect="generic"),
-    Host("generic-mariadb", ("mysql",), dialect="generic"),
-    Host("generic-sqlite", ("sqlite",), dialect="generic"),
+    Host("generic", ("postgres", "mysql", "sqlite"), dialect="generic"),
 )}
 
 
