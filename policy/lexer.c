@@ -318,14 +318,14 @@ static enum token_kind read_number(struct lexer *lexer)
         if (peek(lexer, 0) == '.' && (peek(lexer, 1) != '.' || has(lexer, NUMERIC_NAMES))) {
             whole = false;
             lexer->at++;
-            skip_digits(lexer, NULL);
+            skip_digits(lexer, is_digit(peek(lexer, 0)) ? separators : NULL);
         }
         size_t sign = among("+-", peek(lexer, 1));
 
         if (among("eE", peek(lexer, 0)) && is_digit(peek(lexer, 1 + sign))) {
             whole = false;
             lexer->at += 1 + sign;
-            skip_digits(lexer, NULL);
+            skip_digits(lexer, separators);
         }
     }
     if (has(lexer, NUMERIC_NAMES) && whole && is_word_part(lexer, peek(lexer, 0)))

@@ -63,19 +63,19 @@ static void analyse_tree(struct statement *statement, const struct node *wrapper
 void postgres_analyse(struct statement *statement, struct arena *arena)
 {
     statement->kind = STATEMENT_HOST;
-    char *json = has_known_lead(statement) ? grammar_parse(statement, arena) : NULL;
-
-    if (!json)
+    if (!has_known_lead(statement))
         return;
     /* A prepared statement keeps `arena`, and has no more use for the tree. */
     struct arena scratch = {0};
-    const struct node *first = tree_first(tree_get(tree_read(json, &scratch), "stmts"));
+    char *json;
+    const struct node *tree = grammar_parse(statement, arena, &scratch, &json);
+    const struct node *first = tree_first(tree_get(tree, "stmts"));
 
     if (first && first->next) {
         size_t at = token_at(&statement->tokens, (size_t)tree_number(first->next, "stmt_location"));
 
         statement_refuse_second(statement, statement->tokens.items[at].start);
-    } else {
+    } else if (tree) {
         analyse_tree(statement, tree_get(first, "stmt"), arena);
     }
     arena_free(&scratch);

@@ -4,6 +4,8 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "policy/postgres/newer.h"
+#include "policy/postgres/tree.h"
 
 #include <pg_query.h>
 #include <string.h>
@@ -147,12 +149,18 @@ static bool refuse_stacked(struct statement *statement, size_t offset, struct ar
     return false;
 }
 
-static void refuse_syntax(struct statement *statement, const PgQueryError *error,
+/* The byte of `text` at which the grammar stopped. */
+static size_t error_offset(const PgQueryError *error, const struct sql_text *text)
+{
+    size_t before = error->cursorpos > 0 ? (size_t)error->cursorpos - 1 : 0;
+
+    return text_map_trace(text->map, text_prefix_bytes(text->text, text->length, before));
+}
+
+static void refuse_syntax(struct statement *statement, const PgQueryError *error, size_t offset,
                           struct arena *arena)
 {
     enum { QUOTED_CHARACTERS = 200 };
-    size_t before = error->cursorpos > 0 ? (size_t)error->cursorpos - 1 : 0;
-    size_t offset = text_prefix_bytes(statement->text, statement->length, before);
     size_t quoted = text_prefix_bytes(error->message, strlen(error->message), QUOTED_CHARACTERS);
 
     if (strncmp(error->message, "memory exhausted", strlen("memory exhausted")) == 0) {
@@ -165,26 +173,61 @@ static void refuse_syntax(struct statement *statement, const PgQueryError *error
     }
 }
 
-char *grammar_parse(struct statement *statement, struct arena *arena)
+/* Tries the stand-in for newer syntax in the place of `*text`, which has failed with `*result`. Of
+ * two failures the one that got further is kept. */
+static void parse_stand_in(const struct tokens *tokens, struct sql_text *text,
+                           PgQueryParseResult *result, struct arena *arena)
 {
+    struct editor editor = {*text, arena};
+    struct sql_text stand_in;
+
+    newer_syntax_edit(tokens, PG_VERSION_NUM / 10000, &editor);
+    if (!editor.count || !editor_apply(&editor, &stand_in))
+        return;
+    PgQueryParseResult second = pg_query_parse(stand_in.text);
+
+    if (second.error &&
+        error_offset(second.error, &stand_in) <= error_offset(result->error, text)) {
+        pg_query_free_parse_result(second);
+        return;
+    }
+    pg_query_free_parse_result(*result);
+    *result = second;
+    *text = stand_in;
+}
+
+const struct node *grammar_parse(struct statement *statement, struct arena *arena,
+                                 struct arena *scratch, char **json)
+{
+    struct sql_text text = {statement->text, statement->length};
+
+    *json = NULL;
     if (statement->tokens.count > MAX_CHAIN_TOKENS && !chains_are_short(&statement->tokens)) {
         refuse_as_too_deep(statement);
         return NULL;
     }
-    PgQueryParseResult result = pg_query_parse(statement->text);
-    char *json = result.error ? NULL : result.parse_tree;
+    PgQueryParseResult result = pg_query_parse(text.text);
 
     if (result.error)
-        refuse_syntax(statement, result.error, arena);
-    else if (!json)
+        parse_stand_in(&statement->tokens, &text, &result, scratch);
+    if (result.error) {
+        refuse_syntax(statement, result.error, error_offset(result.error, &text), arena);
+    } else if (!result.parse_tree) {
         memory_exhausted();
-    else
-        result.parse_tree = NULL; /* it comes from malloc, and passes to the caller uncopied */
+    } else {
+        *json = result.parse_tree; /* it comes from malloc, and passes to the caller uncopied */
+        result.parse_tree = NULL;
+    }
     pg_query_free_parse_result(result);
-    return json;
+    const struct node *tree = *json ? tree_read(*json, text.map, scratch) : NULL;
+
+    if (*json && !tree)
+        statement_refuse(statement, REASON_UNCLASSIFIABLE, 0,
+                         "Levee cannot tell what this statement does; send a plainer one");
+    return tree;
 }
 
 unsigned postgres_grammar_version(void)
 {
-    return PG_VERSION_NUM / 10000;
+    return PG_VERSION_NUM / 10000 > NEWEST_POSTGRES ? PG_VERSION_NUM / 10000 : NEWEST_POSTGRES;
 }

@@ -3,8 +3,12 @@
 
 #include "policy/facts.h"
 
-/* The parse tree as JSON, for the caller to free(). NULL once the statement is refused. */
-char *grammar_parse(struct statement *statement, struct arena *arena);
+struct node;
 
-/* The major version of the grammar that Levee was built with. */
+/* The parse tree, or NULL once the statement is refused. It lives in `scratch` and in `*json`,
+ * which the caller frees either way. */
+const struct node *grammar_parse(struct statement *statement, struct arena *arena,
+                                 struct arena *scratch, char **json);
+
+/* The newest major version whose syntax Levee reads. */
 unsigned postgres_grammar_version(void);

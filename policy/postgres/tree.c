@@ -12,6 +12,7 @@ enum { NODES_AT_ONCE = 64 };
 struct reader {
     char *at;
     struct arena *arena;
+    const struct text_map *map;
     struct node *spare;
     size_t spare_count;
     bool failed;
@@ -81,6 +82,18 @@ static struct node *new_node(struct reader *reader)
     return reader->spare++;
 }
 
+static void trace_location(struct reader *reader, struct node *node)
+{
+    if (!node->key || !strstr(node->key, "location") || !node->value)
+        return;
+    char *end;
+    long location = strtol(node->value, &end, 10);
+
+    if (end > node->value && location > 0)
+        node->value =
+            arena_printf(reader->arena, "%zu", text_map_trace(reader->map, (size_t)location));
+}
+
 static void read_value(struct reader *reader, struct node *node)
 {
     const char *start = reader->at;
@@ -111,15 +124,17 @@ static void read_value(struct reader *reader, struct node *node)
             reader->failed |= take(reader) != ':';
         }
         read_value(reader, item);
+        if (reader->map)
+            trace_location(reader, item);
         *link = item;
         link = &item->next;
     }
     reader->failed |= take(reader) != (first == '{' ? '}' : ']');
 }
 
-const struct node *tree_read(char *json, struct arena *arena)
+const struct node *tree_read(char *json, const struct text_map *map, struct arena *arena)
 {
-    struct reader reader = {json, arena};
+    struct reader reader = {json, arena, map};
     struct node *root = new_node(&reader);
 
     read_value(&reader, root);

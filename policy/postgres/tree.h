@@ -2,7 +2,7 @@
  * node. */
 #pragma once
 
-#include "base/arena.h"
+#include "policy/editor.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -16,8 +16,9 @@ struct node {
 };
 
 /* The tree points into `json`, which it overwrites. Of the constants in a list only a leading one
- * is kept, since a constant names nothing. NULL if the text is not such JSON. */
-const struct node *tree_read(char *json, struct arena *arena);
+ * is kept, since a constant names nothing. Locations are traced through `map`. NULL if the text is
+ * not such JSON. */
+const struct node *tree_read(char *json, const struct text_map *map, struct arena *arena);
 
 /* A list's first element, or the node inside a wrapper such as {"RangeVar": {...}}. */
 static inline const struct node *tree_first(const struct node *node)
