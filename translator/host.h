@@ -8,6 +8,7 @@
 #include "policy/host_facts.h"
 #include "policy/policy.h"
 #include "policy/statement.h"
+#include "translator/protection.h"
 #include "translator/result.h"
 #include "translator/schema.h"
 
@@ -16,8 +17,11 @@ struct host_info {
     const char *product;     /* "MariaDB 10.11.6" */
     uint64_t backend_id;     /* for host_end_backend; 0 if the engine stops a query by itself */
     enum isolation default_isolation;
-    bool has_second_wall, has_cost_guard;
-    bool ddl_commits; /* DDL commits the open transaction */
+    /* Why this host goes without a protection, or NULL. Operators are told, so a reason names no
+     * login or address. An adapter gives every reason when it opens the connection. */
+    const char *lacks[PROTECTION_COUNT];
+    bool shares_backend; /* a pooler may run each transaction in another session of the host */
+    bool ddl_commits;    /* DDL commits the open transaction */
 };
 
 struct parameter {

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PASSWORD, Gateway, free_port, wait_for
+from harness import PASSWORD, Gateway, free_port, levee, wait_for
 from harness.supervision import error_of, fetch, in_background, status
 
 
@@ -110,3 +110,19 @@ def test_an_engine_without_a_cost_guard_is_logged_once(serve, hosts):
         gateway.query("plain", "SELECT 1")
     gateway.stop()
     assert gateway.log().count("alias plain has no cost guard") == 1
+
+
+def test_status_and_doctor_name_the_protection_that_a_host_lacks(serve, hosts):
+    database = hosts.create("sqlite")
+    gateway = serve([database.rule("db", dialect="generic")])
+
+    def lacks():
+        gateway.query("db", "SELECT 1")
+        return json.loads(gateway.command("status", "--json").stdout)["aliases"][0]["lacks"]
+
+    reason = wait_for(lacks)["cost_guard"]
+    assert gateway.command("status").stdout.count(f"no cost guard: {reason}") == 1
+    doctor = levee("doctor", "--policy", gateway.policy, env=gateway.env)
+    assert doctor.stdout.count(f"no cost guard ({reason})") == 1
+    gateway.change_policy([database.rule("db")])
+    wait_for(lambda: lacks() == {}, "the lack to be forgotten")

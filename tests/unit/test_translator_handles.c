@@ -33,7 +33,7 @@ static bool has_cost_guard(const char *opcode)
     renamed_opcode = opcode;
     struct host *host = host_open(&(struct policy_rule){.host_dsn = dsn}, NULL, &error);
     assert_non_null(host);
-    bool guarded = host_info(host)->has_cost_guard;
+    bool guarded = !host_info(host)->lacks[PROTECTION_COST_GUARD];
     host_close(host);
     unlink(path);
     return guarded;

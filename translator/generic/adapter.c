@@ -276,12 +276,15 @@ struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *er
     generic->odbc.transaction.steps = &transaction_steps;
     if (offer->engine == DIALECT_MYSQL)
         generic->odbc.link.sqlstate_of = mysql_postgres_sqlstate;
-    host->info.has_second_wall = generic->engine->read_only_sql != NULL;
+    bool has_wall = generic->engine->read_only_sql != NULL;
     /* Unconfined, SQLite reaches files from a plain SELECT. */
     if (offer->engine == DIALECT_SQLITE) {
         generic->sqlite = offer->sqlite;
-        host->info.has_second_wall = offer->sqlite && sqlite_confine(offer->sqlite);
+        has_wall = offer->sqlite && sqlite_confine(offer->sqlite);
     }
+    if (!has_wall)
+        host->info.lacks[PROTECTION_SECOND_WALL] = "this engine is not told to run reads read-only";
+    host->info.lacks[PROTECTION_COST_GUARD] = "this engine gives no plan";
     if (!generic_command(generic, generic->engine->setup_sql, error)) {
         close_host(host);
         return NULL;

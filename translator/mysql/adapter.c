@@ -293,7 +293,7 @@ struct host *mysql_adopt(const struct odbc_offer *offer, struct host_error *erro
     pthread_mutex_init(&mysql->cancel_lock, NULL);
     mysql->odbc.names.lookups = &mysql_lookups;
     mysql->odbc.transaction.steps = &transaction_steps;
-    host->info.has_second_wall = host->info.has_cost_guard = host->info.ddl_commits = true;
+    host->info.ddl_commits = true;
     if (take_over(mysql, offer, error))
         return host;
     close_host(host);

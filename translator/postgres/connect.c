@@ -109,8 +109,6 @@ struct host *postgres_adopt(PGconn *connection, const struct policy_rule *rule,
         .facts = {.dialect = DIALECT_POSTGRES,
                   .major_version = (unsigned)PQserverVersion(connection) / 10000},
         .product = arena_printf(&pg->arena, "PostgreSQL %s", version ? version : ""),
-        .has_second_wall = true,
-        .has_cost_guard = true,
     };
     pg->connection = connection;
     pg->disconnect = disconnect;

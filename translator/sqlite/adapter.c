@@ -144,8 +144,8 @@ struct host *sqlite_adopt(const struct odbc_offer *offer, struct host_error *err
     /* The driver reports the version that it was built with. */
     host->info.product = arena_printf(&sqlite->odbc.arena, "SQLite %s", sqlite3_libversion());
     host->info.facts.default_schema = host->info.facts.search_path = "main";
-    host->info.has_second_wall = true;
-    host->info.has_cost_guard = sqlite_programs_are_known(&sqlite->odbc.scratch);
+    if (!sqlite_programs_are_known(&sqlite->odbc.scratch))
+        host->info.lacks[PROTECTION_COST_GUARD] = "Levee cannot read this SQLite's programs";
     if (take_over(sqlite, error))
         return host;
     odbc_host_close(host);

@@ -42,7 +42,7 @@ bool sqlite_estimate(struct host *host, const struct host_request *request, uint
     size_t count = 0;
 
     (void)max_rows;
-    if (!host->info.has_cost_guard || !odbc_may_scan(request))
+    if (host->info.lacks[PROTECTION_COST_GUARD] || !odbc_may_scan(request))
         return true;
     sqlite_enter(sqlite, request);
     sqlite3_stmt *explained = sqlite_prepare(sqlite, request, "EXPLAIN ", error);

@@ -152,11 +152,12 @@ void link_count(struct link *link, enum metric metric, uint64_t amount)
     atomic_fetch_add_explicit(&link->page->metrics[metric], amount, memory_order_relaxed);
 }
 
-void link_report_no_cost_guard(struct link *link, const char *alias)
+void link_report_lacks(struct link *link, const char *const lacks[PROTECTION_COUNT])
 {
-    struct buf message = begin(LINK_NO_COST_GUARD);
+    struct buf message = begin(LINK_LACKS);
 
-    wire_put_string(&message, alias);
+    for (enum protection i = 0; i < PROTECTION_COUNT; i++)
+        wire_put_string(&message, lacks[i] ? lacks[i] : "");
     tell(link, &message);
 }
 

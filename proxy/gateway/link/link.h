@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "policy/policy.h"
 #include "proxy/common/card.h"
+#include "translator/protection.h"
 
 #include <signal.h>
 
@@ -58,8 +59,8 @@ enum metric {
 };
 void link_count(struct link *link, enum metric metric, uint64_t amount);
 
-/* Logs that `alias` has no cost guard, once for the whole gateway. */
-void link_report_no_cost_guard(struct link *link, const char *alias);
+/* Passes on host_info.lacks, for the alias that this session has claimed. */
+void link_report_lacks(struct link *link, const char *const lacks[PROTECTION_COUNT]);
 
 /* The supervisor times each card out, and puts its `approval` records on disk before it answers. */
 enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,

@@ -22,13 +22,13 @@ struct link_page {
 
 /* Framed as in wire/codec.h. Where an answer is given, it has the type of its request. */
 enum link_message {
-    LINK_POLICY = 'P',        /* answer: u64 generation, then the text as a value, NULL for none */
-    LINK_CLAIM = 'A',         /* alias, u32 limit; answer: u8 granted */
-    LINK_CANCEL = 'K',        /* u32 pid, u32 key; answer: empty */
-    LINK_NO_COST_GUARD = 'G', /* alias */
-    LINK_ASK = 'Q',           /* a card (proxy/common/card.h); answer: u8 outcome, id */
-    LINK_WITHDRAW = 'X',      /* answer: empty */
-    LINK_WAKE = 'W',          /* to the session: look at `approval`; from it: send that again */
+    LINK_POLICY = 'P',   /* answer: u64 generation, then the text as a value, NULL for none */
+    LINK_CLAIM = 'A',    /* alias, u32 limit; answer: u8 granted */
+    LINK_CANCEL = 'K',   /* u32 pid, u32 key; answer: empty */
+    LINK_LACKS = 'G',    /* for each protection, why the host lacks it, or an empty string */
+    LINK_ASK = 'Q',      /* a card (proxy/common/card.h); answer: u8 outcome, id */
+    LINK_WITHDRAW = 'X', /* answer: empty */
+    LINK_WAKE = 'W',     /* to the session: look at `approval`; from it: send that again */
 };
 
 struct link {

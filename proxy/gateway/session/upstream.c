@@ -95,8 +95,7 @@ bool upstream_open(struct upstream *upstream)
             return false;
         }
         link_set_backend(upstream->link, host_info(upstream->host)->backend_id);
-        if (grant->rule->max_scan_rows && !host_info(upstream->host)->has_cost_guard)
-            link_report_no_cost_guard(upstream->link, grant->alias);
+        link_report_lacks(upstream->link, host_info(upstream->host)->lacks);
     }
     upstream->catalog = catalog_new(upstream->host);
     return true;

@@ -6,6 +6,7 @@
 #include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
+#include "proxy/gateway/supervisor/lacks.h"
 #include "proxy/gateway/supervisor/lobby.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/sessions.h"
@@ -79,6 +80,15 @@ static void count_connection(const struct session_summary *session, void *status
         cJSON_AddNumberToObject(counts, key, 1);
 }
 
+static void add_lacks(cJSON *described, const char *alias)
+{
+    cJSON *lacks = cJSON_AddObjectToObject(described, "lacks");
+
+    for (enum protection i = 0; i < PROTECTION_COUNT; i++)
+        if (lacks_reason(alias, i))
+            add_text(lacks, protections[i].key, lacks_reason(alias, i));
+}
+
 static cJSON *describe_alias(const struct policy_rule *rule, const cJSON *counts)
 {
     const cJSON *count = cJSON_GetObjectItem(counts, rule->alias);
@@ -92,6 +102,7 @@ static cJSON *describe_alias(const struct policy_rule *rule, const cJSON *counts
                           rule->access == ACCESS_SUPER && (rule->verbs & VERBS_WRITING));
     cJSON_AddNumberToObject(alias, "connections", count ? count->valuedouble : 0);
     cJSON_AddNumberToObject(alias, "maxConnections", rule->max_connections);
+    add_lacks(alias, rule->alias);
     return alias;
 }
 

@@ -10,6 +10,7 @@
 #include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/child.h"
 #include "proxy/gateway/supervisor/gateway.h"
+#include "proxy/gateway/supervisor/lacks.h"
 #include "proxy/gateway/supervisor/orphans.h"
 #include "proxy/gateway/supervisor/policies.h"
 
@@ -56,7 +57,6 @@ static struct {
     char run_id[9];                   /* starts each session's id */
     uint64_t started;
     struct session_totals ended;
-    struct string_list unguarded_aliases;
     void (*on_room)(void);
 } sessions = {TAILQ_HEAD_INITIALIZER(sessions.running)};
 
@@ -165,25 +165,6 @@ static bool cancel_other(struct supervised *session, struct wire_reader *in)
     return true;
 }
 
-static bool report_no_cost_guard(struct wire_reader *in)
-{
-    struct string_list *reported = &sessions.unguarded_aliases;
-    const char *alias = wire_get_string(in);
-
-    if (!wire_at_end(in) || !policy_valid_alias(alias))
-        return false;
-    for (size_t i = 0; i < reported->count; i++)
-        if (!strcasecmp(reported->items[i], alias))
-            return true;
-    const char *copy = arena_strdup(&gateway.arena, alias);
-    *ARENA_PUSH(&gateway.arena, reported->items, reported->count) = copy;
-    log_line(LOG_LEVEL_WARNING,
-             "alias %s has no cost guard, since its engine gives no usable plan; the timeout and "
-             "the row cap still apply",
-             alias);
-    return true;
-}
-
 /* A session runs host drivers, so what it asks is not trusted. */
 static bool on_request(void *owner, struct wire_message *message)
 {
@@ -197,8 +178,8 @@ static bool on_request(void *owner, struct wire_message *message)
         return claim_alias(session, &message->body);
     case LINK_CANCEL:
         return cancel_other(session, &message->body);
-    case LINK_NO_COST_GUARD:
-        return report_no_cost_guard(&message->body);
+    case LINK_LACKS:
+        return session->holds_slot && lacks_note(session->alias, message->body);
     case LINK_ASK:
         return approvals_ask(&session->asker, message->body);
     case LINK_WITHDRAW:

@@ -3,6 +3,7 @@
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/operator_flags.h"
+#include "translator/protection.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,6 +55,14 @@ static int alias_width(const cJSON *status)
     return (int)width;
 }
 
+static void put_lacks(struct buf *out, const cJSON *lacks)
+{
+    for (enum protection i = 0; i < PROTECTION_COUNT; i++)
+        if (*overview_string(lacks, protections[i].key))
+            buf_printf(out, "  no %s: %s\n", protections[i].name,
+                       overview_string(lacks, protections[i].key));
+}
+
 /* Takes the listed aliases out of `connections`, which leaves those without a rule. */
 static void put_aliases(struct buf *out, cJSON *status)
 {
@@ -73,6 +82,7 @@ static void put_aliases(struct buf *out, cJSON *status)
         if (cJSON_IsTrue(cJSON_GetObjectItem(item, "writesNeedApproval")))
             buf_puts(out, " (writes need approval)");
         buf_putc(out, '\n');
+        put_lacks(out, cJSON_GetObjectItem(item, "lacks"));
         cJSON_DeleteItemFromObject(connections, overview_string(item, "alias"));
     }
     cJSON_ArrayForEach (item, connections)

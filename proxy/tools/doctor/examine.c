@@ -68,14 +68,15 @@ static void report_host(struct survey *survey)
 
     doctor_report(survey, FINDING_OK, NULL, "connects to %s, dialect %s", info->product,
                   dialect_name(info->facts.dialect));
-    if (!info->has_second_wall)
-        doctor_report(survey, FINDING_NOTE, "give the login no right that the rule does not need",
-                      "no second wall: this engine is not told to run reads read-only");
-    if (!info->has_cost_guard || !rule->max_scan_rows)
-        doctor_report(survey, FINDING_NOTE, NULL,
-                      "no cost guard (%s): only the timeout of %g s bounds a heavy query",
-                      info->has_cost_guard ? "maxScanRows is false" : "this engine gives no plan",
-                      (double)rule->query_timeout_ms / 1000);
+    for (enum protection i = 0; i < PROTECTION_COUNT; i++)
+        if (info->lacks[i])
+            doctor_report(survey, FINDING_NOTE, protections[i].advice, "no %s (%s): %s",
+                          protections[i].name, info->lacks[i], protections[i].consequence);
+    if (!info->lacks[PROTECTION_COST_GUARD] && !rule->max_scan_rows)
+        doctor_report(
+            survey, FINDING_NOTE, NULL,
+            "no cost guard (maxScanRows is false): only the timeout of %g s bounds a heavy query",
+            (double)rule->query_timeout_ms / 1000);
     if (info->facts.major_version > postgres_grammar_version())
         doctor_report(survey, FINDING_NOTE, "build Levee against a newer libpg_query",
                       "the host runs PostgreSQL %u, which is newer than Levee's grammar (%u), so "
@@ -224,7 +225,7 @@ static void report_sizes(struct survey *survey)
     doctor_report(survey, permitted ? FINDING_OK : FINDING_NOTE, NULL,
                   "the rule permits %zu of the %zu tables and views that the login can list",
                   permitted, survey->table_count);
-    if (large.count && host_info(survey->host)->has_cost_guard)
+    if (large.count && !host_info(survey->host)->lacks[PROTECTION_COST_GUARD])
         doctor_report(survey, FINDING_NOTE, "filter them by an index, or raise maxScanRows",
                       "larger than maxScanRows (%ju), so a sort, aggregate or join over all their "
                       "rows is refused: %s",
