@@ -30,7 +30,7 @@ static bool starts_clause(const struct tokens *tokens, size_t at)
     /* Elsewhere OFFSET can name a column, and as a keyword it continues another clause. */
     if (tokens->dialect != DIALECT_POSTGRES && token_is(tokens, at, "offset"))
         return false;
-    return tokens->items[at].kind == TOKEN_WORD && token_in(tokens, at, clause_words) &&
+    return outline_is_name(tokens, at) && token_in(tokens, at, clause_words) &&
            !token_in(tokens, at - 1, ". as within") &&
            !(token_is(tokens, at, "from") && token_is(tokens, at - 1, "distinct"));
 }
