@@ -247,11 +247,14 @@ static enum odbc_sql_kind kind_of(const struct odbc_syntax *syntax, const char *
     return SQL_KIND_ORDINARY;
 }
 
-bool odbc_translate(enum odbc_dialect dialect, const char *text, bool escapes, struct odbc_sql *sql,
-                    struct fault *fault)
+bool odbc_translate(enum odbc_dialect dialect, bool standard_strings, const char *text,
+                    bool escapes, struct odbc_sql *sql, struct fault *fault)
 {
-    struct translation translation = {dialect, &odbc_syntaxes[dialect], text, &sql->text};
+    struct odbc_syntax syntax = odbc_syntaxes[dialect];
+    struct translation translation = {dialect, &syntax, text, &sql->text};
 
+    if (standard_strings)
+        syntax.backslash_quotes = "";
     buf_clear(&sql->text);
     sql->marker_count = 0;
     sql->kind = kind_of(translation.syntax, text);

@@ -20,6 +20,7 @@ struct odbc_sql {
     enum odbc_sql_kind kind;
 };
 
-/* Replaces the content of `sql`. Without `escapes`, braces are left as they are. */
-MUST_CHECK bool odbc_translate(enum odbc_dialect dialect, const char *text, bool escapes,
-                               struct odbc_sql *sql, struct fault *fault);
+/* Replaces the content of `sql`. Without `escapes`, braces are left as they are. With
+ * `standard_strings`, a backslash is an ordinary character in any dialect. */
+MUST_CHECK bool odbc_translate(enum odbc_dialect dialect, bool standard_strings, const char *text,
+                               bool escapes, struct odbc_sql *sql, struct fault *fault);

@@ -14,9 +14,11 @@ static SQLRETURN translate(struct handle *handle, const struct connection *conne
 
     if (!input.data)
         return odbc_null_pointer(handle);
+    const char *reported = PQparameterStatus(connection->proxy, "standard_conforming_strings");
+    bool standard_strings = reported && strcmp(reported, "on") == 0;
     SQLRETURN outcome = odbc_read(handle, input, &text);
-    if (outcome == SQL_SUCCESS &&
-        !odbc_translate(connection->dialect, buf_text(&text), escapes, sql, &fault))
+    if (outcome == SQL_SUCCESS && !odbc_translate(connection->dialect, standard_strings,
+                                                  buf_text(&text), escapes, sql, &fault))
         outcome = odbc_error(handle, fault.sqlstate, "%s", fault.message);
     buf_free(&text);
     return outcome;

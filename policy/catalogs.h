@@ -23,8 +23,8 @@ enum catalog_use catalog_type_use(const char *name);
  * probe, SHOW TABLES and the like. It runs before any other analysis, and is cheap when it says no.
  * Its `tables` are catalogs, always with their schema, or the one table that DESCRIBE names.
  */
-struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_t length,
-                                    struct arena *arena);
+struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const char *sql,
+                                    size_t length, struct arena *arena);
 
 /* MySQL's SHOW and DESCRIBE. */
 struct catalog_show {

@@ -337,7 +337,7 @@ static bool has_foreign_syntax(const struct tokens *tokens)
 }
 
 /* Fills in the text and its tokens, without a final semicolon. */
-static bool read_statement(enum dialect dialect, const char *sql, size_t length,
+static bool read_statement(enum dialect dialect, unsigned modes, const char *sql, size_t length,
                            struct arena *arena, struct statement *statement)
 {
     struct tokens *tokens = &statement->tokens;
@@ -351,7 +351,7 @@ static bool read_statement(enum dialect dialect, const char *sql, size_t length,
         .lead = VERB_SELECT,
         .tag = "SELECT",
     };
-    if (!lex(dialect, statement->source, length, arena, tokens, &error))
+    if (!lex_in_modes(dialect, modes, statement->source, length, arena, tokens, &error))
         return false;
     while (token_is(tokens, tokens->count - 1, ";"))
         tokens->count--;
@@ -382,8 +382,8 @@ static bool may_be_show(const char *sql, size_t length)
     return starts_with(sql, end, "show") || starts_with(sql, end, "desc");
 }
 
-struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_t length,
-                                    struct arena *arena)
+struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const char *sql,
+                                    size_t length, struct arena *arena)
 {
     struct statement statement;
     struct catalog_show show;
@@ -391,7 +391,7 @@ struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_
     if (length > MAX_STATEMENT_BYTES)
         return NULL;
     if (dialect == DIALECT_MYSQL && may_be_show(sql, length) &&
-        read_statement(dialect, sql, length, arena, &statement) &&
+        read_statement(dialect, modes, sql, length, arena, &statement) &&
         catalog_parse_show(&statement.tokens, arena, &show)) {
         if (show.of.name)
             ARENA_PUSH(arena, statement.tables, statement.table_count)->name = show.of;
@@ -399,9 +399,9 @@ struct statement *catalog_recognise(enum dialect dialect, const char *sql, size_
         if (!may_be_for_snapshot(dialect, sql, length))
             return NULL;
         /* Tools write PostgreSQL whatever the host is; people write the host's dialect. */
-        if ((!read_statement(DIALECT_POSTGRES, sql, length, arena, &statement) ||
+        if ((!read_statement(DIALECT_POSTGRES, 0, sql, length, arena, &statement) ||
              has_foreign_syntax(&statement.tokens)) &&
-            !read_statement(dialect, sql, length, arena, &statement))
+            !read_statement(dialect, modes, sql, length, arena, &statement))
             return NULL;
         if (!is_snapshot_query(dialect, &statement, arena))
             return NULL;

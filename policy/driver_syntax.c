@@ -61,7 +61,6 @@ struct spelling {
 
 static const struct host_literals {
     struct spelling of[LITERAL_COUNT];
-    const char *doubled; /* inside a string */
     const char *infinity;
     /* Stands between a time and its offset, on a host whose literals take no offset. */
     const char *before_offset;
@@ -76,7 +75,6 @@ static const struct host_literals {
                                [LITERAL_BYTES] = {"X'", "'"},
                                [LITERAL_NUMBER] = {"(", ")"},
                                [LITERAL_INTERVAL] = {"'", " seconds'"}},
-                        .doubled = "'",
                         .infinity = "9e999"},
     [DIALECT_MYSQL] = {.of = {[LITERAL_TEXT] = {"'", "'"},
                               [LITERAL_DATE] = {"DATE '", "'"},
@@ -87,7 +85,6 @@ static const struct host_literals {
                               [LITERAL_BYTES] = {"X'", "'"},
                               [LITERAL_NUMBER] = {"(", ")"},
                               [LITERAL_INTERVAL] = {"INTERVAL ", " SECOND "}},
-                       .doubled = "'\\",
                        .before_offset = "', '",
                        .stores_intervals_as_time = true},
     [DIALECT_TSQL] = {.of = {[LITERAL_TEXT] = {"N'", "'"},
@@ -97,8 +94,7 @@ static const struct host_literals {
                              [LITERAL_TIMESTAMPTZ] = {"CAST('", "' AS datetimeoffset)"},
                              [LITERAL_UUID] = {"CAST('", "' AS uniqueidentifier)"},
                              [LITERAL_BYTES] = {"0x", " "},
-                             [LITERAL_NUMBER] = {"(", ")"}},
-                      .doubled = "'"},
+                             [LITERAL_NUMBER] = {"(", ")"}}},
     [DIALECT_GENERIC] = {.of = {[LITERAL_TEXT] = {"'", "'"},
                                 [LITERAL_DATE] = {"DATE '", "'"},
                                 [LITERAL_TIME] = {"TIME '", "'"},
@@ -107,8 +103,7 @@ static const struct host_literals {
                                 [LITERAL_UUID] = {"'", "'"},
                                 [LITERAL_BYTES] = {"X'", "'"},
                                 [LITERAL_NUMBER] = {"(", ")"},
-                                [LITERAL_INTERVAL] = {"INTERVAL '", "' SECOND "}},
-                         .doubled = "'"},
+                                [LITERAL_INTERVAL] = {"INTERVAL '", "' SECOND "}}},
 };
 
 enum { DATE_BYTES = sizeof "2020-01-02" - 1, MICROSECONDS = 1000000 };
@@ -125,10 +120,12 @@ struct translation {
 
 static const char *text_content(const struct translation *translation, const char *value)
 {
+    const struct tokens *tokens = translation->tokens;
+    const char *doubled = lex_backslash_escapes(tokens->dialect, tokens->modes) ? "'\\" : "'";
     char *content = arena_array(translation->arena, strlen(value) + 1, 2), *out = content;
 
     for (; *value; value++) {
-        if (strchr(translation->host->doubled, *value))
+        if (strchr(doubled, *value))
             *out++ = *value;
         *out++ = *value;
     }

@@ -42,7 +42,8 @@ bool statement_adopt(struct statement *statement, struct editor *editor)
     statement->text = edited.text;
     statement->length = edited.length;
     statement->map = edited.map;
-    if (!lex(tokens->dialect, edited.text, edited.length, editor->arena, tokens, &error))
+    if (!lex_in_modes(tokens->dialect, tokens->modes, edited.text, edited.length, editor->arena,
+                      tokens, &error))
         return statement_refuse(statement, error.reason, error.offset, error.why);
     /* To MySQL, two minus signs become a comment when a blanked one follows them. */
     if (tokens->had_comments)

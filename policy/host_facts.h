@@ -73,4 +73,5 @@ struct host_facts {
      */
     const struct relation_fact *relations;
     const struct function_fact *functions;
+    unsigned modes; /* of enum sql_mode */
 };

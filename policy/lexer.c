@@ -6,6 +6,7 @@
 #include "policy/lexical_rules.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* PostgreSQL's limit. Its lexer also takes quadratic time over a long run of signs. */
 enum { MAX_OPERATOR_BYTES = 63 };
@@ -98,8 +99,18 @@ static void skip_line_comment(struct lexer *lexer)
     }
 }
 
+/* Comments never reach the host. Without any other hint the result is still the same. */
+static bool at_setting_hint(const struct lexer *lexer)
+{
+    static const char hint[] = "SET_VAR";
+
+    return lexer->length - lexer->at >= strlen(hint) &&
+           strncasecmp(lexer->text + lexer->at, hint, strlen(hint)) == 0;
+}
+
 static void skip_block_comment(struct lexer *lexer)
 {
+    bool is_hint = has(lexer, SETTING_HINTS) && looking_at(lexer, "/*+");
     size_t depth = 1;
 
     lexer->at += 2;
@@ -114,6 +125,9 @@ static void skip_block_comment(struct lexer *lexer)
                 fail(lexer, "engines differ on nested comments; remove the inner /*");
             depth++;
             lexer->at += 2;
+        } else if (is_hint && at_setting_hint(lexer)) {
+            fail(lexer, "a SET_VAR hint changes the host's settings; remove it");
+            return;
         } else {
             lexer->at++;
         }
@@ -361,9 +375,13 @@ static enum token_kind read_variable(struct lexer *lexer)
     if (!skip_word(lexer, lexer->rules->variable_parts))
         return TOKEN_END;
     /* MySQL's account names: 'app'@'%'. */
-    if (lexer->at == lexer->start + 1 && has(lexer, BACKSLASH_ESCAPES) &&
-        among("'\"`", peek(lexer, 0)))
-        return skip_quoted(lexer, peek(lexer, 0) != '`') ? TOKEN_VARIABLE : TOKEN_END;
+    if (lexer->at == lexer->start + 1 && has(lexer, QUOTED_VARIABLES) &&
+        among("'\"`", peek(lexer, 0))) {
+        bool escapes =
+            has(lexer, BACKSLASH_ESCAPES) && among(lexer->rules->string_quotes, peek(lexer, 0));
+
+        return skip_quoted(lexer, escapes) ? TOKEN_VARIABLE : TOKEN_END;
+    }
     if (lexer->at == name || lexer->text[lexer->at - 1] == '.')
         return fail(lexer, "an @ has no plain name after it; write @name or @@name");
     return TOKEN_VARIABLE;
@@ -491,15 +509,20 @@ static void add_token(struct lexer *lexer, enum token_kind kind)
 bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
          struct tokens *tokens, struct lex_error *error)
 {
-    struct lexer lexer = {.rules = &lexical_rules_by_dialect[dialect],
-                          .text = text,
-                          .length = length,
-                          .tokens = tokens,
-                          .error = error};
+    return lex_in_modes(dialect, 0, text, length, arena, tokens, error);
+}
+
+bool lex_in_modes(enum dialect dialect, unsigned modes, const char *text, size_t length,
+                  struct arena *arena, struct tokens *tokens, struct lex_error *error)
+{
+    const struct lexical_rules rules = lexical_rules_of(dialect, modes);
+    struct lexer lexer = {
+        .rules = &rules, .text = text, .length = length, .tokens = tokens, .error = error};
     size_t capacity = length / 4 + 8;
 
     *error = (struct lex_error){0};
-    *tokens = (struct tokens){dialect, text, arena_array(arena, capacity, sizeof *tokens->items)};
+    *tokens = (struct tokens){dialect, text, arena_array(arena, capacity, sizeof *tokens->items),
+                              .modes = modes};
     while (skip_gap(&lexer)) {
         enum token_kind kind = read_token(&lexer);
 

@@ -39,6 +39,7 @@ struct tokens {
     struct token *items; /* followed by one TOKEN_END */
     size_t count;
     bool had_comments;
+    unsigned modes; /* of enum sql_mode */
 };
 
 struct lex_error {
@@ -51,6 +52,9 @@ struct lex_error {
  * MAX_NESTING are an error. On failure `tokens` holds those before the error. */
 MUST_CHECK bool lex(enum dialect dialect, const char *text, size_t length, struct arena *arena,
                     struct tokens *tokens, struct lex_error *error);
+/* The same for a text that goes to a host with these bits of enum sql_mode. */
+MUST_CHECK bool lex_in_modes(enum dialect dialect, unsigned modes, const char *text, size_t length,
+                             struct arena *arena, struct tokens *tokens, struct lex_error *error);
 
 /* Whether token `at` is that unquoted word (in any case) or symbol. False past the end. */
 bool token_is(const struct tokens *tokens, size_t at, const char *spelling);
@@ -71,5 +75,7 @@ struct span token_span(const struct tokens *tokens, size_t first, size_t end);
 /* The n of a TOKEN_PARAMETER. */
 unsigned token_parameter(const struct tokens *tokens, size_t at);
 
+/* Whether a backslash in a plain string escapes the character after it. */
+bool lex_backslash_escapes(enum dialect dialect, unsigned modes);
 /* Whether every engine takes the character as part of an unquoted name, and for no other one. */
 bool lex_is_plain_letter(uint32_t code_point);

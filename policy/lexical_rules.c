@@ -1,11 +1,11 @@
-/* Each engine's row. Those of PostgreSQL, MariaDB and SQLite are confirmed on the engine itself. */
+/* Each engine's row. Those of PostgreSQL, MariaDB, MySQL and SQLite are confirmed on the engine. */
 #include "policy/lexical_rules.h"
 
 #include "policy/lexer.h"
 
 #define COMMON_SYMBOLS "(),;.+-*/%<>=!~&|"
 
-const struct lexical_rules lexical_rules_by_dialect[DIALECT_COUNT] = {
+static const struct lexical_rules rules_by_dialect[DIALECT_COUNT] = {
     [DIALECT_POSTGRES] = {.flags = NESTED_COMMENTS | RETURN_ENDS_COMMENT | DOLLAR_STRINGS |
                                    UNICODE_QUOTES | CONTINUED_STRINGS | OPERATOR_RUNS,
                           .word_parts = "$",
@@ -22,7 +22,7 @@ const struct lexical_rules lexical_rules_by_dialect[DIALECT_COUNT] = {
                         .markers = "?:@$#",
                         .unsafe_in_names = "{}"},
     [DIALECT_MYSQL] = {.flags = EXECUTED_COMMENTS | HASH_COMMENTS | DASHES_NEED_SPACE |
-                                BACKSLASH_ESCAPES | NUMERIC_NAMES | NULL_ESCAPE,
+                                BACKSLASH_ESCAPES | NUMERIC_NAMES | NULL_ESCAPE | QUOTED_VARIABLES,
                        .word_starts = "$",
                        .word_parts = "$",
                        .string_quotes = "'\"",
@@ -52,6 +52,26 @@ const struct lexical_rules lexical_rules_by_dialect[DIALECT_COUNT] = {
                          .variable_parts = "$",
                          .unsafe_in_names = "{}'"},
 };
+
+struct lexical_rules lexical_rules_of(enum dialect dialect, unsigned modes)
+{
+    struct lexical_rules rules = rules_by_dialect[dialect];
+
+    if (modes & MODE_ANSI_QUOTES) {
+        rules.string_quotes = "'";
+        rules.name_quotes = "`\"";
+    }
+    if (modes & MODE_NO_BACKSLASH_ESCAPES)
+        rules.flags &= ~(unsigned)BACKSLASH_ESCAPES;
+    if (modes & MODE_SETTING_HINTS)
+        rules.flags |= SETTING_HINTS;
+    return rules;
+}
+
+bool lex_backslash_escapes(enum dialect dialect, unsigned modes)
+{
+    return lexical_rules_of(dialect, modes).flags & BACKSLASH_ESCAPES;
+}
 
 bool lex_is_plain_letter(uint32_t code_point)
 {

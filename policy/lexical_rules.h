@@ -22,6 +22,8 @@ enum lexical_rule {
     DOUBLED_BRACKETS = 1 << 15, /* ]] inside [name] */
     /* The engine is unknown, so what two engines would read differently is refused. */
     PORTABLE_ONLY = 1 << 16,
+    QUOTED_VARIABLES = 1 << 17, /* @'name' */
+    SETTING_HINTS = 1 << 18,    /* a comment that starts with + may hold SET_VAR() */
 };
 
 struct lexical_rules {
@@ -36,4 +38,5 @@ struct lexical_rules {
     const char *unsafe_in_names; /* an ODBC driver would rewrite these inside a quoted name */
 };
 
-extern const struct lexical_rules lexical_rules_by_dialect[DIALECT_COUNT];
+/* `modes` are bits of enum sql_mode. */
+struct lexical_rules lexical_rules_of(enum dialect dialect, unsigned modes);

@@ -47,11 +47,11 @@ static bool *find_integers(const struct statement *statement, struct arena *aren
     return marks;
 }
 
-const struct statement *memo_analyse(struct memo *memo, enum dialect dialect, const char *sql,
-                                     size_t length, struct arena *arena)
+const struct statement *memo_analyse(struct memo *memo, const struct host_facts *host,
+                                     const char *sql, size_t length, struct arena *arena)
 {
-    if (dialect != DIALECT_POSTGRES || length > LONGEST_BYTES)
-        return statement_analyse(dialect, sql, length, arena);
+    if (host->dialect != DIALECT_POSTGRES || length > LONGEST_BYTES)
+        return statement_analyse_for(host, sql, length, arena);
     for (struct memo_entry *entry = memo->entries; entry < memo->entries + MEMO_ENTRIES; entry++) {
         if (is_repeat(entry, sql, length)) {
             take_digits(entry, sql);
@@ -61,7 +61,7 @@ const struct statement *memo_analyse(struct memo *memo, enum dialect dialect, co
     struct memo_entry *entry = &memo->entries[memo->next];
 
     arena_reset(&entry->arena);
-    const struct statement *statement = statement_analyse(dialect, sql, length, &entry->arena);
+    const struct statement *statement = statement_analyse_for(host, sql, length, &entry->arena);
 
     entry->statement = statement;
     entry->may_differ = NULL;

@@ -19,8 +19,8 @@ struct memo {
     size_t next; /* to be replaced */
 };
 
-/* As statement_analyse, but the result lives only until the next call, or as long as `arena`,
+/* As statement_analyse_for, but the result lives only until the next call, or as long as `arena`,
  * whichever ends first. */
-const struct statement *memo_analyse(struct memo *memo, enum dialect dialect, const char *sql,
-                                     size_t length, struct arena *arena);
+const struct statement *memo_analyse(struct memo *memo, const struct host_facts *host,
+                                     const char *sql, size_t length, struct arena *arena);
 void memo_free(struct memo *memo);

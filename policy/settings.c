@@ -1,6 +1,8 @@
 /* The allow list of settings, and the values that each takes. */
 #include "policy/settings.h"
 
+#include "policy/lexer.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,9 +154,9 @@ const char *settings_normalise(enum setting setting, const char *value)
     }
 }
 
-const char *settings_standard_strings(enum dialect dialect)
+const char *settings_standard_strings(const struct host_facts *facts)
 {
-    return dialect == DIALECT_MYSQL ? "off" : "on";
+    return lex_backslash_escapes(facts->dialect, facts->modes) ? "off" : "on";
 }
 
 /* A SET that passes is not applied, so this need not be stricter than the host about quoting. */
@@ -178,7 +180,7 @@ static bool is_present_value(enum setting setting, const char *value,
         return path && same_list(value, path);
     }
     value = usual_spelling(booleans, value);
-    return value && strcmp(value, settings_standard_strings(facts->dialect)) == 0;
+    return value && strcmp(value, settings_standard_strings(facts)) == 0;
 }
 
 static const char *list_settable(struct arena *arena)

@@ -85,4 +85,4 @@ const char *settings_isolation_name(enum isolation isolation);
 /* ISOLATION_UNSTATED for any other text. */
 enum isolation settings_isolation(const char *name);
 /* "off" where a backslash escapes inside a string, so that clients quote values to match. */
-const char *settings_standard_strings(enum dialect dialect);
+const char *settings_standard_strings(const struct host_facts *facts);

@@ -129,6 +129,13 @@ static void analyse_tokens(struct statement *statement, struct arena *arena)
 const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,
                                           struct arena *arena)
 {
+    return statement_analyse_for(&(struct host_facts){dialect}, sql, length, arena);
+}
+
+const struct statement *statement_analyse_for(const struct host_facts *host, const char *sql,
+                                              size_t length, struct arena *arena)
+{
+    enum dialect dialect = host->dialect;
     struct statement *statement = arena_alloc(arena, sizeof *statement);
     struct tokens *tokens = &statement->tokens;
 
@@ -139,12 +146,13 @@ const struct statement *statement_analyse(enum dialect dialect, const char *sql,
             (struct tokens){dialect, statement->text, arena_alloc(arena, sizeof *tokens->items)};
         return statement;
     }
-    bool lexed = lex(dialect, statement->text, length, arena, tokens, &statement->refusal);
+    bool lexed = lex_in_modes(dialect, host->modes, statement->text, length, arena, tokens,
+                              &statement->refusal);
 
     if (statement->refusal.reason == REASON_LIMIT_EXCEEDED)
         return statement;
     /* Catalog queries are in PostgreSQL's dialect on any host, so they need not have lexed. */
-    const struct statement *snapshot = catalog_recognise(dialect, sql, length, arena);
+    const struct statement *snapshot = catalog_recognise(dialect, host->modes, sql, length, arena);
 
     if (snapshot)
         return snapshot;

@@ -14,6 +14,14 @@ enum dialect {
     DIALECT_COUNT,
 };
 
+/* Bits: how one MySQL or MariaDB host reads SQL otherwise than the dialect's default. */
+enum sql_mode {
+    MODE_ANSI_QUOTES = 1 << 0,          /* "x" is a name */
+    MODE_NO_BACKSLASH_ESCAPES = 1 << 1, /* a backslash in a string stands for itself */
+    MODE_PIPES_AS_CONCAT = 1 << 2,      /* || joins strings */
+    MODE_SETTING_HINTS = 1 << 3,        /* a hint in a comment can set a variable */
+};
+
 /* Ends every message that offers the generic dialect, which must not be chosen unawares. */
 #define GENERIC_DIALECT_ADVICE                                                                     \
     "The dialect generic would connect, but it turns function checks and the cost guard off"

@@ -209,7 +209,7 @@ static void unquote(const struct tokens *tokens, size_t at, char *value)
         decode_escape = decode_postgres_escape;
     else if (prefix == 'u')
         decode_escape = decode_unicode_escape;
-    else if (token->kind == TOKEN_STRING && tokens->dialect == DIALECT_MYSQL)
+    else if (token->kind == TOKEN_STRING && lex_backslash_escapes(tokens->dialect, tokens->modes))
         decode_escape = decode_mysql_escape;
     if (prefix == 'u' && token_is(tokens, at + 1, "UESCAPE") && token[2].kind == TOKEN_STRING)
         escape = tokens->text[token[2].start + token[2].length - 2];

@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     char *text = strndup((const char *)data + 1, size - 1);
-    bool translated = odbc_translate(data[0] % ODBC_DIALECTS, text, true, &sql, &fault);
+    bool translated =
+        odbc_translate(data[0] % ODBC_DIALECTS, data[0] & 0x80, text, true, &sql, &fault);
 
     /* Text without a marker or an escape goes as it came. */
     REQUIRE(strpbrk(text, "?{") || (translated && strcmp(buf_text(&sql.text), text) == 0));

@@ -97,12 +97,12 @@ def test_a_dialect_that_contradicts_the_engine_is_refused(databases, serve):
         assert f"dialect is {dialect}, but the host reads SQL as {kind}" in refusal(gateway, kind)
 
 
-def test_only_the_lexical_flags_of_sql_mode_are_pinned(databases, serve):
+def test_the_character_set_is_pinned_and_the_sql_mode_is_kept(databases, serve):
     database = databases["mysql"]
     dsn = database.dsn() + (";CHARSET=gbk;INITSTMT=SET sql_mode = "
                             "'ANSI,NO_BACKSLASH_ESCAPES,ONLY_FULL_GROUP_BY'")
     gateway = serve([{"alias": "modes", "hostDsn": dsn}])
-    assert gateway.query("modes", r"""SELECT "id", 'é\'' || 'x' FROM t""") == [("id", "é'x")]
+    assert gateway.query("modes", r"""SELECT "id", 'é\' || 'x' FROM t""") == [(1, "é\\x")]
     with pytest.raises(psycopg.errors.GroupingError):
         gateway.query("modes", "SELECT id, count(*) FROM t")
 

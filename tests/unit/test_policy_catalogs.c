@@ -12,7 +12,7 @@ struct example {
 
 static const struct statement *recognise(struct example example, struct arena *arena)
 {
-    return catalog_recognise(example.dialect, example.text, strlen(example.text), arena);
+    return catalog_recognise(example.dialect, 0, example.text, strlen(example.text), arena);
 }
 
 TEST(each_engines_catalogs_are_known_and_lookalikes_are_not)

@@ -14,7 +14,7 @@
 #define ANY DIALECT_GENERIC
 
 /* `expected` is each token as its kind's letter and its value, or "refused". */
-static void lexes(enum dialect dialect, const char *sql, const char *expected)
+static void lexes_in(enum dialect dialect, unsigned modes, const char *sql, const char *expected)
 {
     static const char *const marks[] = {
         [TOKEN_WORD] = "",      [TOKEN_QUOTED_NAME] = "q:", [TOKEN_STRING] = "s:",
@@ -24,7 +24,7 @@ static void lexes(enum dialect dialect, const char *sql, const char *expected)
     struct buf seen = {0};
     struct tokens tokens;
     struct lex_error error;
-    bool lexed = lex(dialect, sql, strlen(sql), &arena, &tokens, &error);
+    bool lexed = lex_in_modes(dialect, modes, sql, strlen(sql), &arena, &tokens, &error);
 
     for (size_t at = 0; lexed && at < tokens.count; at++)
         buf_printf(&seen, "%s%s%s", at ? " " : "", marks[tokens.items[at].kind],
@@ -33,6 +33,26 @@ static void lexes(enum dialect dialect, const char *sql, const char *expected)
     assert_int_equal(tokens.items[tokens.count].kind, TOKEN_END);
     buf_free(&seen);
     arena_free(&arena);
+}
+
+static void lexes(enum dialect dialect, const char *sql, const char *expected)
+{
+    lexes_in(dialect, 0, sql, expected);
+}
+
+TEST(quotes_follow_the_hosts_sql_mode)
+{
+    lexes_in(MY, MODE_ANSI_QUOTES, "\"a\\\" 'b\\'' \"c\"\"\" `d`", "q:a\\ s:b' q:c\" q:d");
+    lexes_in(MY, MODE_ANSI_QUOTES, "@\"a\\\" b", "v:@\"a\\\" b");
+    lexes_in(MY, MODE_NO_BACKSLASH_ESCAPES, "'a\\' \"b\\\" N'\\' E'\\''", "s:a\\ s:b\\ s:\\ s:'");
+    lexes_in(MY, MODE_NO_BACKSLASH_ESCAPES, "@'a\\' b", "v:@'a\\' b");
+}
+
+TEST(a_hint_that_sets_a_variable_is_refused_where_it_would_work)
+{
+    lexes_in(MY, MODE_SETTING_HINTS, "a /*+ BKA(t) set_var(sql_mode = '') */", "refused");
+    lexes_in(MY, MODE_SETTING_HINTS, "a /*+ BKA(t) */ /* SET_VAR */ b", "a b");
+    lexes(MY, "a /*+ SET_VAR(sql_mode = '') */", "a");
 }
 
 TEST(block_comments_nest_only_in_postgres_and_tsql)
@@ -194,6 +214,8 @@ int main(void)
         cmocka_unit_test(only_sqlite_lets_a_comment_stay_open),
         cmocka_unit_test(comments_that_mysql_runs_are_refused),
         cmocka_unit_test(line_comments_start_and_end_by_engine),
+        cmocka_unit_test(quotes_follow_the_hosts_sql_mode),
+        cmocka_unit_test(a_hint_that_sets_a_variable_is_refused_where_it_would_work),
         cmocka_unit_test(a_backslash_escapes_in_mysql_and_in_e_strings),
         cmocka_unit_test(dollars_quote_only_in_postgres),
         cmocka_unit_test(postgres_names_are_decoded_folded_and_cut),

@@ -11,7 +11,8 @@ static struct memo memo;
 
 static const struct statement *recall(const char *sql)
 {
-    const struct statement *kept = memo_analyse(&memo, DIALECT_POSTGRES, sql, strlen(sql), &arena);
+    const struct statement *kept =
+        memo_analyse(&memo, &(struct host_facts){DIALECT_POSTGRES}, sql, strlen(sql), &arena);
     const struct statement *fresh = statement_analyse(DIALECT_POSTGRES, sql, strlen(sql), &arena);
 
     assert_string_equal(kept->source, sql);

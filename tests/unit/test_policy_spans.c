@@ -247,9 +247,11 @@ TEST(a_remembered_analysis_has_the_spans_of_the_new_text)
     static const char second[] = "SELECT 47 AS x, 5 FROM a b TABLESAMPLE system (9)";
     struct memo memo = {0};
     const struct statement *kept =
-        memo_analyse(&memo, DIALECT_POSTGRES, first, strlen(first), &arena);
+        memo_analyse(&memo, &(struct host_facts){DIALECT_POSTGRES}, first, strlen(first), &arena);
 
-    assert_ptr_equal(memo_analyse(&memo, DIALECT_POSTGRES, second, strlen(second), &arena), kept);
+    assert_ptr_equal(
+        memo_analyse(&memo, &(struct host_facts){DIALECT_POSTGRES}, second, strlen(second), &arena),
+        kept);
     assert_string_equal(results(kept), "<47>x<5>");
     assert_string_equal(tables(kept), "from<a b TABLESAMPLE system (9)>as<b>");
     memo_free(&memo);

@@ -59,7 +59,7 @@ static const struct statement *statement_to_run(struct job *job)
                strcmp(statement->tables[0].name.schema, "pg_catalog") == 0) {
         sql = snapshot_tool_query(&statement->tokens, job->arena);
     }
-    return sql ? catalog_recognise(DIALECT_MYSQL, sql, strlen(sql), job->arena) : statement;
+    return sql ? catalog_recognise(DIALECT_MYSQL, 0, sql, strlen(sql), job->arena) : statement;
 }
 
 /* Whether the query follows each trigger up its table's partitions, as psql's \d does. */

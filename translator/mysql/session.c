@@ -6,12 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* These change what a statement's text means, or switch on one that does. The others are kept. */
-static const char lexical_modes[] = ",ANSI_QUOTES,NO_BACKSLASH_ESCAPES,ANSI,DB2,MAXDB,MSSQL,ORACLE,"
-                                    "POSTGRESQL,";
+/* The flags of sql_mode under which Levee reads a statement as the server does. A combination such
+ * as ANSI is reported together with its parts. ORACLE is missing because it has a grammar of its
+ * own. MSSQL's [name] is refused by the lexer. */
+static const char plain_flags[] =
+    ",ALLOW_INVALID_DATES,ANSI,DB2,EMPTY_STRING_IS_NULL,ERROR_FOR_DIVISION_BY_ZERO,"
+    "HIGH_NOT_PRECEDENCE,IGNORE_BAD_TABLE_OPTIONS,IGNORE_SPACE,MAXDB,MSSQL,MYSQL323,MYSQL40,"
+    "NO_AUTO_CREATE_USER,NO_AUTO_VALUE_ON_ZERO,NO_DIR_IN_CREATE,NO_ENGINE_SUBSTITUTION,"
+    "NO_FIELD_OPTIONS,NO_KEY_OPTIONS,NO_TABLE_OPTIONS,NO_UNSIGNED_SUBTRACTION,NO_ZERO_DATE,"
+    "NO_ZERO_IN_DATE,ONLY_FULL_GROUP_BY,PAD_CHAR_TO_FULL_LENGTH,POSTGRESQL,REAL_AS_FLOAT,"
+    "SIMULTANEOUS_ASSIGNMENT,STRICT_ALL_TABLES,STRICT_TRANS_TABLES,TIME_ROUND_FRACTIONAL,"
+    "TIME_TRUNCATE_FRACTIONAL,TRADITIONAL,";
+static const struct {
+    const char *flag;
+    enum sql_mode mode;
+} lexical_flags[] = {
+    {"ANSI_QUOTES", MODE_ANSI_QUOTES},
+    {"NO_BACKSLASH_ESCAPES", MODE_NO_BACKSLASH_ESCAPES},
+    {"PIPES_AS_CONCAT", MODE_PIPES_AS_CONCAT},
+};
 
 /* Names are checked against the default database, and a cancel goes by the connection's id. */
-#define IDENTITY "CONCAT(CONNECTION_ID(), '/', HEX(IFNULL(DATABASE(), '')))"
+#define IDENTITY "CONCAT_WS('/', CONNECTION_ID(), HEX(DATABASE()))"
 
 bool mysql_command(struct mysql_host *mysql, const char *sql, struct host_error *error)
 {
@@ -30,17 +46,26 @@ bool mysql_has_status(struct mysql_host *mysql, unsigned flag)
     return status & flag;
 }
 
-/* The sql_mode `current` without the flags that change how SQL is read. */
-static const char *plain_sql_mode(const char *current, struct arena *arena)
+/* Adds the bits for the server's `sql_mode` to `*modes`. */
+static bool read_sql_mode(const char *sql_mode, struct arena *arena, unsigned *modes,
+                          struct host_error *error)
 {
-    const char *kept = "";
-    char *rest = arena_strdup(arena, current);
+    char *rest = arena_strdup(arena, sql_mode);
 
-    for (const char *mode; (mode = strsep(&rest, ","));)
-        if (*mode && !mode[strspn(mode, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")] &&
-            !strstr(lexical_modes, arena_printf(arena, ",%s,", mode)))
-            kept = arena_printf(arena, "%s%s%s", kept, *kept ? "," : "", mode);
-    return kept;
+    for (const char *flag; (flag = strsep(&rest, ","));) {
+        unsigned mode = 0;
+
+        for (size_t i = 0; i < COUNT_OF(lexical_flags); i++)
+            if (strcmp(flag, lexical_flags[i].flag) == 0)
+                mode = lexical_flags[i].mode;
+        if (*flag && !mode && !strstr(plain_flags, arena_printf(arena, ",%s,", flag)))
+            return host_refuse(error, "08006",
+                               "the host's sql_mode has %s, under which Levee cannot read "
+                               "statements; give the login a mode without it",
+                               flag);
+        *modes |= mode;
+    }
+    return true;
 }
 
 bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error)
@@ -62,12 +87,15 @@ bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error)
     if (mysql->warnings == 0)
         return host_refuse(error, "08006", MYSQL_OTHER_LIBRARY);
     mysql->is_mariadb = strstr(facts.cells[2], "MariaDB") != NULL;
+    info->facts.modes = mysql->is_mariadb ? 0 : MODE_SETTING_HINTS;
+    if (!read_sql_mode(facts.cells[0], arena, &info->facts.modes, error))
+        return false;
     /* NULL is no sql_mode, so this fails on a session that is no longer the same. */
-    mysql->pin_sql = arena_printf(
-        arena,
-        "SET NAMES utf8mb4, sql_mode = IF(" IDENTITY " = %s, '%s', NULL), "
-        "completion_type = 'NO_CHAIN'",
-        arena_quote(arena, facts.cells[4], '\''), plain_sql_mode(facts.cells[0], arena));
+    mysql->pin_sql =
+        arena_printf(arena,
+                     "SET NAMES utf8mb4, sql_mode = IF(" IDENTITY " = %s, '%s', NULL), "
+                     "completion_type = 'NO_CHAIN'",
+                     arena_quote(arena, facts.cells[4], '\''), facts.cells[0]);
     info->facts.default_schema = info->facts.search_path = facts.cells[1] ? facts.cells[1] : "";
     info->product = arena_printf(arena, "%s %.*s", mysql->is_mariadb ? "MariaDB" : "MySQL",
                                  (int)strspn(facts.cells[2], "0123456789."), facts.cells[2]);

@@ -328,6 +328,11 @@ static uint32_t arithmetic_type(struct odbc_scope *scope, struct token_range ran
     return type;
 }
 
+static bool pipes_mean_or(const struct tokens *tokens)
+{
+    return tokens->dialect == DIALECT_MYSQL && !(tokens->modes & MODE_PIPES_AS_CONCAT);
+}
+
 uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range)
 {
     bool computes = false, concatenates = false;
@@ -335,7 +340,7 @@ uint32_t odbc_expression_type(struct odbc_scope *scope, struct token_range range
     if (range.start >= range.end || scope->work_left <= 0)
         return OID_UNSPECIFIED;
     for (size_t at = range.start; at < range.end; at = skip(scope, at)) {
-        if (is(scope, at, predicates))
+        if (is(scope, at, predicates) || (is(scope, at, "||") && pipes_mean_or(scope->tokens)))
             return OID_INT8;
         if (is(scope, at, "-> ->> INTERVAL"))
             return OID_UNSPECIFIED;

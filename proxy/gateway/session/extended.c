@@ -99,8 +99,8 @@ static struct prepared *prepare(const struct session *session, const struct wire
     if (prepared && prepared->users == 1 && strcmp(prepared->statement->source, parse->sql) == 0)
         return prepared;
     prepared = prepared_add(session->portals, parse->name);
-    prepared->statement = statement_analyse(upstream_info(session->upstream)->facts.dialect,
-                                            parse->sql, strlen(parse->sql), &prepared->arena);
+    prepared->statement = statement_analyse_for(&upstream_info(session->upstream)->facts,
+                                                parse->sql, strlen(parse->sql), &prepared->arena);
     return prepared;
 }
 

@@ -19,8 +19,8 @@ bool simple_query(const struct session *session, struct wire_reader body)
         return input_malformed(session, "malformed Query message");
 
     const struct call call = {
-        .statement = memo_analyse(session->memo, upstream_info(session->upstream)->facts.dialect,
-                                  sql, body.left - 1, session->arena),
+        .statement = memo_analyse(session->memo, &upstream_info(session->upstream)->facts, sql,
+                                  body.left - 1, session->arena),
     };
     if (!gate_execute(session, &call, &result, &cut))
         return false;

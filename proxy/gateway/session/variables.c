@@ -101,7 +101,7 @@ static const char *derived(struct variables *variables, enum setting setting)
     case SETTING_SEARCH_PATH:
         return facts->search_path ? facts->search_path : facts->default_schema;
     case SETTING_STANDARD_STRINGS:
-        return settings_standard_strings(facts->dialect);
+        return settings_standard_strings(facts);
     case SETTING_DIALECT:
         return dialect_name(facts->dialect);
     case SETTING_MAX_ROWS:

@@ -1,4 +1,4 @@
-"""PostgreSQL, MariaDB and SQLite in temporary folders, on free loopback ports."""
+"""PostgreSQL, MariaDB, MySQL and SQLite in temporary folders, on free loopback ports."""
 import contextlib
 import functools
 import itertools
@@ -145,6 +145,25 @@ class MariaDB(Server):
                                client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS)
 
 
+class MySQL(MariaDB):
+    """Oracle's server, whose logins use caching_sha2_password."""
+
+    def base_options(self):
+        return ["--no-defaults", f"--datadir={self.folder}/data", "--skip-log-bin",
+                "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve",
+                "--innodb-doublewrite=OFF", "--innodb-redo-log-capacity=16M"]
+
+    def initialise(self):
+        run(HOST.bin_folder("mysqld") / "mysqld", *self.base_options(), "--initialize-insecure",
+            cwd=self.folder, check=True, **self.account)
+
+    def command(self):
+        return [HOST.bin_folder("mysqld") / "mysqld", *super().command()[1:], "--mysqlx=OFF"]
+
+
+MYSQL_SERVER = MySQL if HOST.program == "mysqld" else MariaDB
+
+
 def fetch(connection, sql):
     """The rows of `sql`, on a connection that is closed afterwards."""
     with contextlib.closing(connection):
@@ -217,7 +236,7 @@ class Hosts:
 
     @functools.cached_property
     def mariadb(self):
-        return self.cleanup.enter_context(contextlib.closing(MariaDB()))
+        return self.cleanup.enter_context(contextlib.closing(MYSQL_SERVER()))
 
     def create(self, kind, script="", name=None):
         name = name or f"hostdb{next(self.numbers)}"

@@ -34,6 +34,7 @@ HOSTS = {host.name: host for host in (
     Host("postgresql-17", POSTGRES_KINDS, program="postgres"),
     Host("postgresql-18", POSTGRES_KINDS, program="postgres"),
     Host("pgbouncer", POSTGRES_KINDS, pool_mode="transaction"),
+    Host("mysql-8.4", ("mysql",), program="mysqld"),
     Host("generic", ("postgres", "mysql", "sqlite"), dialect="generic"),
 )}
 
