@@ -107,6 +107,8 @@ static const struct catalog_function functions[] = {
     {"pg_partition_root", TREAT_CONFINE, "pg_class", "regclass"},
     {"pg_typeof", TREAT_CONFINE},
     {"pg_partition_ancestors", TREAT_ANCESTORS, "pg_class", "regclass"},
+    {"pg_partition_tree", TREAT_TREE, "pg_class", "regclass"},
+    {"pg_describe_object", TREAT_DESCRIPTION, CLASS_ANY, .argument = 1},
 
     {"current_role current_user session_user user",
      TREAT_CONSTANT, .type = "name", .value = "'levee'", .takes_nothing = true},

@@ -34,6 +34,8 @@ enum catalog_treatment {
     TREAT_GUARD_RESULT,  /* not the argument but the result, of `type`, must be in `class` */
     TREAT_CONFINE,       /* the reg* result may lend its type to no other value */
     TREAT_ANCESTORS,     /* its rows become plain OIDs */
+    TREAT_TREE,          /* it lists the visible partitions, as plain OIDs */
+    TREAT_DESCRIPTION,   /* it describes only kinds of object that belong to no role or server */
     TREAT_CONSTANT,      /* it answers `value`, of `type`, whatever its arguments */
     TREAT_REPLACE,       /* the call `value` runs in its place */
     TREAT_DATABASE_NAME, /* it answers the alias */

@@ -71,6 +71,7 @@ PERMITTED = [
     r"\dt+ shop.*", r"\di+ shop.*", r"\dv shop.*", r"\dm shop.*", r"\ds shop.*", r"\dT+ shop.*",
     r"\dD shop.*", r"\df twice", r"\df+ twice", r"\sf twice", r"\sv shop.brand_names", r"\dx",
     r"\dX shop.*", r"\dP shop.*", r"\dn shop", r"\dd", r"\da", r"\do", r"\db", r"\dF english",
+    r"\dAp+ btree integer_ops", r"\dP+ shop.*", r"\dx+", r"\dy+", r"\dl+", r"\deu",
 ]
 
 
@@ -237,6 +238,8 @@ def test_every_catalog_is_either_refused_or_free_of_hidden_names(gateway, databa
     " USING (indexrelid, relname, indexrelname) WHERE relname = 'brands'",
     "SELECT name, setting FROM pg_show_all_settings() WHERE name = 'max_index_keys' UNION ALL"
     " SELECT s.name, s.setting FROM pg_catalog.pg_show_all_settings() AS s WHERE name = 'TimeZone'",
+    "SELECT relid::oid, level FROM pg_partition_tree('shop.events')",
+    "SELECT oprcode::regprocedure, oprrest::regprocedure FROM pg_operator WHERE oid IN (96, 551)",
     "SELECT word FROM pg_get_keywords() UNION ALL SELECT name FROM pg_available_extensions",
     "SELECT 1, conrelid FROM pg_constraint WHERE conname = 'brands_pkey'"
     " UNION ALL SELECT 2, 'orders'::regclass AS other",
@@ -304,6 +307,9 @@ PROBES_BY_OID = [
     "pg_get_functiondef(g)", "pg_get_function_result(g)", "pg_get_statisticsobjdef(g)",
     "obj_description(g)", "obj_description(g, 'pg_class')", "col_description(g, 2)",
     "pg_get_userbyid(g)", "pg_describe_object(1259, g, 0)", "oidvectortypes(g::text::oidvector)",
+    "pg_describe_object(1247, g, 0)", "pg_describe_object(1255, g, 0)",
+    "pg_describe_object(1260, g, 0)", "pg_describe_object(2606, g, 0)",
+    "(SELECT CASE WHEN g = 0 THEN relid ELSE g END FROM pg_partition_tree('shop.events') LIMIT 1)",
     "pg_get_indexdef(g + 0 * random()::int)", "acldefault('r', g)",
     "makeaclitem(g, g, 'usage', true)",
     "(SELECT max(r::text) FROM (SELECT oid::regclass FROM pg_am UNION SELECT g) u(r))",
@@ -347,6 +353,18 @@ def test_a_denied_table_behaves_as_a_missing_one(agent, direct, sql):
     assert len(set(outcomes(direct))) == 2, "the probe tells nothing directly"
     denied, missing = outcomes(agent)
     assert denied == missing and MARK not in denied
+
+
+def test_a_partition_tree_leaves_out_a_denied_partition(serve, database):
+    gateway = serve([database.rule("r", tables={"deny": ["shop.events_2024"]})])
+    assert gateway.query("r", "SELECT relid::regclass::text"
+                              " FROM pg_partition_tree('shop.events')") == [("shop.events",)]
+
+
+def test_no_role_or_database_is_described(gateway):
+    assert gateway.query("open", "SELECT count(pg_describe_object(kind, g, 0))"
+                                 " FROM generate_series(1, 17000) g,"
+                                 " unnest('{1260,1262}'::oid[]) kind") == [(0,)]
 
 
 def test_a_visible_expression_is_not_printed_with_a_hidden_tables_columns(agent, database):

@@ -402,7 +402,9 @@ void filter_guard_cast(struct filtered_text *sql, struct range type)
     confine(sql, cast.whole, cast.is_array);
     if (is_visible_literal(sql, &cast, kind))
         return;
-    wrap_in_query(sql, cast.whole, kind, kind->class, kind->type, cast.is_array);
+    /* Without a look-up the operand is an OID. As text, a regproc column would be a name. */
+    wrap_in_query(sql, cast.whole, kind->lookup ? kind : NULL, kind->class, kind->type,
+                  cast.is_array);
     rewrite_replace(&sql->rewrite, cast.spelling, "");
     if (cast.whole.last > cast.spelling.last && cast.spelling.first > cast.whole.first)
         rewrite_replace(&sql->rewrite, (struct range){cast.whole.first, cast.whole.first}, "");

@@ -199,6 +199,41 @@ static void confine_ancestors(struct filtered_text *sql, const struct call *call
                  "pg_catalog.unnest(ARRAY(SELECT r::pg_catalog.oid FROM ", " r))");
 }
 
+static void confine_tree(struct filtered_text *sql, const struct call *call)
+{
+    const struct outline *outline = &sql->outline;
+    size_t next = call->whole.last + 1;
+
+    if (!outline_starts_source(outline, call->whole.first) ||
+        token_is(outline->tokens, next, "with"))
+        filter_refuse(sql->job, call->name, "call it as a plain item of FROM");
+    rewrite_wrap(
+        &sql->rewrite, call->whole,
+        arena_printf(outline->arena,
+                     "%s(SELECT relid::pg_catalog.oid, parentrelid::pg_catalog.oid, isleaf, level"
+                     " FROM ",
+                     token_is(outline->tokens, call->whole.first - 1, "lateral") ? "" : "LATERAL "),
+        arena_printf(outline->arena, " WHERE %s OFFSET 0) %s",
+                     filter_condition(sql->job, "pg_class", "relid::pg_catalog.oid"),
+                     outline_is_source_alias(outline, next) ? "" : call->name));
+}
+
+/* The kinds that extensions consist of. Any other could be a role, a database or a user mapping. */
+static void limit_described_kinds(struct filtered_text *sql, const struct call *call)
+{
+    if (call->count != 3) {
+        filter_refuse(sql->job, call->name, "it takes three arguments");
+        return;
+    }
+    rewrite_wrap(&sql->rewrite, call->arguments[0],
+                 "(SELECT k.oid FROM pg_catalog.pg_class k, (SELECT (",
+                 ")::pg_catalog.oid) v(a) WHERE k.oid = a AND k.relnamespace = 11 AND k.relname IN"
+                 " ('pg_am', 'pg_cast', 'pg_class', 'pg_collation', 'pg_event_trigger',"
+                 " 'pg_foreign_data_wrapper', 'pg_language', 'pg_namespace', 'pg_opclass',"
+                 " 'pg_operator', 'pg_opfamily', 'pg_proc', 'pg_transform', 'pg_ts_config',"
+                 " 'pg_ts_dict', 'pg_ts_parser', 'pg_ts_template', 'pg_type'))");
+}
+
 void filter_guard_call(struct filtered_text *sql, struct range name)
 {
     const struct call call = read_call(&sql->outline, name);
@@ -220,12 +255,16 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
                               quoted_database(sql->job)));
         return;
     }
+    if (treatment == TREAT_DESCRIPTION)
+        limit_described_kinds(sql, &call);
     if (!filter_hides(sql->job))
         drop_alias(sql, &call);
     if (!filter_hides(sql->job) || (sql->is_view && !guards_argument))
         return;
     if (treatment == TREAT_ANCESTORS)
         confine_ancestors(sql, &call);
+    else if (treatment == TREAT_TREE)
+        confine_tree(sql, &call);
     else if (treatment == TREAT_CONFINE)
         filter_confine(sql, call.whole);
     if (guards_argument)
