@@ -26,6 +26,9 @@ enum catalog_use catalog_type_use(const char *name);
 struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const char *sql,
                                     size_t length, struct arena *arena);
 
+/* Functions without arguments that the snapshot has as tables. */
+#define CATALOG_TABLE_FUNCTIONS "pg_available_extensions pg_get_keywords pg_show_all_settings"
+
 /* MySQL's SHOW and DESCRIBE. */
 struct catalog_show {
     enum { SHOW_SCHEMAS, SHOW_TABLES, SHOW_COLUMNS, SHOW_INDEXES } what;

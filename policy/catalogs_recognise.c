@@ -219,7 +219,15 @@ static bool note_source(struct walk *walk, size_t at)
         return false;
     if (token_in(tokens, at, "select with values lateral dual"))
         return true;
-    if (token_is(tokens, read_name(tokens, at, walk->arena, &name), "("))
+    size_t next = read_name(tokens, at, walk->arena, &name);
+
+    if (walk->dialect != DIALECT_POSTGRES && token_is(tokens, next, "(") &&
+        token_in(tokens, next - 1, CATALOG_TABLE_FUNCTIONS)) {
+        name.schema = "pg_catalog";
+        ARENA_PUSH(walk->arena, statement->tables, statement->table_count)->name = name;
+        return true;
+    }
+    if (token_is(tokens, next, "("))
         return !catalog_name_in(NAME_LIST("pragma_*", "open*"), name.name);
     if (name.parts == 1 && catalog_name_in(walk->ctes, name.name))
         return true;

@@ -55,7 +55,8 @@ def sqlstate(connection, sql):
 def test_psql_describes_the_permitted_tables_alone(gateway, kind):
     done = gateway.psql(kind, r"\dt", r"\d orders", r"\d+ customers", r"\d+", r"\dv", r"\di",
                         r"\dn", r"\l", r"\d+ customer_names", r"\d+ staff_ids",
-                        r"\d customers_email", r"\dt+ *.*order*", flags=("-A",))
+                        r"\d customers_email", r"\dt+ *.*order*", r"\sv customer_names",
+                        flags=("-A",))
     assert not done.stderr
     assert MARK not in done.stdout and LOGIN not in done.stdout
     for expected in ("|user_accounts|table|levee\n", "|staff_ids|view|levee\n", "placed|date|||\n",
@@ -66,6 +67,22 @@ def test_psql_describes_the_permitted_tables_alone(gateway, kind):
         assert expected in done.stdout
     assert "ungranted" not in done.stdout
     assert "Did not find" in gateway.psql(kind, r"\d zqsecret").stderr
+
+
+def test_statistics_show_permitted_objects_or_nothing(agent):
+    for view in ("pg_stat_user_tables", "pg_catalog.pg_statio_user_tables"):
+        assert column(agent, f"SELECT relname FROM {view} ORDER BY 1") == [
+            "all_orders", "customers", "orders", "user_accounts"]
+    for view in ("pg_stat_user_indexes", "pg_statio_user_indexes"):
+        indexes = column(agent, f"SELECT indexrelname FROM {view}")
+        assert "customers_email" in indexes and MARK not in str(indexes)
+    for view in ("pg_user_mappings", "pg_stat_activity", "pg_locks", "pg_stat_database",
+                 "pg_stat_gssapi WHERE pid = pg_backend_pid()", "pg_event_trigger"):
+        assert agent.execute(f"SELECT * FROM {view}").fetchall() == []
+    assert column(agent, "SELECT setting FROM pg_show_all_settings() s"
+                         " WHERE s.name = 'client_encoding'") == ["UTF8"]
+    assert column(agent, "SELECT string_agg(word, ',') FROM pg_catalog.pg_get_keywords()"
+                         " WHERE word <> ALL ('{a,abs}'::text[]) AND word = 'a'") == [None]
 
 
 def test_levee_catalog_lists_permitted_objects_with_their_types(agent):

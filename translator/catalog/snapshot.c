@@ -416,7 +416,7 @@ static bool fill_table(struct snapshot *snapshot, const struct snapshot_table *t
 bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *table,
                       const struct snapshot_need *need, struct host_error *error)
 {
-    uint64_t bit = UINT64_C(1) << (table - snapshot_tables);
+    uint64_t bit = table->is_refilled ? 0 : UINT64_C(1) << (table - snapshot_tables);
 
     if (!create_table(snapshot, table))
         return fail(snapshot, error);

@@ -23,6 +23,7 @@ struct snapshot_table {
     enum snapshot_source source;
     const char *columns; /* "name type, ...", with types as wire_type_by_name takes them */
     const char *rows;    /* the SELECT that fills it; NULL if such a host has no such objects */
+    bool is_refilled;    /* for each query, since it is not one of snapshot_tables */
 };
 
 struct snapshot {
@@ -72,6 +73,9 @@ extern const char snapshot_raw_tables[];
 const struct snapshot_table *snapshot_find_table(const char *schema, const char *name);
 /* The type of a column of that name in `table`, or OID_UNSPECIFIED. */
 uint32_t snapshot_column_type(const struct snapshot_table *table, const char *name);
+
+/* snapshot_statistics.c */
+extern const struct snapshot_table snapshot_statistics[];
 
 /* snapshot_functions.c */
 MUST_CHECK bool snapshot_add_functions(struct snapshot *snapshot);

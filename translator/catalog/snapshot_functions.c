@@ -124,6 +124,9 @@ static const struct function {
     {"array_length", OID_INT4, "SELECT nullif(json_array_length(levee_elements(?1)), 0)"},
     {"array_upper", OID_INT4, "SELECT nullif(json_array_length(levee_elements(?1)), 0)"},
     {"cardinality", OID_INT4, "SELECT json_array_length(levee_elements(?1))"},
+    {"array_remove", OID_TEXT,
+     "SELECT iif(?1 IS NULL, NULL, coalesce(array_agg(value), '{}'))"
+     " FROM json_each(levee_elements(?1)) WHERE value IS NOT ?2"},
     {"array_to_string", OID_TEXT,
      "SELECT iif(?1 IS NULL, NULL, coalesce(group_concat(value, ?2), ''))"
      " FROM json_each(levee_elements(?1))"},
@@ -195,8 +198,9 @@ uint32_t snapshot_function_type(const char *name)
             return functions[i].type;
     if (catalog_name_in(NAME_LIST("count", "sum", "row_number", "rank", "dense_rank"), name))
         return OID_INT8;
-    if (catalog_name_in(
-            NAME_LIST("generate_subscripts", "length", "char_length", "instr", "strpos"), name))
+    if (catalog_name_in(NAME_LIST("generate_subscripts", "length", "char_length", "instr", "strpos",
+                                  "pg_backend_pid"),
+                        name))
         return OID_INT4;
     if (catalog_name_in(NAME_LIST("exists", "bool_and", "bool_or"), name))
         return OID_BOOL;

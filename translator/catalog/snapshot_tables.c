@@ -253,9 +253,12 @@ _Static_assert(COUNT_OF(snapshot_tables) <= 64, "snapshot.filled has a bit for e
 
 const struct snapshot_table *snapshot_find_table(const char *schema, const char *name)
 {
-    for (const struct snapshot_table *table = snapshot_tables; table->name; table++)
-        if (strcmp(table->schema, schema) == 0 && strcasecmp(table->name, name) == 0)
-            return table;
+    const struct snapshot_table *const lists[] = {snapshot_tables, snapshot_statistics};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const struct snapshot_table *table = lists[i]; table->name; table++)
+            if (strcmp(table->schema, schema) == 0 && strcasecmp(table->name, name) == 0)
+                return table;
     return NULL;
 }
 

@@ -199,6 +199,8 @@ static void translate_call(struct snapshot_query *query, size_t at)
         replace(query, at, "");
         rewrite_wrap(&query->rewrite, (struct range){at, close}, "(WITH levee_rows(value) AS",
                      " SELECT coalesce(array_agg(value), '{}') FROM levee_rows)");
+    } else if (token_in(tokens, at, CATALOG_TABLE_FUNCTIONS) && close == at + 2) {
+        rewrite_replace(&query->rewrite, (struct range){at + 1, close}, "");
     } else if (rows && outline_starts_source(outline, start)) {
         translate_row_function(query, at, rows);
     } else if (token_in(tokens, at, "unnest generate_subscripts _pg_expandarray") &&

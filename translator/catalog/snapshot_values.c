@@ -6,6 +6,7 @@
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Compiling cannot be interrupted, so a pattern is short, with no counts or back references. */
 enum { MAX_PATTERN_BYTES = 1000 };
@@ -244,6 +245,14 @@ static void elements(sqlite3_context *context, int count, sqlite3_value **values
     return_text(context, &json);
 }
 
+/* The number that the client was given for cancelling. */
+static void backend_pid(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    (void)values;
+    sqlite3_result_int(context, getpid());
+}
+
 bool snapshot_add_operators(struct snapshot *snapshot)
 {
     /* SQLite has four infix operators that call a function. MATCH stands for ILIKE, GLOB for ~*. */
@@ -260,6 +269,7 @@ bool snapshot_add_operators(struct snapshot *snapshot)
         {"concat", -1, concat},
         {"current_setting", 1, current_setting},
         {"current_setting", 2, current_setting},
+        {"pg_backend_pid", 0, backend_pid},
         {"levee_array", -1, make_array},
         {"levee_bool", 1, cast_to_bool},
         {"levee_elements", 1, elements},
