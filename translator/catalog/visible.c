@@ -31,13 +31,16 @@ struct hidden_object {
 
 static const char version_query[] = "SELECT pg_catalog.txid_current_snapshot()";
 
-/* Asked first: what exists by now is judged by the later queries, or is gone. */
+/* Asked first: what exists by now is judged by the later queries, or is gone. The catalogs after
+ * pg_depend are those whose objects may depend on nothing. */
 static const char known_query[] =
     "SELECT pg_catalog.min(o), pg_catalog.max(o) FROM ("
     " SELECT o, o::pg_catalog.int8 - pg_catalog.dense_rank() OVER (ORDER BY o) AS run FROM ("
     "  SELECT objid FROM pg_catalog.pg_depend UNION SELECT oid FROM pg_catalog.pg_class"
     "  UNION SELECT oid FROM pg_catalog.pg_type UNION SELECT oid FROM pg_catalog.pg_namespace"
-    "  UNION SELECT oid FROM pg_catalog.pg_extension) k(o)"
+    "  UNION SELECT oid FROM pg_catalog.pg_extension UNION SELECT oid FROM pg_catalog.pg_cast"
+    "  UNION SELECT oid FROM pg_catalog.pg_publication"
+    "  UNION SELECT oid FROM pg_catalog.pg_foreign_data_wrapper) k(o)"
     " WHERE o BETWEEN 16384 AND 4294967294) r GROUP BY run ORDER BY 1";
 
 /* A schema's name is needed for as long as a column can have one of its types. */
