@@ -118,6 +118,7 @@ static const struct catalog_function functions[] = {
      TREAT_CONSTANT, .type = "bool", .value = "true", .kept_in_views = true},
     {"acldefault", TREAT_CONSTANT, .type = "text[]", .value = "NULL", .kept_in_views = true},
     {"pg_tablespace_location", TREAT_CONSTANT, .type = "text", .value = "''"},
+    {"pg_is_wal_replay_paused", TREAT_CONSTANT, .type = "bool", .value = "false"},
     {"pg_tablespace_size", TREAT_CONSTANT, .type = "int8", .value = "NULL"},
     {"shobj_description", TREAT_CONSTANT, .type = "text", .value = "NULL"},
     {"aclexplode", TREAT_REPLACE, .value = "pg_catalog.aclexplode(NULL)", .kept_in_views = true},
@@ -127,7 +128,8 @@ static const struct catalog_function functions[] = {
     {"pg_show_all_settings", TREAT_RELATION, .value = "pg_settings", .takes_nothing = true},
     {"oidvectortypes", TREAT_TYPE_LIST},
     {"_pg_truetypid _pg_truetypmod", TREAT_TRUE_TYPE},
-    {"pg_available_extension_versions pg_available_extensions", TREAT_AS_IT_IS},
+    {"pg_available_extension_versions pg_available_extensions pg_extension_update_paths",
+     TREAT_AS_IT_IS},
 };
 
 static const struct catalog_kind kinds[] = {

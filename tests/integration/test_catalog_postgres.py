@@ -286,6 +286,28 @@ def test_what_is_given_to_levee_goes_to_the_host_login(serve, hosts):
                           " FROM pg_namespace WHERE nspname = 's'") == [(LOGIN, None)]
 
 
+@pytest.mark.parametrize("sql, rows", [
+    ("SELECT has_table_privilege('pgagent.pga_job', 'SELECT') WHERE EXISTS (SELECT"
+     " has_schema_privilege('pgagent', 'USAGE') WHERE EXISTS (SELECT FROM pg_class"
+     " WHERE relname = 'pga_job'))", []),
+    ("SELECT CASE WHEN true THEN has_table_privilege('orders', 'SELECT') END", [(True,)]),
+    ("SELECT CASE WHEN usesuper AND pg_is_in_recovery() THEN pg_is_wal_replay_paused() END,"
+     " (SELECT count(*) FROM pg_replication_slots) FROM pg_user WHERE usename = current_user",
+     [(None, 0)]),
+    ("SELECT rolname, 'pg_signal_backend' = ANY (ARRAY(WITH RECURSIVE held AS (SELECT oid, rolname"
+     " FROM pg_roles WHERE oid = me.oid UNION ALL SELECT roleid, r.rolname FROM held JOIN"
+     " pg_auth_members ON member = held.oid JOIN pg_roles r ON r.oid = roleid) SELECT rolname FROM"
+     " held)) FROM pg_roles me WHERE rolname = current_user", [("levee", False)]),
+    ("SELECT transactionid::varchar::bigint FROM pg_locks ORDER BY age(transactionid)", []),
+    ("SELECT u.oid, u.xmin, pg_get_userbyid(umuser), umoptions FROM pg_user_mapping u", []),
+    ("SELECT e.xmin = e.xmin, ARRAY(SELECT target FROM pg_extension_update_paths(extname)), version"
+     " FROM pg_extension e JOIN pg_available_extension_versions() ON name = extname",
+     [(True, [], "1.0")]),
+])
+def test_what_graphical_tools_ask_on_connecting_is_answered(agent, sql, rows):
+    assert agent.execute(sql).fetchall() == rows
+
+
 PROBES_BY_OID = [
     "g::regclass", "g::regtype", "g::regnamespace", "g::regprocedure", "g::regrole",
     "CAST(g AS pg_catalog.\"regclass\")", "ARRAY[g]::regclass[]",
@@ -338,6 +360,7 @@ def test_no_oid_leads_to_a_hidden_name_or_definition(agent, direct, database, pr
     "SELECT (current_database() || '.public.X')::regclass",
     "SELECT 1 FROM pg_stat_user_tables WHERE relname = 'X' AND relname::text::int = 0",
     "SELECT pg_stat_get_live_tuples(to_regclass('X'))",
+    "SELECT CASE WHEN true THEN has_table_privilege('X', 'select') END",
     "SELECT most_common_vals FROM pg_stats WHERE tablename = 'X'",
     "SELECT 1 FROM pg_class WHERE 1 / (CASE relname WHEN 'X' THEN 0 ELSE 1 END) = 0",
     "SELECT 1 FROM pg_class WHERE relname = 'X' AND relname::text::int = 0",

@@ -43,7 +43,7 @@ struct filtered_text {
     struct filtering *job;
     const struct statement *statement;
     bool is_view;
-    bool uses_system_columns, has_set_operation;
+    bool uses_system_columns, has_set_operation, is_conditional;
     bool dumps_source; /* it is pg_dump's query for a routine or a view */
     struct outline outline;
     struct rewrite rewrite;
@@ -97,6 +97,8 @@ void filter_guard_cast(struct filtered_text *sql, struct range type);
  * it may be an object's name too, and one that is hidden raises the error of a missing one. */
 void filter_guard_object(struct filtered_text *sql, struct range value, const char *type,
                          const char *class);
+/* The same for a name, which is looked up only if the host comes to evaluate it. */
+void filter_guard_name_lazily(struct filtered_text *sql, struct range value, const char *type);
 /* Keeps the reg* value of `expression` from lending its type to another value. */
 void filter_confine(struct filtered_text *sql, struct range expression);
 /* Replaces `expression` with a value of `type`, under the column name that it had. */

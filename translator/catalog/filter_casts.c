@@ -270,6 +270,16 @@ static void wrap_in_query(struct filtered_text *sql, struct range whole,
                      kind ? "text" : "oid", is_array ? "[]" : "", many && !is_array ? ")" : ""));
 }
 
+void filter_guard_name_lazily(struct filtered_text *sql, struct range value, const char *type)
+{
+    const struct catalog_kind *kind = catalog_find_kind(type);
+
+    if (kind->lookup)
+        wrap_in_query(sql, value, kind, kind->class, "oid", false);
+    else
+        filter_guard_object(sql, value, type, kind->class);
+}
+
 void filter_guard_object(struct filtered_text *sql, struct range value, const char *type,
                          const char *class)
 {

@@ -124,6 +124,11 @@ static void guard_argument(struct filtered_text *sql, const struct call *call)
         filter_refuse(sql->job, call->name, "it takes more arguments");
         return;
     }
+    /* Tools ask for their rights to an object under the condition that it exists. */
+    if (guard->count_without_role && !sql->is_view && sql->is_conditional) {
+        filter_guard_name_lazily(sql, call->arguments[index], guard->type);
+        return;
+    }
     if (guard->treatment == TREAT_GUARD_AS_NAME)
         rewrite_wrap(&sql->rewrite, call->arguments[index], "(",
                      ")::pg_catalog.regclass::pg_catalog.text");
