@@ -51,6 +51,7 @@ struct policy_rule {
     uint64_t max_scan_rows; /* 0 when the cost guard is off */
     bool error_on_row_limit;
     bool verbatim_errors;
+    bool pools_by_session; /* a pooler before the host keeps each connection on one backend */
     unsigned max_connections;
     int64_t query_timeout_ms, approval_timeout_ms, idle_transaction_ms;
 };

@@ -173,6 +173,13 @@ static void key_host_errors(struct reading *reading, const cJSON *item)
     reading->rule->verbatim_errors = reading_choice(reading, item, item->string, words);
 }
 
+static void key_pool_mode(struct reading *reading, const cJSON *item)
+{
+    static const char *const words[] = {"transaction", "session", NULL};
+
+    reading->rule->pools_by_session = reading_choice(reading, item, item->string, words);
+}
+
 static void key_password(struct reading *reading, const cJSON *item)
 {
     static const char *const keys[] = {"file", "env", "keychain", "command", NULL};
@@ -237,6 +244,7 @@ static const struct {
     {"approvalTimeoutSeconds", key_approval_timeout},
     {"idleTransactionSeconds", key_idle_transaction},
     {"hostErrors", key_host_errors},
+    {"poolMode", key_pool_mode},
     {"password", key_password},
     {"dialect", key_dialect},
 };

@@ -120,8 +120,8 @@ static struct catalog_viewer make_viewer(struct grantor *grantor)
 /* Everything that tells which database a rule leads to. */
 static const char *host_address(const struct policy_rule *rule, struct arena *arena)
 {
-    return arena_printf(arena, "%s %s", rule->has_dialect ? dialect_name(rule->dialect) : "",
-                        rule->host_dsn);
+    return arena_printf(arena, "%s %d %s", rule->has_dialect ? dialect_name(rule->dialect) : "",
+                        rule->pools_by_session, rule->host_dsn);
 }
 
 static bool bind_rule(struct grantor *grantor)

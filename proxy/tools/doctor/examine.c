@@ -78,7 +78,7 @@ static void report_host(struct survey *survey)
             "no cost guard (maxScanRows is false): only the timeout of %g s bounds a heavy query",
             (double)rule->query_timeout_ms / 1000);
     if (info->facts.major_version > postgres_grammar_version())
-        doctor_report(survey, FINDING_NOTE, "build Levee against a newer libpg_query",
+        doctor_report(survey, FINDING_NOTE, "upgrade Levee",
                       "the host runs PostgreSQL %u, which is newer than Levee's grammar (%u), so "
                       "newer syntax is refused",
                       info->facts.major_version, postgres_grammar_version());
