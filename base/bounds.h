@@ -4,6 +4,8 @@
 enum {
     /* Far above what people and ORMs write, and still decided in well under a second. */
     MAX_STATEMENT_BYTES = 1 << 20,
+    /* The facts of a batch's statements are all held at once. */
+    MAX_BATCH_STATEMENTS = 10000,
     /* Keeps recursive parsers, ours and the engines', well inside their stacks. */
     MAX_NESTING = 200,
     /* The parameter values of one execution, and of one approval card. */

@@ -18,6 +18,19 @@ bool statement_refuse_second(struct statement *statement, size_t offset)
                             "a second statement starts here; send one statement at a time");
 }
 
+bool statement_refuse_any_second(struct statement *statement, size_t first)
+{
+    const struct tokens *tokens = &statement->tokens;
+
+    for (size_t at = first; at + 1 < tokens->count; at++) {
+        if (token_is(tokens, at, ";") && !token_is(tokens, at + 1, ";")) {
+            statement_refuse_second(statement, tokens->items[at + 1].start);
+            return true;
+        }
+    }
+    return false;
+}
+
 uint32_t statement_source_position(const struct statement *statement, size_t offset)
 {
     offset = text_map_trace(statement->map, offset);

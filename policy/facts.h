@@ -138,7 +138,7 @@ struct statement {
                          */
 
     struct session_command *commands;
-    size_t command_count;
+    size_t command_count; /* 0 for the empty statement, else 1 */
 };
 
 /* An editor of `text`, to which the spans of the facts refer. */
@@ -155,3 +155,5 @@ bool statement_refuse(struct statement *statement, enum reason reason, size_t of
                       const char *why);
 /* The same, as multiple_statements, for one that starts at `offset`. */
 bool statement_refuse_second(struct statement *statement, size_t offset);
+/* Whether it did so, because a token follows a semicolon from token `first` on. */
+bool statement_refuse_any_second(struct statement *statement, size_t first);

@@ -45,6 +45,7 @@ struct policy_rule {
     unsigned denied_verbs;
     bool read_only;
     bool explain;
+    bool multiple_statements;
     struct string_list tables_allow, tables_deny, functions_allow;
 
     uint64_t max_rows, max_result_bytes;

@@ -32,7 +32,6 @@ enum command_kind {
     COMMAND_UNLOCK_ALL, /* SELECT pg_advisory_unlock_all() */
 };
 
-/* The empty statement is a batch of none. */
 struct session_command {
     enum command_kind kind;
     const char *tag; /* as PostgreSQL answers: "START TRANSACTION", "DEALLOCATE ALL" */

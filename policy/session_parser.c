@@ -348,14 +348,9 @@ static void refuse(struct statement *statement, struct parser *parser, const str
 {
     const struct tokens *tokens = parser->tokens;
     size_t offset = tokens->items[parser->at].start;
-    bool stacked = !form || verb_from_name(token_value(tokens, parser->at, parser->arena));
 
-    for (size_t at = 0; at + 1 < tokens->count; at++)
-        stacked |= token_is(tokens, at, ";");
-    if (stacked)
-        statement_refuse(statement, REASON_MULTIPLE_STATEMENTS, offset,
-                         "only transaction control and settings can share a request; "
-                         "send each other statement by itself");
+    if (verb_from_name(token_value(tokens, parser->at, parser->arena)))
+        statement_refuse_second(statement, offset);
     else
         statement_refuse(
             statement, REASON_UNCLASSIFIABLE, offset,
@@ -366,23 +361,21 @@ bool session_parse(struct statement *statement, struct arena *arena)
 {
     struct parser parser = {.tokens = &statement->tokens, .arena = arena};
 
-    while (next_kind(&parser) != TOKEN_END) {
-        if (accept(&parser, ";"))
-            continue;
-        const struct form *form = find_form(&parser);
+    while (accept(&parser, ";"))
+        continue;
+    const struct form *form = find_form(&parser);
 
-        if (!form && !statement->command_count)
-            return false;
-        if (form) {
-            parser.command = ARENA_PUSH(arena, statement->commands, statement->command_count);
-            *parser.command = (struct session_command){.kind = form->kind, .tag = form->tag};
-            parser.at++;
-        }
-        if (!form || !form->parse(&parser) || !at_end(&parser)) {
-            refuse(statement, &parser, form);
-            return true;
-        }
-    }
+    if (!form && !at_end(&parser))
+        return false;
+    if (statement_refuse_any_second(statement, parser.at))
+        return true;
     statement->kind = STATEMENT_SESSION;
+    if (!form)
+        return true;
+    parser.command = ARENA_PUSH(arena, statement->commands, statement->command_count);
+    *parser.command = (struct session_command){.kind = form->kind, .tag = form->tag};
+    parser.at++;
+    if (!form->parse(&parser) || !at_end(&parser))
+        refuse(statement, &parser, form);
     return true;
 }

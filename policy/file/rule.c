@@ -108,6 +108,11 @@ static void key_explain(struct reading *reading, const cJSON *item)
     reading->rule->explain = reading_flag(reading, item);
 }
 
+static void key_multiple_statements(struct reading *reading, const cJSON *item)
+{
+    reading->rule->multiple_statements = reading_flag(reading, item);
+}
+
 static void key_max_rows(struct reading *reading, const cJSON *item)
 {
     struct policy_rule *rule = reading->rule;
@@ -235,6 +240,7 @@ static const struct {
     {"tables", key_tables},
     {"functions", key_functions},
     {"explain", key_explain},
+    {"multipleStatements", key_multiple_statements},
     {"maxRowsPerQuery", key_max_rows},
     {"onRowLimit", key_on_row_limit},
     {"queryTimeoutSeconds", key_query_timeout},

@@ -106,7 +106,8 @@ def test_a_password_in_the_data_source_moves_to_the_keychain(databases, keychain
         check=True)
 
     assert rules_of(policy) == [
-        {"alias": alias, "hostDsn": dsn, "access": "queries", "password": {"keychain": alias}}
+        {"alias": alias, "hostDsn": dsn, "access": "queries", "multipleStatements": True,
+         "password": {"keychain": alias}}
         for alias, dsn in [("userinfo", bare["libpq"]),
                            ("query", bare["libpq"] + "?sslmode=disable"),
                            ("braced", bare["mysql"]), ("piped", bare["postgres"])]]
@@ -171,9 +172,9 @@ def test_options_become_keys_and_paths_become_absolute(hosts, policy):
         check=True)
     assert rules_of(policy) == [
         {"alias": "shop", "hostDsn": database.dsn(), "access": "super", "permissions": ["data"],
-         "tables": {"deny": ["a", "b.*"]}, "maxRowsPerQuery": 7},
+         "tables": {"deny": ["a", "b.*"]}, "maxRowsPerQuery": 7, "multipleStatements": True},
         {"alias": "other", "hostDsn": "Other", "access": "queries", "readOnly": True,
-         "password": {"file": "/pw"}}]
+         "multipleStatements": True, "password": {"file": "/pw"}}]
 
 
 @pytest.mark.parametrize("before, after", [
@@ -192,7 +193,8 @@ def test_the_rest_of_the_file_its_mode_and_its_link_are_kept(tmp_path, before, a
 
     text = target.read_bytes().decode()
     assert text.startswith(before) and text.endswith(after)
-    assert rules_of(target)[-1] == {"alias": "new", "hostDsn": "New", "access": "queries"}
+    assert rules_of(target)[-1] == {"alias": "new", "hostDsn": "New", "access": "queries",
+                                    "multipleStatements": True}
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o640
     assert sorted(tmp_path.iterdir()) == [link, target]
 

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "base/buf.h"
+#include "policy/batch.h"
 #include "policy/statement.h"
 
 #include <string.h>
@@ -147,8 +148,12 @@ TEST(a_pools_reset_is_one_batch)
             analyse(dialect, "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\n"
                              "UNLISTEN *;\nRESET ALL; DEALLOCATE ALL");
 
-        assert_int_equal(reset->kind, STATEMENT_SESSION);
-        assert_int_equal(reset->command_count, 5);
+        struct batch batch;
+
+        assert_true(batch_split(reset, &arena, &batch));
+        assert_int_equal(batch.count, 5);
+        for (size_t i = 0; i < batch.count; i++)
+            assert_int_equal(batch.items[i].statement->kind, STATEMENT_SESSION);
         assert_int_equal(analyse(dialect, " ; -- nothing")->kind, STATEMENT_SESSION);
         assert_int_equal(analyse(dialect, "SELECT pg_advisory_unlock_all(), 1")->kind,
                          STATEMENT_HOST);

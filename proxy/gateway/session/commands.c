@@ -66,7 +66,7 @@ static bool set(const struct session *session, const struct session_command *com
     /* The decision lets any other through only at its present value. */
     if (setting >= SETTINGS_KEPT)
         return true;
-    if (command->local && transaction_state(session->transaction) != TRANSACTION_OPEN) {
+    if (command->local && !transaction_is_block(session->transaction)) {
         variables_warn(session->variables, "25P01",
                        "SET LOCAL can only be used in transaction blocks");
         return true;

@@ -8,7 +8,6 @@
 #include "proxy/gateway/session/commands.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
-#include "proxy/gateway/session/reply.h"
 #include "proxy/gateway/session/transaction.h"
 #include "translator/errors.h"
 
@@ -139,15 +138,11 @@ static bool may_be_asked(const struct session *session, const struct statement *
     return true;
 }
 
-static bool decide(struct passage *passage)
+static bool judge(struct passage *passage)
 {
     const struct session *session = passage->session;
     const struct verdict *verdict = &passage->verdict;
 
-    if (!may_be_asked(session, passage->statement))
-        return refuse(passage);
-    if (!learn_facts(passage))
-        return refuse_unresolved(passage);
     passage->verdict = policy_decide(session->grant->policy, session->grant->rule,
                                      passage->statement, &passage->facts, session->arena);
     if (verdict->decision != DECISION_DENY)
@@ -157,6 +152,15 @@ static bool decide(struct passage *passage)
                    verdict->message);
     session->outcome->error.fault.position = verdict->position;
     return refuse(passage);
+}
+
+static bool decide(struct passage *passage)
+{
+    if (!may_be_asked(passage->session, passage->statement))
+        return refuse(passage);
+    if (!learn_facts(passage))
+        return refuse_unresolved(passage);
+    return judge(passage);
 }
 
 static bool audit(struct passage *passage)
@@ -276,23 +280,13 @@ static bool run_on_host(struct passage *passage, struct result *result)
     return ok;
 }
 
-/* All but the last command of a batch are answered here; only a simple query has more than one. */
-static bool run_commands(struct passage *passage, struct result *result)
+/* The empty statement has none. */
+static bool run_command(struct passage *passage, struct result *result)
 {
     const struct statement *statement = passage->statement;
-    const struct result fresh = *result;
 
-    for (size_t i = 0; i < statement->command_count; i++) {
-        if (i > 0) {
-            reply_rows(result);
-            reply_complete(passage->session->client, result->tag, NULL);
-            ((struct row_stream *)result->context)->needs_description = true;
-            *result = fresh;
-        }
-        if (!commands_run(passage->session, &statement->commands[i], result))
-            return false;
-    }
-    return true;
+    return statement->command_count ? commands_run(passage->session, statement->commands, result)
+                                    : true;
 }
 
 static bool run(struct passage *passage, struct result *result)
@@ -308,7 +302,7 @@ static bool run(struct passage *passage, struct result *result)
     if (rule->error_on_row_limit)
         result->drain = NULL;
     upstream_begin(session->upstream, is_command ? rule->query_timeout_ms : timeout_ms(session));
-    bool ok = (is_command ? run_commands : run_on_host)(passage, result);
+    bool ok = (is_command ? run_command : run_on_host)(passage, result);
     return upstream_end(session->upstream, ok, !is_command && !writes(passage));
 }
 
@@ -389,14 +383,24 @@ bool gate_admit(const struct session *session, const struct statement *statement
     const struct call call = {.statement = statement};
     struct passage passage = enter(session, &call);
 
-    if (!decide(&passage))
-        return false;
-    if (statement->command_count <= 1)
-        return true;
-    outcome_refuse(
-        session->outcome, reason_code(REASON_MULTIPLE_STATEMENTS), "42501",
-        "multiple_statements: a prepared statement holds one statement; send each by itself");
-    return refuse(&passage);
+    return decide(&passage);
+}
+
+bool gate_foresee(const struct session *session, const struct statement *statement,
+                  struct foresight *foresight, struct arena *arena)
+{
+    const struct call call = {.statement = statement};
+    struct passage passage = enter(session, &call);
+    /* An earlier statement may end a failed transaction. Until then the host answers nothing. */
+    bool asks_host = transaction_state(session->transaction) != TRANSACTION_FAILED;
+
+    passage.facts = upstream_info(session->upstream)->facts;
+    if ((asks_host || !session->grant->policy) && !may_be_asked(session, statement))
+        return refuse(&passage);
+    if (asks_host && !learn_facts(&passage))
+        return refuse_unresolved(&passage);
+    foresight_amend(foresight, session->grant->rule, statement, &passage.facts, arena);
+    return judge(&passage);
 }
 
 static bool describe_on_host(struct passage *passage, struct description *description)

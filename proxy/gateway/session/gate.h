@@ -1,11 +1,15 @@
 /* The one gate. No client's statement reaches a host, or the catalog, by any other way. */
 #pragma once
 
+#include "policy/batch.h"
 #include "proxy/gateway/session/call.h"
 #include "proxy/gateway/session/parts.h"
 
 /* Decides alone, as a Parse needs. Only a refusal is recorded. */
 MUST_CHECK bool gate_admit(const struct session *session, const struct statement *statement);
+/* The same for a statement of a batch, before the first has run. `arena` is that of `foresight`. */
+MUST_CHECK bool gate_foresee(const struct session *session, const struct statement *statement,
+                             struct foresight *foresight, struct arena *arena);
 MUST_CHECK bool gate_describe(const struct session *session, const struct call *call,
                               struct description *description);
 

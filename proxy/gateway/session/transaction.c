@@ -31,7 +31,7 @@ struct transaction {
     enum transaction_state state;
     enum isolation isolation; /* as the client stated it */
     bool read_only;
-    bool on_host;
+    bool on_host, holds_batch;
     bool has_queried, has_written, changed_schema;
     unsigned committed_ddl; /* statements that the engine committed by itself */
 
@@ -58,6 +58,11 @@ struct transaction *transaction_new(const struct grant *grant, struct upstream *
 enum transaction_state transaction_state(const struct transaction *transaction)
 {
     return transaction->state;
+}
+
+bool transaction_is_block(const struct transaction *transaction)
+{
+    return transaction->state == TRANSACTION_OPEN || transaction->holds_batch;
 }
 
 bool transaction_has_written(const struct transaction *transaction)
@@ -303,7 +308,7 @@ bool transaction_command(struct transaction *transaction, const struct session_c
     case COMMAND_ROLLBACK_TO:
         return leave_savepoint(transaction, command->name, TRANSACTION_ROLLBACK_TO);
     default:
-        if (in_block(transaction))
+        if (transaction_is_block(transaction))
             return set_modes(transaction, command);
         variables_warn(transaction->variables, "25P01",
                        "SET TRANSACTION can only be used in transaction blocks");
@@ -443,6 +448,13 @@ bool transaction_fail(struct transaction *transaction)
     if (transaction->state != TRANSACTION_IMPLICIT)
         return true;
     return finish_unasked(transaction, TRANSACTION_ROLLBACK);
+}
+
+void transaction_join_batch(struct transaction *transaction)
+{
+    if (transaction->state == TRANSACTION_IDLE)
+        begin(transaction, TRANSACTION_IMPLICIT);
+    transaction->holds_batch = true;
 }
 
 bool transaction_settle(struct transaction *transaction)

@@ -9,7 +9,7 @@
 
 enum transaction_state {
     TRANSACTION_IDLE,
-    TRANSACTION_IMPLICIT, /* around a pipeline's writes, until its Sync */
+    TRANSACTION_IMPLICIT, /* around a batch, or a pipeline's writes until its Sync */
     TRANSACTION_OPEN,
     TRANSACTION_FAILED,
 };
@@ -42,11 +42,15 @@ void transaction_note_write(struct transaction *transaction, const struct statem
 struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena);
 bool transaction_has_written(const struct transaction *transaction);
 enum transaction_state transaction_state(const struct transaction *transaction);
+/* Whether it spans statements at the client's wish: after BEGIN, or in a batch. */
+bool transaction_is_block(const struct transaction *transaction);
 /* 'I', 'T' or 'E'. */
 char transaction_status(const struct transaction *transaction);
 
 /* The rest come between messages. After any error or refusal; false if a rollback failed too. */
 MUST_CHECK bool transaction_fail(struct transaction *transaction);
+/* Before each statement of a batch: opens an implicit transaction, unless one is open. */
+void transaction_join_batch(struct transaction *transaction);
 /* At a Sync or the end of a simple query: ends an implicit transaction. */
 MUST_CHECK bool transaction_settle(struct transaction *transaction);
 /* For a client that has been quiet since `since_ms`. The deadline is 0 if there is none. */

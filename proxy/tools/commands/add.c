@@ -135,6 +135,7 @@ static struct string_list read_flags(struct addition *addition, int argc, char *
     append_each(rule, NULL, "permissions", &permissions);
     if (read_only)
         cJSON_AddTrueToObject(rule, "readOnly");
+    cJSON_AddTrueToObject(rule, "multipleStatements");
     append_each(rule, "tables", "allow", &allowed);
     append_each(rule, "tables", "deny", &denied);
     if (rows)

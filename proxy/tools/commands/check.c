@@ -3,7 +3,7 @@
 #include "base/connection_string.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "policy/decide.h"
+#include "policy/batch.h"
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
@@ -76,6 +76,8 @@ static void put_rule(struct buf *out, const struct policy_rule *rule, struct are
                rule->explain ? ", EXPLAIN" : "", rule->read_only ? " (readOnly)" : "");
     if (approved)
         buf_printf(out, "  %-12s%s\n", "on approval", policy_verb_list(approved, arena));
+    if (rule->multiple_statements)
+        buf_printf(out, "  %-12sseveral statements in one request\n", "batches");
     put_list(out, "tables", &rule->tables_allow, "all");
     put_list(out, "except", &rule->tables_deny, NULL);
     put_list(out, "functions", &rule->functions_allow, NULL);
@@ -150,8 +152,8 @@ static struct verdict decide(const struct dry_run *run, const char *sql, size_t 
 {
     const struct statement *statement = statement_analyse(run->facts.dialect, sql, length, arena);
 
-    *verbs = statement->verbs;
-    return policy_decide(run->policy, run->rule, statement, &run->facts, arena);
+    *verbs = 0;
+    return batch_decide(run->policy, run->rule, statement, &run->facts, verbs, arena);
 }
 
 static int check_statement(const struct dry_run *run, const char *sql, size_t length,
