@@ -7,6 +7,7 @@
 #include "policy/judge.h"
 #include "policy/scanner/dialects.h"
 #include "policy/scanner/scanner.h"
+#include "policy/wrapper.h"
 
 #include <string.h>
 
@@ -107,6 +108,8 @@ static bool reads_only_catalogs(const struct statement *statement, const struct 
 {
     bool reads_one = false;
 
+    if (wrapper_kind(statement) == WRAPPER_EXECUTE)
+        return false;
     if (statement->kind == STATEMENT_SNAPSHOT)
         return true;
     if (statement->kind != STATEMENT_HOST || statement->verbs != VERB_SELECT || !rule)

@@ -7,6 +7,7 @@
 #include "policy/name_counts.h"
 #include "policy/postgres/grammar.h"
 #include "policy/settings.h"
+#include "policy/wrapper.h"
 
 #include <string.h>
 
@@ -85,6 +86,9 @@ static bool is_free_of_danger(struct trial *trial)
     struct danger danger = dangerous_find(&trial->statement->tokens, trial->facts->dialect,
                                           &trial->policy->dangerous_patterns, trial->arena);
 
+    if (!danger.pattern && trial->statement->wrapper)
+        danger = dangerous_find(&trial->statement->wrapper->tokens, trial->facts->dialect,
+                                &trial->policy->dangerous_patterns, trial->arena);
     if (!danger.pattern)
         return true;
     point_at(trial, danger.offset);

@@ -99,6 +99,8 @@ struct statement {
     struct lex_error refusal; /* its offset counts bytes of `source` */
     bool syntax_error;        /* refused by PostgreSQL's grammar, which a newer host may extend */
 
+    const struct wrapper *wrapper; /* of DECLARE, PREPARE and EXECUTE (wrapper.h); else NULL */
+
     /* As the client sent it. */
     const char *source;
     size_t source_length;

@@ -9,6 +9,7 @@
 #include "policy/postgres/analyse.h"
 #include "policy/scanner/scanner.h"
 #include "policy/session_parser.h"
+#include "policy/wrapper.h"
 
 #include <string.h>
 
@@ -156,6 +157,10 @@ const struct statement *statement_analyse_for(const struct host_facts *host, con
 
     if (snapshot)
         return snapshot;
+    const struct statement *wrapped = lexed ? wrapper_analyse(statement, arena) : NULL;
+
+    if (wrapped)
+        return wrapped;
     if (lexed)
         analyse_tokens(statement, arena);
     else if (!token_is(tokens, 0, ";"))

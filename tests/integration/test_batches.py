@@ -101,7 +101,7 @@ def test_a_prepared_statement_is_never_a_batch(gateway):
 def test_a_routine_keeps_its_semicolons(gateway, kind):
     routine = {
         "sqlite": "CREATE TRIGGER g AFTER INSERT ON t BEGIN DELETE FROM t WHERE id = CASE WHEN 1 "
-                  "THEN 9 END; DELETE FROM t WHERE id = 8; END; DROP TRIGGER g",
+                  "THEN 9 END; DELETE FROM t WHERE id = 8; END",
         "mysql": "CREATE PROCEDURE g() BEGIN IF 1 THEN DELETE FROM t; END IF; DELETE FROM t; END",
     }.get(kind, "CREATE PROCEDURE g() BEGIN ATOMIC DELETE FROM t; DELETE FROM t; END")
     replies = say(gateway, f"SELECT 1; {routine};" + put(1))

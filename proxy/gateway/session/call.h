@@ -9,6 +9,7 @@ struct call {
     size_t parameter_count;
     const struct columns *described; /* as in struct host_request, and so is `plan` */
     struct host_plan **plan;
-    bool pipelined; /* more may follow before the Sync */
-    bool in_parts;  /* the client may never read as far as the cap */
+    const char *detail; /* for its audit record, or NULL */
+    bool pipelined;     /* more may follow before the Sync */
+    bool in_parts;      /* the client may never read as far as the cap */
 };

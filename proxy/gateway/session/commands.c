@@ -1,6 +1,7 @@
 /* Dispatches session statements to the transaction, the settings and the prepared statements. */
 #include "proxy/gateway/session/commands.h"
 
+#include "proxy/gateway/session/cursors.h"
 #include "proxy/gateway/session/transaction.h"
 
 #include <string.h>
@@ -126,6 +127,10 @@ bool commands_run(const struct session *session, const struct session_command *c
         return deallocate(session, command->name);
     case COMMAND_DISCARD_ALL:
         return discard_all(session);
+    case COMMAND_FETCH:
+    case COMMAND_MOVE:
+    case COMMAND_CLOSE:
+        return cursors_run(session, command, result);
     case COMMAND_CLOSE_ALL:
         portals_expire(session->portals);
         return true;

@@ -6,7 +6,8 @@
 #include "proxy/gateway/session/extended.h"
 
 #include "base/bounds.h"
-#include "proxy/gateway/session/gate.h"
+#include "policy/wrapper.h"
+#include "proxy/gateway/session/forms.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/reply.h"
@@ -63,7 +64,7 @@ static bool describe_statement(const struct session *session, struct prepared *p
 
     for (size_t i = 0; i < prepared->type_count; i++)
         parameters[i].type = prepared->types[i];
-    if (!gate_describe(session, &call, &description))
+    if (!forms_describe(session, &call, &description))
         return false;
     for (size_t i = 0; i < prepared->type_count; i++)
         if (prepared->types[i] == OID_UNSPECIFIED)
@@ -75,7 +76,10 @@ static bool describe_statement(const struct session *session, struct prepared *p
 
 static void declare_types(struct prepared *prepared, struct wire_parse *parse)
 {
-    size_t count = prepared->statement->parameter_count;
+    /* The parameters inside a PREPARE get their values from EXECUTE. */
+    size_t count = wrapper_kind(prepared->statement) == WRAPPER_PREPARE
+                       ? 0
+                       : prepared->statement->parameter_count;
 
     if (count < parse->type_count)
         count = parse->type_count;
@@ -167,9 +171,10 @@ bool extended_bind(const struct session *session, struct wire_reader body)
     portal->parameters =
         parameters_read(&bind, prepared->types, prepared->type_count, &portal->arena);
     portal->format_count = bind.result_formats.count;
-    portal->formats = arena_array(&portal->arena, portal->format_count, sizeof *portal->formats);
+    uint16_t *formats = arena_array(&portal->arena, portal->format_count, sizeof *formats);
     for (size_t i = 0; i < portal->format_count; i++)
-        portal->formats[i] = (uint16_t)wire_format_at(&bind.result_formats, i);
+        formats[i] = (uint16_t)wire_format_at(&bind.result_formats, i);
+    portal->formats = formats;
     if (!parameters_check(portal->parameters, bind.value_count, session->outcome)) {
         portal_close(table, bind.portal);
         return false;
@@ -268,56 +273,48 @@ static bool run_portal(const struct session *session, struct portal *portal, boo
         .in_parts = in_parts,
     };
 
-    if (!gate_execute(session, &call, &result, &cut))
+    if (!forms_execute(session, &call, &result, &cut))
         return false;
-    if (in_parts) {
-        portal->rows = *session->rows;
-        *session->rows = (struct buf){0};
-    }
+    if (!in_parts)
+        reply_rows(&result);
+    if (!portal_keep(portal, &result, cut, session->grant))
+        return outcome_fatal(session->outcome, "XX000", "a portal's rows are damaged");
+    /* The description may still be due. */
     reply_rows(&result);
     if (stream.needs_description)
         wire_put_empty(client_out(session->client), WIRE_NO_DATA);
     if (!call.described)
         prepared_remember_columns(prepared, result.columns);
-
-    portal->has_run = true;
-    portal->rows_left = in_parts ? result.row_count : 0;
-    portal->tag = result.tag ? arena_strdup(&portal->arena, result.tag) : NULL;
-    if (cut)
-        portal->cut = memcpy(arena_alloc(&portal->arena, sizeof *cut), cut, sizeof *cut);
     return true;
 }
 
 /* Serves a portal from its capped buffer. */
 static bool send_part(const struct session *session, struct portal *portal, uint32_t max_rows)
 {
-    const struct statement *statement = portal->prepared->statement;
+    uint64_t left = portal->position < portal->row_count ? portal->row_count - portal->position : 0;
+    /* PostgreSQL finds the end of a query's rows only by reading past it. */
     bool suspends =
-        max_rows && max_rows <= portal->rows_left && statement->kind != STATEMENT_SESSION;
-    uint64_t count = suspends ? max_rows : portal->rows_left;
-    struct wire_message row;
+        max_rows && max_rows < left + (portal->prepared->statement->kind != STATEMENT_SESSION);
+    uint64_t count = suspends ? max_rows : left;
 
     if (!suspends && portal->cut && strcmp(portal->cut->sqlstate, "01000") != 0)
         return outcome_fail(session->outcome, portal->cut->sqlstate, "%s", portal->cut->message);
-    for (uint64_t i = 0; i < count; i++, portal->rows_left--) {
-        const char *at = portal->rows.data + portal->sent_bytes;
+    for (uint64_t i = 0; i < count; i++) {
+        struct wire_value row = portal_row(portal, ++portal->position);
 
-        if (wire_peek_message(at, portal->rows.length - portal->sent_bytes, &row) != WIRE_COMPLETE)
-            return outcome_fatal(session->outcome, "XX000", "a portal's rows are damaged");
-        reply_bytes(session->client, at, row.size);
-        portal->sent_bytes += row.size;
+        reply_bytes(session->client, row.data, row.length);
     }
     if (suspends) {
         wire_put_empty(client_out(session->client), WIRE_PORTAL_SUSPENDED);
         return true;
     }
     /* As PostgreSQL does, a SELECT counts the rows of this last part. */
-    bool counts =
-        statement->lead == VERB_SELECT && !statement->explain && portal->prepared->columns.count;
+    bool counts = portal->tag && strncmp(portal->tag, "SELECT ", strlen("SELECT ")) == 0 &&
+                  portal->prepared->columns.count;
+    portal->position = portal->row_count + 1;
     reply_complete(session->client,
                    counts ? arena_printf(session->arena, "SELECT %" PRIu64, count) : portal->tag,
                    portal->cut);
-    portal->cut = NULL;
     return true;
 }
 
@@ -333,6 +330,8 @@ bool extended_execute(const struct session *session, struct wire_reader body)
         return false;
     if (portal->has_run) {
         if (!transaction_admits(session->transaction, portal->prepared->statement))
+            return false;
+        if (!forms_check_portal(session, portal))
             return false;
         if (!portal->prepared->columns.count && portal->tag)
             return outcome_fail(session->outcome, "55000", "portal \"%.64s\" has already run",

@@ -169,6 +169,7 @@ static bool audit(struct passage *passage)
     const struct audit_record record = {
         .event = goes_to_catalog(passage) && !writes(passage) ? AUDIT_METADATA : AUDIT_STATEMENT,
         .decision = decision_name(passage->verdict.decision),
+        .detail = passage->call->detail,
     };
     /* What may commit a transaction's writes is a write. */
     bool may_commit = passage->statement->kind == STATEMENT_SESSION &&
@@ -401,6 +402,18 @@ bool gate_foresee(const struct session *session, const struct statement *stateme
         return refuse_unresolved(&passage);
     foresight_amend(foresight, session->grant->rule, statement, &passage.facts, arena);
     return judge(&passage);
+}
+
+bool gate_fail(const struct session *session, const struct statement *statement)
+{
+    const struct call call = {.statement = statement, .detail = "not run"};
+    const struct host_error cause = session->outcome->error;
+    struct passage passage = enter(session, &call);
+
+    if (!decide(&passage) || !audit(&passage))
+        return false;
+    session->outcome->error = cause;
+    return fail(&passage);
 }
 
 static bool describe_on_host(struct passage *passage, struct description *description)

@@ -10,6 +10,9 @@ MUST_CHECK bool gate_admit(const struct session *session, const struct statement
 /* The same for a statement of a batch, before the first has run. `arena` is that of `foresight`. */
 MUST_CHECK bool gate_foresee(const struct session *session, const struct statement *statement,
                              struct foresight *foresight, struct arena *arena);
+/* Records a statement that cannot run, for the cause that the outcome holds. A refusal comes
+ * before that cause. Returns false. */
+bool gate_fail(const struct session *session, const struct statement *statement);
 MUST_CHECK bool gate_describe(const struct session *session, const struct call *call,
                               struct description *description);
 

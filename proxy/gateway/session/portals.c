@@ -21,7 +21,7 @@ struct named_list {
 struct portals {
     const struct upstream *upstream;
     struct named_list statements, portals;
-    uint64_t epoch;
+    uint64_t last_serial;
 };
 
 struct portals *portals_new(const struct upstream *upstream, struct arena *lifetime)
@@ -60,9 +60,17 @@ static void *list_take(struct named_list *list, struct named *entry)
     return item;
 }
 
-struct prepared *prepared_add(struct portals *table, const char *name)
+struct prepared *prepared_new(void)
 {
     struct prepared *prepared = memory_alloc(sizeof *prepared);
+
+    prepared->name = "";
+    return prepared;
+}
+
+struct prepared *prepared_add(struct portals *table, const char *name)
+{
+    struct prepared *prepared = prepared_new();
 
     prepared->name = arena_strdup(&prepared->arena, name);
     prepared->users = 1;
@@ -157,7 +165,7 @@ struct portal *portal_add(struct portals *table, const char *name, struct prepar
     struct portal *portal = memory_alloc(sizeof *portal);
 
     portal->name = arena_strdup(&portal->arena, name);
-    portal->epoch = table->epoch;
+    portal->serial = ++table->last_serial;
     portal->prepared = prepared;
     prepared->users++;
     portal_close(table, name);
@@ -170,7 +178,7 @@ struct portal *portal_find(const struct portals *table, const char *name)
     const struct named *entry = list_find(&table->portals, name);
     struct portal *portal = entry ? entry->item : NULL;
 
-    return portal && portal->epoch == table->epoch ? portal : NULL;
+    return portal && !portal->is_expired ? portal : NULL;
 }
 
 void portal_close(struct portals *table, const char *name)
@@ -181,9 +189,72 @@ void portal_close(struct portals *table, const char *name)
         portal_free(table, list_take(&table->portals, entry));
 }
 
+bool portal_keep(struct portal *portal, struct result *result, const struct fault *cut,
+                 const struct grant *grant)
+{
+    struct wire_message row;
+
+    portal->has_run = true;
+    portal->generation = grant->generation;
+    portal->is_capped = grant->rule && result->max_rows == grant->rule->max_rows;
+    portal->tag = result->tag ? arena_strdup(&portal->arena, result->tag) : NULL;
+    if (cut)
+        portal->cut = memcpy(arena_alloc(&portal->arena, sizeof *cut), cut, sizeof *cut);
+    if (result->rows->length == 0)
+        return true;
+    portal->rows = *result->rows;
+    *result->rows = (struct buf){0};
+    portal->row_count = result->row_count;
+    portal->row_ends = arena_array(&portal->arena, portal->row_count + 1, sizeof *portal->row_ends);
+    for (size_t i = 0, at = 0; i < portal->row_count; i++) {
+        if (wire_peek_message(portal->rows.data + at, portal->rows.length - at, &row) !=
+            WIRE_COMPLETE)
+            return false;
+        at += row.size;
+        portal->row_ends[i + 1] = at;
+    }
+    return true;
+}
+
+struct wire_value portal_row(const struct portal *portal, uint64_t number)
+{
+    size_t start = portal->row_ends[number - 1];
+
+    return (struct wire_value){portal->rows.data + start, portal->row_ends[number] - start};
+}
+
+void portal_expire(struct portal *portal)
+{
+    portal->is_expired = true;
+}
+
 void portals_expire(struct portals *table)
 {
-    table->epoch++;
+    portals_expire_since(table, 0);
+}
+
+void portals_end_transaction(struct portals *table, bool committed)
+{
+    for (size_t i = 0; i < table->portals.count; i++) {
+        struct portal *portal = table->portals.entries[i].item;
+
+        portal->is_committed |= committed && portal->outlives_commit;
+        portal->is_expired |= !portal->is_committed;
+    }
+}
+
+uint64_t portals_mark(const struct portals *table)
+{
+    return table->last_serial;
+}
+
+void portals_expire_since(struct portals *table, uint64_t mark)
+{
+    for (size_t i = 0; i < table->portals.count; i++) {
+        struct portal *portal = table->portals.entries[i].item;
+
+        portal->is_expired |= portal->serial > mark;
+    }
 }
 
 void portals_sweep(struct portals *table)
@@ -191,7 +262,7 @@ void portals_sweep(struct portals *table)
     struct named_list *list = &table->portals;
 
     for (size_t i = list->count; i-- > 0;)
-        if (((struct portal *)list->entries[i].item)->epoch != table->epoch)
+        if (((struct portal *)list->entries[i].item)->is_expired)
             portal_free(table, list_take(list, &list->entries[i]));
 }
 

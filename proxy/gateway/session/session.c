@@ -144,7 +144,7 @@ static void become_ready(const struct session *session)
     if (session->outcome->ends_session)
         return;
     if (transaction_state(session->transaction) == TRANSACTION_IDLE)
-        portals_expire(session->portals);
+        portals_end_transaction(session->portals, true);
     variables_report(session->variables);
     wire_put_ready(client_out(session->client), transaction_status(session->transaction));
     client_flush(session->client);

@@ -3,7 +3,7 @@
 
 #include "policy/batch.h"
 #include "policy/memo.h"
-#include "proxy/gateway/session/gate.h"
+#include "proxy/gateway/session/forms.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/reply.h"
 #include "proxy/gateway/session/transaction.h"
@@ -18,7 +18,7 @@ static bool answer(const struct session *session, const struct statement *statem
     const struct call call = {.statement = statement};
     const struct fault *cut;
 
-    if (!gate_execute(session, &call, &result, &cut))
+    if (!forms_execute(session, &call, &result, &cut))
         return false;
     reply_rows(&result);
     if (ends_batch && !transaction_settle(session->transaction))
@@ -47,7 +47,7 @@ static bool decide_all(const struct session *session, const struct batch *batch)
         const struct statement *statement = batch->items[i].statement;
 
         arena_reset(session->arena);
-        if (!gate_foresee(session, statement, &foresight, &arena))
+        if (!forms_foresee(session, statement, &foresight, &arena))
             ok = fail_at(session, &batch->items[i]);
         foresight_note(&foresight, statement, &upstream_info(session->upstream)->facts, &arena);
     }

@@ -19,6 +19,7 @@ struct restore_point {
     bool read_only;
     size_t write_count;
     unsigned committed_ddl;
+    uint64_t portals;
 };
 
 struct transaction {
@@ -110,6 +111,7 @@ static void mark(const struct transaction *transaction, struct restore_point *po
     point->read_only = transaction->read_only;
     point->write_count = transaction->write_count;
     point->committed_ddl = transaction->committed_ddl;
+    point->portals = portals_mark(transaction->portals);
 }
 
 static void begin(struct transaction *transaction, enum transaction_state state)
@@ -178,7 +180,7 @@ static bool finish(struct transaction *transaction, enum transaction_step how)
         first_error = *error;
     }
     transaction_clear(transaction);
-    portals_expire(transaction->portals);
+    portals_end_transaction(transaction->portals, ok && how == TRANSACTION_COMMIT);
     if (!variables_end_transaction(transaction->variables))
         return false;
     *error = first_error;
@@ -287,6 +289,7 @@ static bool leave_savepoint(struct transaction *transaction, const char *name,
     if (how == TRANSACTION_RELEASE)
         return true;
     transaction->state = TRANSACTION_OPEN;
+    portals_expire_since(transaction->portals, transaction->savepoints[number - 1].portals);
     if (!go_back(transaction, &transaction->savepoints[number - 1]))
         return false;
     return variables_restore_host(transaction->variables);
