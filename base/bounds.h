@@ -12,6 +12,8 @@ enum {
     MAX_PARAMETER_BYTES = 16 << 20,
     /* The protocol counts parameters in 16 bits. */
     MAX_PARAMETERS = 65535,
+    /* The columns that a COPY lists. No engine's tables have more. */
+    MAX_COPY_COLUMNS = 4096,
     /* Prepared statements, portals and savepoints of one connection: each holds memory. */
     MAX_PREPARED = 1000,
     /* A stranger must not be able to hold a process or its memory for long. */

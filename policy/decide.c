@@ -2,6 +2,7 @@
 #include "policy/decide.h"
 
 #include "base/text.h"
+#include "policy/copy.h"
 #include "policy/dangerous.h"
 #include "policy/judge.h"
 #include "policy/name_counts.h"
@@ -89,9 +90,13 @@ static bool is_free_of_danger(struct trial *trial)
     if (!danger.pattern && trial->statement->wrapper)
         danger = dangerous_find(&trial->statement->wrapper->tokens, trial->facts->dialect,
                                 &trial->policy->dangerous_patterns, trial->arena);
+    if (danger.pattern)
+        point_at(trial, danger.offset);
+    else if (trial->statement->copy)
+        danger = dangerous_find(&trial->statement->copy->written, trial->facts->dialect,
+                                &trial->policy->dangerous_patterns, trial->arena);
     if (!danger.pattern)
         return true;
-    point_at(trial, danger.offset);
     if (danger.from_policy)
         return refuse(trial, REASON_DANGEROUS_PATTERN, "dangerousPatterns",
                       "the policy forbids \"%s\"; write the statement without it", danger.pattern);

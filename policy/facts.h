@@ -139,6 +139,9 @@ struct statement {
     bool may_be_costly; /* has a sort, aggregate, window, join, subquery, DISTINCT or set operation
                          */
 
+    /* Of a COPY, else NULL. The other facts are those of the statement that it stands for. */
+    const struct copy *copy;
+
     struct session_command *commands;
     size_t command_count; /* 0 for the empty statement, else 1 */
 };

@@ -42,6 +42,7 @@ struct relation_fact {
     /* Tables that reading it reads too: its partitions and children. */
     const struct qualified_name *children;
     size_t child_count;
+    bool is_partitioned;
     int64_t rows; /* an upper estimate with its children, or -1 */
     /* In the relation's own order. There are none until host_resolve_columns has been called. */
     const struct schema_column *columns;

@@ -5,6 +5,7 @@
 #include "base/bounds.h"
 #include "base/text.h"
 #include "policy/catalogs.h"
+#include "policy/copy.h"
 #include "policy/driver_syntax.h"
 #include "policy/postgres/analyse.h"
 #include "policy/scanner/scanner.h"
@@ -112,12 +113,8 @@ static void find_target(struct statement *statement)
     }
 }
 
-static void analyse_tokens(struct statement *statement, struct arena *arena)
+static void analyse_for_host(struct statement *statement, struct arena *arena)
 {
-    if (session_parse(statement, arena))
-        return;
-    if (!keep_only_tokens(statement, arena) || !check_single(statement))
-        return;
     statement->kind = STATEMENT_HOST;
     statement->parameter_count = highest_parameter(&statement->tokens);
     if (statement->tokens.dialect == DIALECT_POSTGRES)
@@ -125,6 +122,41 @@ static void analyse_tokens(struct statement *statement, struct arena *arena)
     else if (driver_syntax_translate(statement, arena))
         scanner_analyse(statement, arena);
     find_target(statement);
+}
+
+static void analyse_tokens(struct statement *statement, struct arena *arena)
+{
+    if (session_parse(statement, arena))
+        return;
+    if (keep_only_tokens(statement, arena) && check_single(statement))
+        analyse_for_host(statement, arena);
+}
+
+/* Gives a COPY the text and the facts of the statement that it stands for. */
+static const struct statement *analyse_copy(struct statement *statement, struct arena *arena)
+{
+    const struct tokens *tokens = &statement->tokens;
+    struct editor editor = {.arena = arena};
+    const struct copy *copy = copy_read(statement, &editor);
+
+    if (!copy || !keep_only_tokens(statement, arena) || !check_single(statement))
+        return statement;
+    editor.base = statement_editor(statement, arena).base;
+    if (!statement_adopt(statement, &editor))
+        return statement;
+    struct statement *snapshot = catalog_recognise(tokens->dialect, tokens->modes, statement->text,
+                                                   statement->length, arena);
+
+    if (snapshot) {
+        snapshot->source = statement->source;
+        snapshot->source_length = statement->source_length;
+        snapshot->map = statement->map;
+        statement = snapshot;
+    } else {
+        analyse_for_host(statement, arena);
+    }
+    copy_attach(statement, copy);
+    return statement;
 }
 
 const struct statement *statement_analyse(enum dialect dialect, const char *sql, size_t length,
@@ -152,6 +184,8 @@ const struct statement *statement_analyse_for(const struct host_facts *host, con
 
     if (statement->refusal.reason == REASON_LIMIT_EXCEEDED)
         return statement;
+    if (copy_is_next(tokens))
+        return analyse_copy(statement, arena);
     /* Catalog queries are in PostgreSQL's dialect on any host, so they need not have lexed. */
     const struct statement *snapshot = catalog_recognise(dialect, host->modes, sql, length, arena);
 

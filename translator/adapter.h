@@ -32,6 +32,8 @@ struct host_adapter {
     bool (*estimate)(struct host *, const struct host_request *, uint64_t max_rows, struct arena *,
                      struct scan_estimate *, struct host_error *);
     bool (*run)(struct host *, const struct host_request *, struct result *, struct host_error *);
+    /* In place of `run` for a request with a source. Without it, COPY FROM STDIN is refused. */
+    bool (*load)(struct host *, const struct host_request *, struct result *, struct host_error *);
     void (*forget)(struct host *, struct host_plan *);
     void (*cancel)(struct host *);
     void (*end_backend)(struct host *, uint64_t backend_id);

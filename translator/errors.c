@@ -218,5 +218,11 @@ void host_error_for_client(const struct host_error *error, const struct statemen
         *shown = error->fault;
     else
         mask(error, statement, seq, shown);
+    if (statement && statement->copy && error->copy_line) {
+        const struct fault said = *shown;
+
+        fault_set(shown, said.sqlstate, "COPY, line %llu: %s", (unsigned long long)error->copy_line,
+                  said.message);
+    }
     shown->position = statement ? error->fault.position : 0;
 }

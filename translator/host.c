@@ -125,7 +125,9 @@ bool host_estimate(struct host *host, const struct host_request *request, uint64
 bool host_run(struct host *host, const struct host_request *request, struct result *result,
               struct host_error *error)
 {
-    if (!host->adapter->run(host, request, result, error))
+    if (request->source && !host->adapter->load)
+        return host_refuse(error, "0A000", "this host takes no COPY FROM STDIN; use INSERT");
+    if (!(request->source ? host->adapter->load : host->adapter->run)(host, request, result, error))
         return locate_error(request, error);
     return true;
 }

@@ -48,6 +48,8 @@ struct host_request {
     int64_t timeout_ms; /* for the engine's own timer; the session calls host_cancel on time too */
     uint64_t max_rows;  /* the row cap; 0 when the statement is only described */
     bool catalog_only;  /* set by catalog_edit: it reads no table, so its cost is not guarded */
+    /* The data of a COPY FROM STDIN, which runs only inside a transaction; else NULL. */
+    struct copy_source *source;
 
     /* Set by host_finish_text. */
     struct sql_text sql;                /* the final text: the only one that the engine gets */

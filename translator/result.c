@@ -144,5 +144,6 @@ bool host_fail(struct host_error *error, const char *sqlstate, const char *host_
 {
     error->own = false;
     error->lost = false;
+    error->copy_line = 0;
     return fault_set(&error->fault, sqlstate, "%s", host_text);
 }

@@ -11,8 +11,9 @@ struct host_error {
     /* The host's own words, for the audit trail alone, unless `own` is set. Its position is a byte
      * of statement.text, from 1. */
     struct fault fault;
-    bool own;  /* Levee wrote the message, so a client may see it */
-    bool lost; /* the connection is gone, and with it any transaction */
+    bool own;           /* Levee wrote the message, so a client may see it */
+    bool lost;          /* the connection is gone, and with it any transaction */
+    uint64_t copy_line; /* of the data of a COPY FROM STDIN, from 1; 0 for none */
 };
 
 struct columns {
@@ -34,6 +35,7 @@ struct result {
     /* Optional. Called as `rows` fills up, to pass them on and empty it. */
     void (*drain)(struct result *result);
     void *context;
+    bool streams; /* the columns' types are never shown, so no row need wait for them */
 
     /* Set by the adapter: `columns` before the first row. */
     struct columns columns;

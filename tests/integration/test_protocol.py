@@ -205,10 +205,10 @@ def test_damaged_conversations_never_crash_a_session(gateway):
     assert "killed" not in gateway.log() and "Sanitizer" not in gateway.log()
 
 
-def test_function_calls_and_copy_are_refused_clearly(gateway):
+def test_function_calls_and_copy_to_a_file_are_refused_clearly(gateway):
     with Wire(gateway.port, "db") as wire:
         assert wire.ask(message("F", struct.pack("!IHHH", 952, 0, 0, 0))) == ["E 0A000", "Z I"]
-        assert wire.ask(query("COPY t TO STDOUT")) == ["E 42501", "Z I"]
+        assert wire.ask(query("COPY t TO 't.csv'")) == ["E 42501", "Z I"]
 
 
 def test_limits_are_refused_and_the_session_goes_on(gateway):

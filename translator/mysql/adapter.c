@@ -254,6 +254,7 @@ static const struct host_adapter adapter = {
     .describe = mysql_describe,
     .estimate = mysql_estimate,
     .run = mysql_run,
+    .load = mysql_load,
     .cancel = cancel,
     .end_backend = end_backend,
     .begin = odbc_begin,

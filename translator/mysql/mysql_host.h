@@ -123,6 +123,8 @@ bool mysql_describe(struct host *host, const struct host_request *request, struc
                     struct description *description, struct host_error *error);
 bool mysql_run(struct host *host, const struct host_request *request, struct result *result,
                struct host_error *error);
+bool mysql_load(struct host *host, const struct host_request *request, struct result *result,
+                struct host_error *error);
 bool mysql_own_query(struct host *host, const char *sql, const char *const *arguments,
                      struct arena *arena, struct host_rows *rows, struct host_error *error);
 

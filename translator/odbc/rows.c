@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { EXACT_DOUBLE_DIGITS = 15 };
+enum { EXACT_DOUBLE_DIGITS = 15, STREAMED_PART_BYTES = 128 * 1024 };
 
 struct odbc_column_values {
     unsigned kinds; /* a bit for each odbc_value_kind */
@@ -47,10 +47,21 @@ bool odbc_rows_start(struct odbc_rows *rows, const struct host_request *request,
     return true;
 }
 
+static enum result_step pass_on(struct odbc_rows *rows, struct host_error *error);
+
 bool odbc_rows_admit(struct odbc_rows *rows)
 {
+    struct host_error no_memory;
+
+    /* Such rows are text, so only memory can fail them. */
+    if (rows->result->streams && rows->values.length >= STREAMED_PART_BYTES &&
+        pass_on(rows, &no_memory) == RESULT_FAILED)
+        rows->result->cut = RESULT_CUT_BY_MEMORY;
+    if (rows->result->cut != RESULT_WHOLE)
+        return false;
+
     /* The fewest bytes that these rows can take: a binary value may be shorter than its text. */
-    uint64_t least = rows->values.length - rows->count * rows->column_count;
+    uint64_t least = rows->values.length - (rows->count - rows->passed_count) * rows->column_count;
 
     if (rows->has_binary)
         least /= 3;
@@ -167,14 +178,23 @@ static void settle_types(struct odbc_rows *rows)
 
         if (!rows->described)
             *column = odbc_column(column->name, type);
-        if (column->type != OID_BYTEA && (seen->mangled || seen->kinds & 1U << VALUE_BYTES))
+    }
+    rows->result->columns = (struct columns){rows->columns, rows->column_count};
+}
+
+static void warn_of_bytes(struct odbc_rows *rows)
+{
+    for (size_t i = 0; i < rows->column_count; i++) {
+        const struct odbc_column_values *seen = &rows->seen[i];
+
+        if (rows->columns[i].type != OID_BYTEA &&
+            (seen->mangled || seen->kinds & 1U << VALUE_BYTES))
             odbc_warn(rows->result,
                       arena_printf(rows->result->arena,
                                    "column %zu holds values that are not UTF-8 text; they are "
                                    "shown as \\x and hexadecimal digits",
                                    i + 1));
     }
-    rows->result->columns = (struct columns){rows->columns, rows->column_count};
 }
 
 void odbc_warn(struct result *result, const char *message)
@@ -205,22 +225,35 @@ static struct wire_value get_value(struct wire_reader *reader, uint32_t type, st
     return (struct wire_value){hex, 2 * value.length + 2};
 }
 
-bool odbc_rows_deliver(struct odbc_rows *rows, struct host_error *error)
+/* Adds the rows that are held to the result. */
+static enum result_step pass_on(struct odbc_rows *rows, struct host_error *error)
 {
     struct result *result = rows->result;
     struct wire_reader reader = {rows->values.data, rows->values.length};
-    struct wire_value *values = arena_array(result->arena, rows->column_count, sizeof *values);
     struct arena row_arena = {0};
     enum result_step step = RESULT_MORE;
 
     settle_types(rows);
-    for (uint64_t row = 0; row < rows->count && step == RESULT_MORE; row++) {
+    for (uint64_t row = rows->passed_count; row < rows->count && step == RESULT_MORE; row++) {
+        struct wire_value *values = arena_array(&row_arena, rows->column_count, sizeof *values);
+
         for (size_t i = 0; i < rows->column_count; i++)
             values[i] = get_value(&reader, rows->columns[i].type, &row_arena);
         step = result_add_row(result, values, error);
         arena_reset(&row_arena);
     }
     arena_free(&row_arena);
+    rows->passed_count = rows->count;
+    rows->values.length = 0;
+    return step;
+}
+
+bool odbc_rows_deliver(struct odbc_rows *rows, struct host_error *error)
+{
+    struct result *result = rows->result;
+    enum result_step step = pass_on(rows, error);
+
+    warn_of_bytes(rows);
     if (step == RESULT_MORE && rows->has_more)
         result->cut = rows->count == result->max_rows ? RESULT_CUT_BY_ROWS : RESULT_CUT_BY_BYTES;
     return step != RESULT_FAILED;

@@ -1,7 +1,8 @@
 /*
  * Holds a result's capped rows until all are known, and only then fixes the columns' types. SQLite
  * keeps any value in any column, and MariaDB has dates and times that PostgreSQL's types lack: a
- * client that parses by type would fail on those, or change them.
+ * client that parses by type would fail on those, or change them. A result that streams is passed
+ * on in parts instead.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ struct odbc_rows {
     size_t column_count, next_column;
     bool described, has_binary;
     bool has_more;
-    uint64_t count;
+    uint64_t count, passed_count; /* all rows, and those of them that are no longer held */
     struct buf values, text;
 };
 

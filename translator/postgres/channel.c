@@ -177,6 +177,17 @@ bool pg_channel_runs_dry(const struct pg_channel *channel)
                              unread(channel) - channel->skip, &next) != WIRE_COMPLETE;
 }
 
+bool pg_channel_has_input(struct pg_channel *channel)
+{
+    struct pollfd watched = {.fd = channel->socket, .events = POLLIN};
+
+    /* With TLS the socket does not block, and OpenSSL may have read ahead. */
+    if (!channel->broken && unread(channel) <= channel->skip &&
+        (channel->tls || poll(&watched, 1, 0) > 0) && receive_some(channel) < 0)
+        pg_channel_break(channel);
+    return channel->broken || unread(channel) > channel->skip;
+}
+
 void pg_channel_trim(struct pg_channel *channel)
 {
     if (channel->skip == unread(channel)) {

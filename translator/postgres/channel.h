@@ -32,5 +32,7 @@ MUST_CHECK bool pg_channel_load(struct pg_channel *channel, struct wire_message 
                                 size_t most);
 /* Whether the message after the current one has yet to arrive whole. */
 bool pg_channel_runs_dry(const struct pg_channel *channel);
+/* Without waiting: whether a message after the current one has begun to arrive, or none can. */
+bool pg_channel_has_input(struct pg_channel *channel);
 /* Gives back the memory that a large message took. */
 void pg_channel_trim(struct pg_channel *channel);

@@ -72,6 +72,7 @@ static const struct host_adapter adapter = {
     .describe = postgres_describe,
     .estimate = postgres_estimate,
     .run = postgres_run,
+    .load = postgres_run,
     .forget = postgres_forget,
     .cancel = postgres_cancel,
     .end_backend = end_backend,

@@ -94,6 +94,7 @@ void postgres_send(struct postgres *pg);
 struct postgres_replies {
     struct host_error *error; /* its position counts characters of what was sent */
     struct result *result;    /* for warnings, or NULL */
+    bool loads;               /* for a COPY: every message is yielded, once it is dealt with */
     bool failed;
     size_t step; /* that `message` belongs to; in the end, the one that failed */
     struct wire_message message;
@@ -168,6 +169,13 @@ bool postgres_describe(struct host *host, const struct host_request *request, st
 bool postgres_run(struct host *host, const struct host_request *request, struct result *result,
                   struct host_error *error);
 void postgres_forget(struct host *host, struct host_plan *plan);
+
+/* copy.c */
+
+/* Turns the INSERT that a COPY FROM STDIN was read as back into the COPY. */
+void postgres_edit_load(const struct statement *statement, struct editor *editor);
+MUST_CHECK bool postgres_load(struct postgres *pg, const struct host_request *request,
+                              struct result *result, struct host_error *error);
 
 /* resolve.c */
 

@@ -32,7 +32,8 @@ enum { PAGE_BYTES = 8192, ROW_OVERHEAD_BYTES = 28, NARROW_COLUMN_BYTES = 4 };
     "  SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = down.oid"                     \
     "  UNION ALL SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_tree(down.oid)"         \
     "   WHERE $5 AND down.oid IN (SELECT oid FROM start)) AS link (oid))"                          \
-    " SELECT family.role, it.type, it.object_names[1], it.object_names[2], c.oid IS NULL,"         \
+    " SELECT family.role, CASE c.relkind WHEN 'p' THEN 'partitioned' ELSE it.type END,"            \
+    " it.object_names[1], it.object_names[2], c.oid IS NULL,"                                      \
     " " LOOKUP_SIZE_COLUMNS " FROM (SELECT 'self', oid FROM start"                                 \
     "  UNION ALL (SELECT 'owner', oid FROM up EXCEPT SELECT 'owner', oid FROM start)"              \
     "  UNION ALL (SELECT 'child', oid FROM down EXCEPT SELECT 'child', oid FROM start)"            \
@@ -182,6 +183,8 @@ static void add_member(struct family *family, struct postgres_lookup *lookup,
     if (is_self) {
         lookup->relation.kind = kind;
         lookup->relation.schema = name.schema;
+        lookup->relation.is_partitioned =
+            strcmp(postgres_cell(rows, row, FAMILY_TYPE), "partitioned") == 0;
     }
     if (kind == RELATION_INDEX || kind == RELATION_MISSING || !*name.name)
         return;

@@ -1,6 +1,8 @@
 /* Reads the server's replies to a batch: errors, notices, settings, and the rows of own queries. */
 #include "translator/postgres/postgres.h"
 
+#include "wire/copy.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +42,18 @@ static void read_report(struct wire_reader body, struct report *report)
     copy_field(body, 'H', "\nHINT:  ", report->text, sizeof report->text);
 }
 
+/* The context of an error in COPY's data has a line such as: COPY t, line 3, column a. */
+static uint64_t copy_line(struct wire_reader body)
+{
+    char context[4096] = "";
+
+    copy_field(body, 'W', "\n", context, sizeof context);
+    const char *copy = strstr(context, "\nCOPY ");
+    const char *line = copy ? strstr(copy, ", line ") : NULL;
+
+    return line ? strtoull(line + strlen(", line "), NULL, 10) : 0;
+}
+
 static void take_report(struct postgres *pg, struct postgres_replies *replies)
 {
     struct report report;
@@ -52,6 +66,8 @@ static void take_report(struct postgres *pg, struct postgres_replies *replies)
     }
     host_fail(replies->error, report.sqlstate, report.text);
     replies->error->fault.position = (uint32_t)strtoul(report.position, NULL, 10);
+    if (replies->loads)
+        replies->error->copy_line = copy_line(replies->message.body);
     replies->failed = true;
     if (strcmp(report.severity, "FATAL") == 0 || strcmp(report.severity, "PANIC") == 0) {
         fault_set(&replies->error->fault, "08006", "%s", report.text);
@@ -92,8 +108,11 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
         char type = message->type;
         if (type == 'D')
             return true;
-        if (type == '2' || type == '3' || type == 'n' || type == 'A')
+        if (type == '2' || type == '3' || type == 'n' || type == 'A') {
+            if (replies->loads)
+                return true;
             continue;
+        }
         bool is_report = type == 'E' || type == 'N';
         if (!pg_channel_load(&pg->channel, message, is_report ? MAX_REPORT_BYTES : MAX_REPLY_BYTES))
             break;
@@ -107,8 +126,10 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
             take_report(pg, replies);
         else if (type == 'S')
             take_setting(pg, message->body);
-        else
+        else if (type != WIRE_COPY_IN || !replies->loads)
             pg_channel_break(&pg->channel);
+        if (replies->loads)
+            return true;
     }
     if (pg->channel.in.failed || pg->channel.out.failed)
         host_refuse(replies->error, "53200",

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "policy/copy.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,8 @@ bool postgres_edit(struct host *host, struct host_request *request, struct edito
     unsigned long long rows = cap < INT64_MAX ? cap + 1 : INT64_MAX;
 
     (void)host, (void)error;
+    if (request->statement->copy && request->statement->copy->loads)
+        postgres_edit_load(request->statement, editor);
     if (!takes_limit(request))
         return true;
     if (limit->form == ROW_LIMIT_ABSENT)
@@ -346,6 +349,8 @@ static bool send_write(struct run *run, struct host_error *error)
 {
     struct postgres *pg = run->pg;
 
+    if (run->request->source)
+        return postgres_load(pg, run->request, run->result, error);
     if (pg->transaction.open) {
         postgres_put_begin(pg);
         put_statement(run);

@@ -1,5 +1,6 @@
 /* The SQLite adapter's connection: taking it over, transactions, time limits and cancelling. */
 #include "base/clock.h"
+#include "translator/copy/inserts.h"
 #include "translator/sqlite/sqlite.h"
 
 enum {
@@ -101,6 +102,7 @@ static const struct host_adapter adapter = {
     .describe = sqlite_describe,
     .estimate = sqlite_estimate,
     .run = sqlite_run,
+    .load = copy_by_inserts,
     .cancel = cancel,
     .begin = odbc_begin,
     .step = odbc_step,

@@ -24,6 +24,7 @@ struct client {
     struct eager eager;
     struct buf in, out;
     size_t consumed; /* bytes of `in` that are dealt with */
+    size_t unwanted; /* bytes that are dropped as they arrive */
     int64_t startup_deadline_ms, patience_ms;
     const char *_Atomic failure;
     atomic_bool held;
@@ -116,12 +117,22 @@ bool client_receive(struct client *client)
         client->in.length += (size_t)got;
     else if (!may_retry(client, got))
         client_abandon(client);
+    client_drop(client, 0);
     return got > 0;
 }
 
 void client_consume(struct client *client, size_t length)
 {
     client->consumed += length;
+}
+
+void client_drop(struct client *client, size_t length)
+{
+    size_t wanted = client->unwanted + length, here = client->in.length - client->consumed;
+    size_t dropped = wanted < here ? wanted : here;
+
+    client->consumed += dropped;
+    client->unwanted = wanted - dropped;
 }
 
 struct wire_value client_unread(const struct client *client)

@@ -26,6 +26,8 @@ bool client_receive(struct client *client);
 /* The input that is not yet consumed. */
 struct wire_value client_unread(const struct client *client);
 void client_consume(struct client *client, size_t length);
+/* Consumes bytes that may be yet to arrive. */
+void client_drop(struct client *client, size_t length);
 /* Whether the client has closed its end, even if its last bytes are still unread. */
 bool client_hung_up(const struct client *client);
 

@@ -211,8 +211,9 @@ static bool describe_portal(const struct session *session, const char *name)
 
     if (!portal)
         return false;
-    /* The run will tell the columns. */
-    if (!portal->has_run && execute_is_next(session, portal)) {
+    /* The run will tell the columns. A COPY has none, which must be said before its data. */
+    if (!portal->has_run && !portal->prepared->statement->copy &&
+        execute_is_next(session, portal)) {
         portal->owes_description = true;
         return true;
     }

@@ -6,6 +6,7 @@
 
 #include "proxy/gateway/session/approval.h"
 #include "proxy/gateway/session/commands.h"
+#include "proxy/gateway/session/copy.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/transaction.h"
@@ -261,16 +262,20 @@ static bool run_on_host(struct passage *passage, struct result *result)
     if (request.parameter_count < statement->parameter_count && !(statement->verbs & VERB_CREATE))
         return outcome_fail(session->outcome, "42P02", "there is no value for parameter $%u",
                             statement->parameter_count);
-    bool is_ready =
-        statement->kind == STATEMENT_HOST
-            ? transaction_enter(session->transaction, statement, passage->call->pipelined)
-            : transaction_protect(session->transaction);
+    /* A COPY can fail after its rows are written, and must then leave none. */
+    bool may_be_undone = passage->call->pipelined || statement->copy;
+    bool is_ready = statement->kind == STATEMENT_HOST
+                        ? transaction_enter(session->transaction, statement, may_be_undone)
+                        : transaction_protect(session->transaction);
     if (!is_ready || !finish_text(passage, &request) || !guard_cost(passage, &request))
         return false;
     if (watchdog_interrupted(session->watchdog))
         return outcome_fail(session->outcome, "57014", "interrupted");
 
     result->max_rows = request.max_rows;
+    struct transfer *transfer = statement->copy ? copy_begin(session, &request, result) : NULL;
+    if (statement->copy && !transfer)
+        return false;
     bool ok = statement->kind == STATEMENT_SNAPSHOT
                   ? catalog_run(upstream_catalog(session->upstream), viewer_of(session), &request,
                                 result, &session->outcome->error)
@@ -278,7 +283,7 @@ static bool run_on_host(struct passage *passage, struct result *result)
                              &session->outcome->error);
     if (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE))
         upstream_invalidate(session->upstream);
-    return ok;
+    return transfer ? copy_end(transfer, ok) : ok;
 }
 
 /* The empty statement has none. */
@@ -322,9 +327,11 @@ static bool cap(struct passage *passage, const struct result *result, const stru
         return outcome_fail(session->outcome, "53200", RESULT_NO_MEMORY);
     }
 
-    /* A write has happened, and an error would say otherwise. */
+    /* A write has happened, and an error would say otherwise. But a short file looks whole. */
+    bool is_copy = passage->statement->copy != NULL;
     bool is_error =
-        !writes(passage) && (session->grant->rule->error_on_row_limit || result->row_count == 0);
+        is_copy ||
+        (!writes(passage) && (session->grant->rule->error_on_row_limit || result->row_count == 0));
     struct fault *fault = arena_alloc(session->arena, sizeof *fault);
     fault_set(fault, is_error ? "54000" : "01000", "%s %" PRIu64 " %s; %s",
               is_error ? "result_too_large: the result would be truncated at"
@@ -334,7 +341,7 @@ static bool cap(struct passage *passage, const struct result *result, const stru
               by_rows ? "filter, aggregate, or page with ORDER BY and LIMIT"
                       : "select fewer rows, or part of the large values");
     *cut = fault;
-    if (!is_error || passage->call->in_parts)
+    if (!is_error || (passage->call->in_parts && !is_copy))
         return true;
     return outcome_refuse(session->outcome, "result_too_large", fault->sqlstate, "%s",
                           fault->message);
@@ -363,6 +370,8 @@ static const char *whole_tag(const struct passage *passage, const struct result 
 
     if (statement->kind == STATEMENT_SESSION)
         return result->tag;
+    if (statement->copy)
+        return arena_printf(result->arena, "COPY %" PRIu64, result->affected);
     if (statement->explain)
         return "EXPLAIN";
     if (statement->lead == VERB_SELECT && (result->columns.count || !result->tag))
@@ -447,6 +456,8 @@ bool gate_describe(const struct session *session, const struct call *call,
             description->columns = commands_columns(statement->commands, session->arena);
         return true;
     }
+    if (statement->copy)
+        return true;
     if (!put_on_trail(&passage, record, AUDIT_WRITTEN))
         return false;
 

@@ -56,18 +56,13 @@ static bool refuse_function_call(const struct session *session, struct wire_read
     return refuse_request(session);
 }
 
-static bool refuse_copy(const struct session *session, struct wire_reader body)
-{
-    (void)body;
-    return outcome_fatal(session->outcome, "0A000", "COPY is not supported; use SELECT or INSERT");
-}
-
 /* An empty slot is a protocol error. */
 static const struct handler {
     bool (*handle)(const struct session *session, struct wire_reader body);
     size_t max_bytes;
     bool ends_with_ready;
     bool looks_ahead; /* at the next message */
+    bool is_ignored;
 } handlers[UCHAR_MAX + 1] = {
     ['Q'] = {simple_query, SQL_MESSAGE_BYTES, true},
     ['P'] = {extended_parse, SQL_MESSAGE_BYTES, .looks_ahead = true},
@@ -79,9 +74,10 @@ static const struct handler {
     ['S'] = {sync_point, SMALL_MESSAGE_BYTES, true},
     ['X'] = {terminate, SMALL_MESSAGE_BYTES},
     ['F'] = {refuse_function_call, SQL_MESSAGE_BYTES, true},
-    ['d'] = {refuse_copy, SQL_MESSAGE_BYTES},
-    ['c'] = {refuse_copy, SMALL_MESSAGE_BYTES},
-    ['f'] = {refuse_copy, SMALL_MESSAGE_BYTES},
+    /* A client goes on sending the data of a COPY until it sees that the COPY has failed. */
+    ['d'] = {.is_ignored = true},
+    ['c'] = {.is_ignored = true},
+    ['f'] = {.is_ignored = true},
 };
 
 /* Recording a failure masks the host's words. One that was not recorded is masked here. */
@@ -164,6 +160,10 @@ static void serve_message(const struct session *session, bool *skipping)
         watchdog_take_cancel(session->watchdog);
 
     const struct handler *handler = &handlers[(unsigned char)message.type];
+    if (handler->is_ignored) {
+        client_drop(session->client, message.size);
+        return;
+    }
     if (!handler->handle) {
         input_malformed(session, "unknown message type");
         return;

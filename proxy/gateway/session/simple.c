@@ -9,9 +9,8 @@
 #include "proxy/gateway/session/transaction.h"
 #include "wire/frontend.h"
 
-/* As on PostgreSQL, a batch commits before its last statement is reported as complete. */
-static bool answer(const struct session *session, const struct statement *statement,
-                   bool ends_batch)
+/* As on PostgreSQL, a batch or a COPY commits before it is reported as complete. */
+static bool answer(const struct session *session, const struct statement *statement, bool commits)
 {
     struct row_stream stream = {session->client, .needs_description = true};
     struct result result = {.rows = session->rows, .drain = reply_drain, .context = &stream};
@@ -21,7 +20,7 @@ static bool answer(const struct session *session, const struct statement *statem
     if (!forms_execute(session, &call, &result, &cut))
         return false;
     reply_rows(&result);
-    if (ends_batch && !transaction_settle(session->transaction))
+    if (commits && !transaction_settle(session->transaction))
         return false;
     reply_complete(session->client, result.tag, cut);
     return true;
@@ -102,7 +101,7 @@ bool simple_query(const struct session *session, struct wire_reader body)
         memo_analyse(session->memo, facts, sql, body.left - 1, session->arena);
     if (batch_split(single, &arena, &batch))
         single = batch_refusal(&batch, single, session->grant->rule, facts, &arena);
-    bool ok = single ? answer(session, single, false) : run_batch(session, &batch);
+    bool ok = single ? answer(session, single, single->copy != NULL) : run_batch(session, &batch);
     arena_free(&arena);
     return ok;
 }
