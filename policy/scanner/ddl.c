@@ -1,4 +1,5 @@
 /* CREATE, ALTER, DROP and their kin: which kind of object a statement is about, and its name. */
+#include "policy/modules.h"
 #include "policy/scanner/scan.h"
 
 #define OBJECT_KINDS "TABLE, VIEW, INDEX, SEQUENCE, SCHEMA, TYPE, TRIGGER, FUNCTION or PROCEDURE"
@@ -29,13 +30,44 @@ static void scan_subject(struct scanner *scanner, const struct head *head, enum 
         scanner->home_schema = table->name.schema;
 }
 
-/* A module reads what it likes, and some take the name of another table as an option. */
+static struct object_name name_at(const struct scanner *scanner, size_t at)
+{
+    return (struct object_name){.name = token_value(scanner->tokens, at, scanner->arena),
+                                .parts = 1,
+                                .span = token_span(scanner->tokens, at, at + 1)};
+}
+
+/* Some modules take the name of another table, or of a function, as an argument. */
 static void scan_module(struct scanner *scanner)
 {
     scan_expect(scanner, "USING");
-    scan_expect(scanner, "fts3 fts4 fts5 rtree");
+    struct module module = module_read(scanner->tokens, scanner->at, scanner->arena);
+
+    scan_expect(scanner, MODULE_NAMES);
     scan_skip_options(scanner);
-    scanner->statement->reaches_unnamed = true;
+    if (module.unclear) {
+        scanner->at = module.unclear;
+        scan_refuse(scanner, REASON_UNCLASSIFIABLE,
+                    "Levee cannot tell which table this argument of the module names; write "
+                    "content='t' once, fts5vocab(t, row) or fts4aux(t)");
+        return;
+    }
+    /* Only SQLite's own adapter follows a virtual table to its source when it is used. */
+    scanner->statement->reaches_unnamed |=
+        module.has_unknown_option || scanner->tokens->dialect != DIALECT_SQLITE;
+    if (module.source) {
+        struct object_name source = name_at(scanner, module.source);
+
+        source.schema = scanner->home_schema ? scanner->home_schema : "main";
+        if (module.schema)
+            source.schema = name_at(scanner, module.schema).name;
+        source.parts = 2;
+        scan_add_table(scanner, source, USE_READ);
+    }
+    if (module.compress)
+        scan_add_function(scanner, name_at(scanner, module.compress));
+    if (module.uncompress)
+        scan_add_function(scanner, name_at(scanner, module.uncompress));
 }
 
 static void scan_table_object(struct scanner *scanner, const struct head *head)

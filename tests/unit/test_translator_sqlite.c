@@ -24,7 +24,10 @@ static int open_host(void **state)
     assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database,
                                   "CREATE TABLE t (id); CREATE TABLE secret (id);"
-                                  "CREATE VIEW shown AS SELECT id FROM secret",
+                                  "CREATE VIEW shown AS SELECT id FROM secret;"
+"CREATE VIRTUAL TABLE search USING fts5(id, content=secret);"
+"CREATE VIRTUAL TABLE words USING fts5vocab(search, row);"
+"CREATE VIEW found AS SELECT id FROM search",
                                   NULL, NULL, NULL),
                      SQLITE_OK);
     sqlite3_close(database);
@@ -73,6 +76,16 @@ TEST(a_denied_table_is_read_only_through_a_view)
     assert_string_equal(run("SELECT id FROM shown", true), "");
 }
 
+TEST(a_virtual_table_counts_as_the_table_that_it_shows)
+{
+    assert_string_equal(run("SELECT id FROM found", true), "");
+    assert_string_equal(run("SELECT id FROM search", true), "42501");
+    assert_string_equal(run("SELECT term FROM words", true), "42501");
+    assert_string_equal(run("SELECT block FROM search_data", true), "42501");
+    assert_string_equal(run("INSERT INTO t SELECT id FROM search", false), "42501");
+    assert_string_equal(run("INSERT INTO search (search) VALUES ('rebuild')", false), "42501");
+}
+
 TEST(nothing_reaches_a_file)
 {
     const char *other = arena_printf(&arena, "%s/other", folder);
@@ -101,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_read_cannot_write),
         cmocka_unit_test(a_denied_table_is_read_only_through_a_view),
+        cmocka_unit_test(a_virtual_table_counts_as_the_table_that_it_shows),
         cmocka_unit_test(nothing_reaches_a_file),
         cmocka_unit_test(the_connection_stays_as_levee_set_it),
     };

@@ -24,6 +24,7 @@ struct odbc_names {
     size_t function_count;
     struct schema_table *tables; /* with their columns */
     size_t table_count;
+    void *engine; /* what else the engine keeps in `arena`; NULL once that is emptied */
 };
 
 /* Adapter slots, for a struct odbc_host. */

@@ -7,11 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* Both schemas, in the order in which a bare name is resolved. None can be attached. */
-#define OBJECTS                                                                                    \
-    "(SELECT 'temp' AS schema, * FROM temp.sqlite_master "                                         \
-    "UNION ALL SELECT 'main', * FROM main.sqlite_master)"
-
 int64_t sqlite_table_rows(struct host *host, const char *schema, const char *name,
                           struct arena *arena)
 {
@@ -50,6 +45,24 @@ static void set_owner(struct relation_fact *fact, const char *table, struct aren
     fact->owner_count = 1;
 }
 
+/* A virtual table and a shadow table count as the tables that they show. */
+static bool find_sources(struct host *host, const char *name, struct arena *arena,
+                         struct relation_fact *fact, struct host_error *error)
+{
+    struct qualified_name *sources;
+    struct sqlite_links links;
+
+    if (!sqlite_read_links(host, arena, &links, error))
+        return false;
+    if (!sqlite_follow_links(&links, (struct qualified_name){fact->schema, name}, arena, &sources,
+                             &fact->owner_count))
+        return host_refuse(error, "0A000",
+                           "Levee cannot tell which table this virtual table reads; the operator "
+                           "can create it anew with plain names, such as content='t'");
+    fact->owners = sources;
+    return true;
+}
+
 static bool find_relation(struct host *host, const struct table_ref *table, struct arena *arena,
                           struct relation_fact *fact, struct host_error *error)
 {
@@ -57,7 +70,7 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
     struct host_rows rows;
 
     if (!sqlite_query(host,
-                      "SELECT schema, type, tbl_name, rootpage FROM " OBJECTS
+                      "SELECT schema, type, tbl_name, rootpage FROM " SQLITE_OBJECTS
                       " WHERE name = $1 COLLATE NOCASE AND $2 COLLATE NOCASE IN ('', schema) "
                       "AND (type <> 'trigger' OR $3) ORDER BY type = 'trigger', schema DESC",
                       (const char *[]){name->name, name->schema ? name->schema : "",
@@ -76,18 +89,12 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
     } else {
         fact->kind = RELATION_TABLE;
         /* A virtual table has no root page, and its module might scan to find a rowid. */
-        if (row[3] && strcmp(row[3], "0") != 0)
-            fact->rows = sqlite_table_rows(host, row[0], row[2], arena);
+        if (!row[3] || strcmp(row[3], "0") == 0)
+            return find_sources(host, row[2], arena, fact, error);
+        fact->rows = sqlite_table_rows(host, row[0], row[2], arena);
+        if (strchr(row[2], '_'))
+            return find_sources(host, row[2], arena, fact, error);
     }
-    /* A shadow table, such as notes_content, holds the rows of the virtual table `notes`. */
-    const char *suffix = strrchr(row[2], '_');
-    if (fact->kind != RELATION_TABLE || !suffix)
-        return true;
-    if (!sqlite_query(host, "SELECT 1 FROM pragma_table_list($1) WHERE type = 'shadow'",
-                      (const char *[]){row[2], NULL}, arena, &rows, error))
-        return false;
-    if (rows.count > 0)
-        set_owner(fact, arena_copy(arena, row[2], (size_t)(suffix - row[2])), arena);
     return true;
 }
 
@@ -123,7 +130,7 @@ static const char *view_definition(struct host *host, struct qualified_name view
     struct tokens tokens;
 
     if (!sqlite_query(host,
-                      "SELECT sql FROM " OBJECTS " WHERE type = 'view' AND schema = $1 AND "
+                      "SELECT sql FROM " SQLITE_OBJECTS " WHERE type = 'view' AND schema = $1 AND "
                       "name = $2 COLLATE NOCASE",
                       (const char *[]){view.schema, view.name, NULL}, arena, &rows, &error) ||
         rows.count == 0)
@@ -192,21 +199,25 @@ const struct odbc_lookups sqlite_lookups = {find_relation, find_function, read_c
 bool sqlite_list_tables(struct host *host, struct arena *arena, struct schema *schema,
                         struct host_error *error)
 {
+    struct sqlite_links links;
     struct host_rows rows;
 
     /* Reading sqlite_master makes SQLite notice what other connections have changed. */
     if (!sqlite_query(host,
-                      "SELECT schema, name, type FROM " OBJECTS " WHERE type IN ('table', 'view') "
+                      "SELECT schema, name, type FROM " SQLITE_OBJECTS " WHERE type IN ('table', 'view') "
                       "AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND (schema, name) NOT IN "
                       "(SELECT schema, name FROM pragma_table_list WHERE type = 'shadow') "
                       "ORDER BY schema, name",
                       NULL, arena, &rows, error))
         return false;
+    if (!sqlite_read_links(host, arena, &links, error))
+        return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *const *row = odbc_row(&rows, i);
+        struct schema_table table = {{row[0], row[1]}, .is_view = strcmp(row[2], "view") == 0};
 
-        *ARENA_PUSH(arena, schema->tables, schema->table_count) =
-            (struct schema_table){.name = {row[0], row[1]}, .is_view = strcmp(row[2], "view") == 0};
+        if (sqlite_follow_links(&links, table.name, arena, &table.owners, &table.owner_count))
+            *ARENA_PUSH(arena, schema->tables, schema->table_count) = table;
     }
     return true;
 }

@@ -10,6 +10,11 @@
 
 #include <stdatomic.h>
 
+/* Both schemas, in the order in which a bare name is resolved. None can be attached. */
+#define SQLITE_OBJECTS                                                                             \
+    "(SELECT 'temp' AS schema, * FROM temp.sqlite_master "                                         \
+    "UNION ALL SELECT 'main', * FROM main.sqlite_master)"
+
 struct sqlite_host {
     struct odbc_host odbc;
     sqlite3 *database;
@@ -17,7 +22,8 @@ struct sqlite_host {
 
     /* The client's statement that is being prepared or run; NULL during Levee's own SQL. */
     const struct host_request *request;
-    struct string_list denied_reads; /* of that statement, as the authorizer saw them */
+    struct qualified_name *used; /* that statement's tables, as the authorizer saw them */
+    size_t used_count;
 
     int64_t deadline_ms; /* 0 between statements */
     int64_t busy_since_ms;
@@ -39,6 +45,21 @@ MUST_CHECK bool sqlite_execute(struct sqlite_host *sqlite, const char *sql,
 
 /* Fills in `error` from the handle's last failure. Returns false. */
 bool sqlite_fail(struct sqlite_host *sqlite, struct host_error *error);
+
+/* links.c */
+
+/* From each shadow table to its virtual table, and from that to the table that its module reads. */
+struct sqlite_links {
+    struct sqlite_link *items;
+    size_t count;
+};
+
+MUST_CHECK bool sqlite_read_links(struct host *host, struct arena *arena,
+                                  struct sqlite_links *links, struct host_error *error);
+/* Every table that `table` shows something of. False if a definition on the way cannot be read. */
+MUST_CHECK bool sqlite_follow_links(const struct sqlite_links *links, struct qualified_name table,
+                                    struct arena *arena, struct qualified_name **sources,
+                                    size_t *count);
 
 /* wall.c */
 

@@ -1,6 +1,8 @@
 /* SQLite's second wall: whatever the gate believed of a statement, the engine itself checks it. */
 #include "translator/sqlite/sqlite.h"
 
+#include "policy/pattern.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -21,19 +23,29 @@ static bool is_among(const char *name, const char *const *names, size_t count)
     return false;
 }
 
-/* The authorizer sees through views, but a view is judged by its own name. It names the view in
- * `within`, except where no column is read. A write reads the tables of its foreign keys. */
-static void note_read(struct sqlite_host *sqlite, const char *table, const char *column,
-                      const char *schema, const char *within)
+/* The authorizer sees through views, but a view is judged by its own name. It names the view or
+ * trigger in `within`, except where no column is read. */
+static void note_use(struct sqlite_host *sqlite, const char *table, const char *schema,
+                     const char *within)
 {
-    struct string_list *denied = &sqlite->denied_reads;
+    struct arena *arena = &sqlite->odbc.scratch;
 
-    if (within || !schema || !*column || !sqlite->request->read_only ||
-        policy_table_allowed(sqlite->request->rule, schema, table) ||
-        is_among(table, denied->items, denied->count))
+    if (within || !schema || !policy_has_table_rules(sqlite->request->rule))
         return;
-    *ARENA_PUSH(&sqlite->odbc.scratch, denied->items, denied->count) =
-        arena_strdup(&sqlite->odbc.scratch, table);
+    for (size_t i = sqlite->used_count; i-- > 0;)
+        if (strcmp(sqlite->used[i].name, table) == 0 && strcmp(sqlite->used[i].schema, schema) == 0)
+            return;
+    *ARENA_PUSH(arena, sqlite->used, sqlite->used_count) =
+        (struct qualified_name){arena_strdup(arena, schema), arena_strdup(arena, table)};
+}
+
+/* A module creates and drops its shadow tables by name, and would take over any of such a name. */
+static bool is_denied(const struct sqlite_host *sqlite, const char *table, const char *schema)
+{
+    struct dotted_name name = {{table, schema}};
+
+    return strncasecmp(table, "sqlite_", strlen("sqlite_")) != 0 &&
+           patterns_cover(&sqlite->request->rule->tables_deny, &name);
 }
 
 static int authorize(void *context, int action, const char *first, const char *second,
@@ -58,8 +70,17 @@ static int authorize(void *context, int action, const char *first, const char *s
     case SQLITE_FUNCTION:
         return is_among(second, file_functions, COUNT_OF(file_functions)) ? SQLITE_DENY : SQLITE_OK;
     case SQLITE_READ:
-        note_read(sqlite, first, second, schema, within);
+        if (*second)
+            note_use(sqlite, first, schema, within);
         return SQLITE_OK;
+    case SQLITE_INSERT:
+    case SQLITE_UPDATE:
+    case SQLITE_DELETE:
+        note_use(sqlite, first, schema, within);
+        return SQLITE_OK;
+    case SQLITE_CREATE_TABLE:
+    case SQLITE_DROP_TABLE:
+        return is_denied(sqlite, first, schema) ? SQLITE_DENY : SQLITE_OK;
     default:
         return SQLITE_OK;
     }
@@ -70,25 +91,86 @@ void sqlite_raise_wall(struct sqlite_host *sqlite)
     sqlite3_set_authorizer(sqlite->database, authorize, sqlite);
 }
 
-/* Comes after preparing, since an authorizer may not query. A virtual table's module reads its
- * shadow tables and SQLite's own, which is none of the statement's doing. */
-static bool check_reads(struct sqlite_host *sqlite, struct host_error *error)
+/* Kept for as long as the facts about names are. NULL on failure. */
+static const struct sqlite_links *recent_links(struct sqlite_host *sqlite, struct host_error *error)
 {
-    for (size_t i = 0; i < sqlite->denied_reads.count; i++) {
-        struct host_rows ordinary;
+    struct odbc_names *names = &sqlite->odbc.names;
 
-        if (!sqlite_query(&sqlite->odbc.host,
-                          "SELECT 1 FROM pragma_table_list($1) WHERE type <> 'shadow' AND name NOT "
-                          "LIKE 'sqlite\\_%' ESCAPE '\\'",
-                          (const char *[]){sqlite->denied_reads.items[i], NULL},
-                          &sqlite->odbc.scratch, &ordinary, error))
+    if (!names->engine) {
+        struct sqlite_links *links = arena_alloc(&names->arena, sizeof *links);
+
+        if (sqlite_read_links(&sqlite->odbc.host, &names->arena, links, error))
+            names->engine = links;
+    }
+    return names->engine;
+}
+
+static bool shows_denied(struct sqlite_host *sqlite, const struct sqlite_links *links,
+                         struct qualified_name table)
+{
+    struct qualified_name *sources;
+    size_t count;
+
+    if (!sqlite_follow_links(links, table, &sqlite->odbc.scratch, &sources, &count))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (!policy_table_allowed(sqlite->request->rule, sources[i].schema, sources[i].name))
+            return true;
+    return false;
+}
+
+/* Comes after preparing, since an authorizer may not query. A write is not judged by the names
+ * that it reads, since those include the tables of its foreign keys. */
+static bool find_denied(struct sqlite_host *sqlite, bool *found, struct host_error *error)
+{
+    const struct host_request *request = sqlite->request;
+
+    *found = false;
+    for (size_t i = 0; i < sqlite->used_count && !*found; i++) {
+        const struct sqlite_links *links = recent_links(sqlite, error);
+        struct qualified_name table = sqlite->used[i];
+        struct host_rows stored = {0};
+
+        if (!links)
             return false;
-        if (ordinary.count > 0)
-            return host_refuse(error, "42501",
-                               "table_denied: the statement reads a table that this alias may not "
-                               "use; name only permitted tables");
+        if (request->read_only && !policy_table_allowed(request->rule, table.schema, table.name) &&
+            !sqlite_query(&sqlite->odbc.host,
+                          "SELECT 1 FROM pragma_table_list($1) WHERE name NOT LIKE 'sqlite\\_%' "
+                          "ESCAPE '\\'",
+                          (const char *[]){table.name, NULL}, &sqlite->odbc.scratch, &stored,
+                          error))
+            return false;
+        *found = stored.count > 0 || shows_denied(sqlite, links, table);
     }
     return true;
+}
+
+static void forget_uses(struct sqlite_host *sqlite)
+{
+    sqlite->used = NULL;
+    sqlite->used_count = 0;
+}
+
+/* A module reads its shadow tables when it is first used, which is none of the statement's doing.
+ * What a second preparation uses is the statement's own. */
+static bool check_uses(struct sqlite_host *sqlite, const char *sql, struct host_error *error)
+{
+    sqlite3_stmt *again;
+    bool denied;
+
+    if (!find_denied(sqlite, &denied, error))
+        return false;
+    if (!denied)
+        return true;
+    forget_uses(sqlite);
+    if (sqlite3_prepare_v2(sqlite->database, sql, -1, &again, NULL) != SQLITE_OK)
+        return sqlite_fail(sqlite, error);
+    sqlite3_finalize(again);
+    if (!find_denied(sqlite, &denied, error))
+        return false;
+    return !denied || host_refuse(error, "42501",
+                                  "table_denied: the statement reads a table that this alias may "
+                                  "not use; name only permitted tables");
 }
 
 static bool check_prepared(struct sqlite_host *sqlite, sqlite3_stmt *prepared, const char *rest,
@@ -104,7 +186,7 @@ static bool check_prepared(struct sqlite_host *sqlite, sqlite3_stmt *prepared, c
         return host_refuse(error, "25006", "SQLite finds that this statement writes");
     if ((size_t)sqlite3_bind_parameter_count(prepared) > request->statement->parameter_count)
         return host_refuse(error, "42601", "write parameters as $1, $2 and so on");
-    return check_reads(sqlite, error);
+    return check_uses(sqlite, sqlite3_sql(prepared), error);
 }
 
 sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_request *request,
@@ -114,7 +196,7 @@ sqlite3_stmt *sqlite_prepare(struct sqlite_host *sqlite, const struct host_reque
     sqlite3_stmt *prepared;
 
     sqlite->request = request;
-    sqlite->denied_reads = (struct string_list){0};
+    forget_uses(sqlite);
     if (sqlite3_prepare_v2(sqlite->database, sql, -1, &prepared, &rest) != SQLITE_OK) {
         int offset = sqlite3_error_offset(sqlite->database) - (int)strlen(prefix);
 
