@@ -22,6 +22,7 @@ enum catalog_use catalog_type_use(const char *name);
  * on any host, or on a host other than PostgreSQL of pg_catalog or information_schema, a driver's
  * probe, SHOW TABLES and the like. It runs before any other analysis, and is cheap when it says no.
  * Its `tables` are catalogs, always with their schema, or the one table that DESCRIBE names.
+ * A SHOW of MySQL's that the snapshot lacks comes back as STATEMENT_REFUSED.
  */
 struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const char *sql,
                                     size_t length, struct arena *arena);
@@ -31,7 +32,18 @@ struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const 
 
 /* MySQL's SHOW and DESCRIBE. */
 struct catalog_show {
-    enum { SHOW_SCHEMAS, SHOW_TABLES, SHOW_COLUMNS, SHOW_INDEXES } what;
+    enum {
+        SHOW_ENGINES,
+        SHOW_CHARACTER_SETS,
+        SHOW_COLLATIONS,
+        SHOW_SCHEMAS,
+        SHOW_TABLES,
+        SHOW_TABLE_STATUS,
+        SHOW_COLUMNS, /* this one and the rest are about one table */
+        SHOW_INDEXES,
+        SHOW_CREATE_TABLE,
+        SHOW_CREATE_VIEW,
+    } what;
     bool full;
     struct object_name of; /* the parts that were given */
     const char *pattern;   /* of LIKE, or NULL */

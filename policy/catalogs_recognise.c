@@ -106,20 +106,63 @@ static bool take(const struct tokens *tokens, size_t *at, const char *words)
     return found;
 }
 
+static bool take_two(const struct tokens *tokens, size_t *at, const char *first, const char *second)
+{
+    bool found = token_is(tokens, *at, first) && token_is(tokens, *at + 1, second);
+
+    *at += found ? 2 : 0;
+    return found;
+}
+
 static bool parse_show_subject(const struct tokens *tokens, size_t *at, struct catalog_show *show)
 {
     show->full = take(tokens, at, "full");
-    if (take(tokens, at, "databases schemas"))
+    if (take(tokens, at, "engines") || take_two(tokens, at, "storage", "engines"))
+        show->what = SHOW_ENGINES;
+    else if (take(tokens, at, "charset") || take_two(tokens, at, "character", "set"))
+        show->what = SHOW_CHARACTER_SETS;
+    else if (take(tokens, at, "collation"))
+        show->what = SHOW_COLLATIONS;
+    else if (take(tokens, at, "databases schemas"))
         show->what = SHOW_SCHEMAS;
     else if (take(tokens, at, "tables"))
         show->what = SHOW_TABLES;
+    else if (take_two(tokens, at, "table", "status"))
+        show->what = SHOW_TABLE_STATUS;
     else if (take(tokens, at, "columns fields"))
         show->what = SHOW_COLUMNS;
     else if (take(tokens, at, "index indexes keys"))
         show->what = SHOW_INDEXES;
+    else if (take_two(tokens, at, "create", "table"))
+        show->what = SHOW_CREATE_TABLE;
+    else if (take_two(tokens, at, "create", "view"))
+        show->what = SHOW_CREATE_VIEW;
     else
         return false;
-    return show->what <= SHOW_TABLES || take(tokens, at, "from in");
+    return (show->what != SHOW_COLUMNS && show->what != SHOW_INDEXES) ||
+           take(tokens, at, "from in");
+}
+
+/* What to do in place of a SHOW of MySQL's that is not answered; NULL for any other statement. */
+static const char *show_refusal(const struct tokens *tokens)
+{
+    size_t at = 1 + token_in(tokens, 1, "full global session");
+
+    for (size_t i = 0; i < tokens->count; i++)
+        if (token_is(tokens, i, ";"))
+            return NULL;
+    if (!token_is(tokens, 0, "show"))
+        return NULL;
+    if (token_in(tokens, at, "variables status processlist grants engine plugins master replica"))
+        return "this SHOW tells of the host's server, logins or other sessions, which Levee hides; "
+               "SELECT version() names the server, and levee_catalog.aliases what you may do";
+    if (token_in(tokens, at, "warnings errors"))
+        return "the host's warnings are not kept; each statement's arrive with it, as notices";
+    if (token_in(tokens, at, "triggers events procedure function") ||
+        (token_is(tokens, at, "create") && !token_in(tokens, at + 1, "table view")))
+        return "Levee lists only tables and views on this host, since other objects can name "
+               "denied tables; use SHOW CREATE TABLE, SHOW CREATE VIEW or information_schema";
+    return NULL;
 }
 
 bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct catalog_show *show)
@@ -135,6 +178,8 @@ bool catalog_parse_show(const struct tokens *tokens, struct arena *arena, struct
             return false;
         at = read_name(tokens, at, arena, &show->of);
     }
+    if (show->what >= SHOW_CREATE_TABLE)
+        return at == tokens->count && show->of.parts <= 2;
     if (describe) {
         if (outline_is_name(tokens, at) || tokens->items[at].kind == TOKEN_STRING)
             show->pattern = token_value(tokens, at++, arena);
@@ -168,7 +213,9 @@ static bool qualify_catalog(enum dialect dialect, struct object_name *name)
         return false;
     if (catalog_name_in(NAME_LIST("information_schema"), name->schema)) {
         name->schema = "information_schema";
-        if (strcasecmp(name->name, "statistics") == 0)
+        if (catalog_name_in(NAME_LIST("statistics", "check_constraints"), name->name) ||
+            (dialect == DIALECT_MYSQL &&
+             catalog_name_in(NAME_LIST("character_sets", "collations", "engines"), name->name)))
             return true;
     } else if (!name->schema || strcasecmp(name->schema, "pg_catalog") == 0) {
         name->schema = "pg_catalog";
@@ -398,9 +445,14 @@ struct statement *catalog_recognise(enum dialect dialect, unsigned modes, const 
 
     if (length > MAX_STATEMENT_BYTES)
         return NULL;
-    if (dialect == DIALECT_MYSQL && may_be_show(sql, length) &&
-        read_statement(dialect, modes, sql, length, arena, &statement) &&
-        catalog_parse_show(&statement.tokens, arena, &show)) {
+    bool is_read = dialect == DIALECT_MYSQL && may_be_show(sql, length) &&
+                   read_statement(dialect, modes, sql, length, arena, &statement);
+    const char *refusal = is_read ? show_refusal(&statement.tokens) : NULL;
+
+    if (refusal) {
+        statement_refuse(&statement, REASON_UNCLASSIFIABLE, statement.tokens.items[1].start,
+                         refusal);
+    } else if (is_read && catalog_parse_show(&statement.tokens, arena, &show)) {
         if (show.of.name)
             ARENA_PUSH(arena, statement.tables, statement.table_count)->name = show.of;
     } else {

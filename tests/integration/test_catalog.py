@@ -144,8 +144,7 @@ def test_mysql_spellings_answer_as_they_do_directly(gateway, databases):
                     "SELECT table_name, referenced_table_name FROM information_schema"
                     ".key_column_usage WHERE table_schema = database() # keys"):
             direct = [row for row in databases["mysql"].query(sql) if MARK not in str(row)]
-            assert sorted(map(str, agent.execute(sql))) == sorted(
-                str(row[:5] + ((None,) if len(row) == 6 else ())) for row in direct), sql
+            assert sorted(map(str, agent.execute(sql))) == sorted(map(str, direct)), sql
         assert agent.execute("SHOW TABLES").description[0].name == (
             f"Tables_in_{databases['mysql'].name}")
         assert [item.name for item in agent.execute(

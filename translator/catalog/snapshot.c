@@ -6,6 +6,7 @@
 #include "policy/catalogs.h"
 #include "policy/settings.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -50,10 +51,35 @@ static int must_stop(void *context)
     return false;
 }
 
-static bool fail(struct snapshot *snapshot, struct host_error *error)
+/* A failure that left no code was one of Levee's own buffers, or was followed by a call that
+ * succeeded. In a database that has no file, only a lack of memory fails in that way. */
+bool snapshot_fail(struct snapshot *snapshot, struct host_error *error)
 {
+    int code = sqlite3_errcode(snapshot->database);
+
     snapshot->loaded_at = 0;
+    if (code == SQLITE_NOMEM || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return host_refuse(error, "53200",
+                           "the session has no memory left for the list of tables; try again, or "
+                           "ask the operator for a larger --session-memory");
     return host_fail(error, "XX000", sqlite3_errmsg(snapshot->database));
+}
+
+bool snapshot_has_row(struct snapshot *snapshot, const char *sql, const char *const *arguments,
+                      bool *found, struct host_error *error)
+{
+    sqlite3_stmt *lookup;
+    int status = sqlite3_prepare_v2(snapshot->database, sql, -1, &lookup, NULL);
+
+    for (int i = 0; status == SQLITE_OK && arguments[i]; i++)
+        status = sqlite3_bind_text(lookup, i + 1, arguments[i], -1, SQLITE_STATIC);
+    if (status == SQLITE_OK)
+        status = sqlite3_step(lookup);
+    *found = status == SQLITE_ROW;
+    bool answered = *found || status == SQLITE_DONE || snapshot_fail(snapshot, error);
+
+    sqlite3_finalize(lookup);
+    return answered;
 }
 
 static bool execute(struct snapshot *snapshot, const char *sql)
@@ -131,8 +157,8 @@ bool snapshot_open(struct snapshot *snapshot, struct host_error *error)
         snapshot->facts.default_schema = "public";
     if (sqlite3_open_v2(":memory:", &snapshot->database, flags, NULL) != SQLITE_OK ||
         !execute(snapshot, snapshot_raw_tables) || !load_constants(snapshot) ||
-        !snapshot_add_functions(snapshot) || !snapshot_add_operators(snapshot)) {
-        fail(snapshot, error);
+        !snapshot_add_functions(snapshot) || !snapshot_add_operators(snapshot) || !snapshot_add_concat(snapshot)) {
+        snapshot_fail(snapshot, error);
         snapshot_close(snapshot);
         return false;
     }
@@ -163,6 +189,7 @@ static const char *schema_of(const struct snapshot *snapshot, struct qualified_n
 /* Forgets the rows of the catalogs that are made from `source` or from a later one. */
 static void unfill(struct snapshot *snapshot, enum snapshot_source source)
 {
+    snapshot->copied = 0;
     for (size_t i = 0; snapshot_tables[i].name; i++)
         if (snapshot_tables[i].source >= source)
             snapshot->filled &= ~(UINT64_C(1) << i);
@@ -226,6 +253,7 @@ bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
     struct arena arena = {0};
     struct schema schema;
 
+    snapshot->rule = rule;
     if (!snapshot->host || (fresh && snapshot->listed.table_count > CHEAP_LISTING_TABLES))
         return true;
     if (!host_list_tables(snapshot->host, &arena, &schema, error)) {
@@ -242,7 +270,7 @@ bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
     if (schema.table_count == 0)
         schema.tables = arena_alloc(&snapshot->arena, sizeof *schema.tables);
     if (!load_tables(snapshot, rule, &schema))
-        return fail(snapshot, error);
+        return snapshot_fail(snapshot, error);
     snapshot->loaded_at = clock_ms();
     return true;
 }
@@ -256,7 +284,20 @@ static const char *unless_revealing(const struct snapshot *snapshot, const char 
     return hidden_names_occur(&snapshot->hidden, text) ? NULL : text;
 }
 
-static void insert_details(const struct snapshot *snapshot, const struct schema_table *table,
+/* A default can name a table in PostgreSQL, and a sequence in MariaDB. */
+static const char *shown_default(struct snapshot *snapshot, const char *schema, const char *text)
+{
+    if (snapshot->facts.dialect == DIALECT_POSTGRES)
+        return unless_revealing(snapshot, text);
+    if (snapshot->facts.dialect == DIALECT_MYSQL &&
+        snapshot_names_hidden_sequence(snapshot, schema, text, &snapshot->arena))
+        return NULL;
+    return text;
+}
+
+/* The one place that chooses a table's columns, indexes and keys. Every listing of the snapshot,
+ * SHOW CREATE TABLE too, has only those that are stored here. */
+static void insert_details(struct snapshot *snapshot, const struct schema_table *table,
                            struct detail_inserters *to)
 {
     const char *schema = schema_of(snapshot, table->name);
@@ -265,7 +306,7 @@ static void insert_details(const struct snapshot *snapshot, const struct schema_
 
     for (size_t i = 0; i < table->column_count; i++) {
         const struct schema_column *column = &table->columns[i];
-        /* In PostgreSQL a column's type can be a table, and its default can name one. */
+        /* In PostgreSQL a column's type can be a table. */
         bool refers = snapshot->facts.dialect == DIALECT_POSTGRES;
 
         insert(&to->columns, "iissiiiss", oid, (int64_t)i + 1, column->name,
@@ -273,7 +314,7 @@ static void insert_details(const struct snapshot *snapshot, const struct schema_
                    ? unless_revealing(snapshot, column->host_type)
                    : column->host_type,
                (int64_t)column->type, (int64_t)column->modifier, (int64_t)column->nullable,
-               refers ? unless_revealing(snapshot, column->default_value) : column->default_value,
+               shown_default(snapshot, schema, column->default_value),
                column->comment && *column->comment ? column->comment : NULL);
     }
     for (size_t i = 0; i < table->index_count; i++) {
@@ -345,7 +386,7 @@ static bool load_details(struct snapshot *snapshot, const struct snapshot_need *
         return false;
     }
     if (!store_details(snapshot, wanted, count))
-        return fail(snapshot, error);
+        return snapshot_fail(snapshot, error);
     /* Or a schema that takes a second to load would be loaded for each of psql's queries. */
     if (!need->name && !need->pattern)
         snapshot->loaded_at += clock_ms() - began;
@@ -383,14 +424,19 @@ static bool load_viewer(struct snapshot *snapshot)
 /* SQLite takes a column's affinity from its type's name, and "name" alone would be numeric. */
 static bool create_table(struct snapshot *snapshot, const struct snapshot_table *table)
 {
+    /* The capitals show in the result of SELECT *, which tools read by name. */
+    bool in_capitals = snapshot->facts.dialect == DIALECT_MYSQL &&
+                       strcmp(table->schema, "information_schema") == 0;
     struct buf sql = {0};
     bool created;
 
     buf_printf(&sql, "CREATE TABLE IF NOT EXISTS %s.%s (", table->schema, table->name);
     for (const char *at = table->columns; *at;) {
         size_t length = strcspn(at, ",");
+        size_t name_end = 1 + strcspn(at + 1, " ");
 
-        buf_put(&sql, at, length);
+        for (size_t i = 0; i < length; i++)
+            buf_putc(&sql, (char)(in_capitals && i < name_end ? toupper(at[i]) : at[i]));
         if (strncmp(at + length - strlen(" name"), " name", strlen(" name")) == 0)
             buf_puts(&sql, " text");
         buf_putc(&sql, at[length] ? ',' : ')');
@@ -416,17 +462,20 @@ static bool fill_table(struct snapshot *snapshot, const struct snapshot_table *t
 bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *table,
                       const struct snapshot_need *need, struct host_error *error)
 {
-    uint64_t bit = table->is_refilled ? 0 : UINT64_C(1) << (table - snapshot_tables);
+    bool is_copy = snapshot_is_copy(table);
+    uint64_t bit = table->is_refilled || is_copy ? 0 : UINT64_C(1) << (table - snapshot_tables);
 
     if (!create_table(snapshot, table))
-        return fail(snapshot, error);
-    if (!need || !table->rows)
+        return snapshot_fail(snapshot, error);
+    if (!need || (!table->rows && !is_copy))
         return true;
     if (table->source == SOURCE_DETAILS && !load_details(snapshot, need, error))
         return false;
+    if (is_copy)
+        return snapshot_copy(snapshot, table, need, error);
     if (table->source == SOURCE_VIEWER ? !load_viewer(snapshot) || !fill_table(snapshot, table)
                                        : !(snapshot->filled & bit) && !fill_table(snapshot, table))
-        return fail(snapshot, error);
+        return snapshot_fail(snapshot, error);
     snapshot->filled |= bit;
     return true;
 }

@@ -31,6 +31,7 @@ struct snapshot {
     struct host_facts facts;
     sqlite3 *database; /* NULL until it is used */
     uint64_t filled;   /* a bit for each of snapshot_tables */
+    uint64_t copied; /* the same for snapshot_mysql.c's */
     struct snapshot_lookup *lookups;
 
     /* The host's listing. */
@@ -43,6 +44,7 @@ struct snapshot {
 
     /* The query in progress. */
     const struct catalog_viewer *viewer;
+    const struct policy_rule *rule; /* set by snapshot_refresh */
     bool guarded; /* SQLite is working on the client's SQL */
     int64_t deadline, memory_ceiling;
     atomic_bool cancelled;
@@ -54,6 +56,7 @@ struct snapshot_need {
     bool no_details;
     const char *name;    /* only those of this name, if not NULL */
     const char *pattern; /* only those that match this LIKE pattern, if not NULL */
+    const char *schema; /* for a SHOW about one table, which exists and has `name` */
 };
 
 /* snapshot.c */
@@ -65,6 +68,35 @@ MUST_CHECK bool snapshot_refresh(struct snapshot *snapshot, const struct policy_
 /* Creates `table`, and unless `need` is NULL gives it the rows that a query needs. */
 MUST_CHECK bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *table,
                                  const struct snapshot_need *need, struct host_error *error);
+
+/* Fills in `error` after Levee's own SQL has failed. Returns false. */
+bool snapshot_fail(struct snapshot *snapshot, struct host_error *error);
+/* Whether Levee's own query finds a row. `arguments` are for ?1, ?2, ..., and end with NULL. */
+MUST_CHECK bool snapshot_has_row(struct snapshot *snapshot, const char *sql,
+                                 const char *const *arguments, bool *found,
+                                 struct host_error *error);
+
+/* snapshot_mysql.c */
+bool snapshot_is_mariadb(const struct snapshot *snapshot);
+/* The catalog of that name if it is a copy of a MySQL host's own; else NULL. */
+const struct snapshot_table *snapshot_find_copy(const struct snapshot *snapshot, const char *schema,
+                                                const char *name, bool for_show);
+bool snapshot_is_copy(const struct snapshot_table *table);
+/* Fills it, once the raw tables have what `need` asks for. */
+MUST_CHECK bool snapshot_copy(struct snapshot *snapshot, const struct snapshot_table *table,
+                              const struct snapshot_need *need, struct host_error *error);
+
+/* snapshot_create.c */
+/* Edits the host's SHOW CREATE text of `table`. That of a view of a hidden table becomes NULL. */
+MUST_CHECK bool snapshot_trim_create(struct snapshot *snapshot, struct qualified_name table,
+                                     const char **text, struct arena *arena,
+                                     struct host_error *error);
+/* `text` is a default of MariaDB's, or NULL. */
+bool snapshot_names_hidden_sequence(const struct snapshot *snapshot, const char *schema,
+                                    const char *text, struct arena *arena);
+
+/* snapshot_concat.c */
+MUST_CHECK bool snapshot_add_concat(struct snapshot *snapshot);
 
 /* snapshot_tables.c */
 extern const struct snapshot_table snapshot_tables[];
@@ -95,7 +127,7 @@ struct snapshot_query {
     struct rewrite rewrite;
     const struct snapshot_table **tables;
     size_t table_count;
-    bool ignores_case; /* it compares text as MariaDB's information_schema does */
+    bool ignores_case; /* it reads MySQL's catalogs, so it compares and divides as MySQL does */
     bool keeps_case;   /* its columns are named as they are written, as the host would name them */
 };
 
@@ -104,7 +136,7 @@ void snapshot_translate(struct snapshot_query *query);
 /* snapshot_show.c: the query that answers a SHOW or DESCRIBE, in PostgreSQL's dialect. */
 struct catalog_show;
 const char *snapshot_show_query(const struct catalog_show *show, const struct tokens *tokens,
-                                const char *default_schema, struct arena *arena);
+                                const struct snapshot *snapshot, struct arena *arena);
 
 /* The same for a tool's query that SQLite cannot run in any spelling; NULL for any other. */
 const char *snapshot_tool_query(const struct tokens *tokens, struct arena *arena);

@@ -155,6 +155,10 @@ static void call(sqlite3_context *context, int count, sqlite3_value **arguments)
     if (!lookup->statement)
         status =
             sqlite3_prepare_v2(database, lookup->function->query, -1, &lookup->statement, NULL);
+    if (status == SQLITE_NOMEM) {
+        sqlite3_result_error_nomem(context);
+        return;
+    }
     if (status != SQLITE_OK ||
         (lookup->snapshot->guarded && !sqlite3_stmt_readonly(lookup->statement))) {
         sqlite3_result_error(context, status ? sqlite3_errmsg(database) : "not authorized", -1);
@@ -165,6 +169,8 @@ static void call(sqlite3_context *context, int count, sqlite3_value **arguments)
     status = sqlite3_step(lookup->statement);
     if (status == SQLITE_ROW)
         sqlite3_result_value(context, sqlite3_column_value(lookup->statement, 0));
+    else if (status == SQLITE_NOMEM)
+        sqlite3_result_error_nomem(context);
     else if (status != SQLITE_DONE)
         sqlite3_result_error(context, sqlite3_errmsg(database), -1);
     sqlite3_reset(lookup->statement);
@@ -204,6 +210,8 @@ uint32_t snapshot_function_type(const char *name)
         return OID_INT4;
     if (catalog_name_in(NAME_LIST("exists", "bool_and", "bool_or"), name))
         return OID_BOOL;
+    if (catalog_name_in(NAME_LIST("round"), name))
+        return OID_NUMERIC;
     if (catalog_name_in(NAME_LIST("avg"), name))
         return OID_FLOAT8;
     if (catalog_name_in(NAME_LIST("min", "max", "abs", "coalesce", "ifnull", "nullif"), name))

@@ -20,6 +20,7 @@ struct job {
     struct host_error *error;
 
     struct snapshot_query query;
+    bool is_show;
     struct object_name described; /* the table of a DESCRIBE */
     uint32_t *parameter_types;
     const char **parameters; /* as text; NULL until they are read */
@@ -41,6 +42,8 @@ static bool fail(struct job *job)
 
     if (raised->sqlstate[0])
         return host_refuse(job->error, raised->sqlstate, "%s", raised->message);
+    if (sqlite3_errcode(job->snapshot->database) == SQLITE_NOMEM)
+        return snapshot_fail(job->snapshot, job->error);
     return unsupported(job, sqlite3_errmsg(job->snapshot->database));
 }
 
@@ -52,9 +55,11 @@ static const struct statement *statement_to_run(struct job *job)
     const char *sql = NULL;
 
     if (catalog_parse_show(&statement->tokens, job->arena, &show)) {
+        job->is_show = true;
         job->described = show.of;
-        sql = snapshot_show_query(&show, &statement->tokens, job->snapshot->facts.default_schema,
-                                  job->arena);
+        if (!show.of.schema)
+            job->described.schema = job->snapshot->facts.default_schema;
+        sql = snapshot_show_query(&show, &statement->tokens, job->snapshot, job->arena);
     } else if (statement->table_count > 0 &&
                strcmp(statement->tables[0].name.schema, "pg_catalog") == 0) {
         sql = snapshot_tool_query(&statement->tokens, job->arena);
@@ -75,8 +80,10 @@ static bool traces_triggers(const struct tokens *tokens)
 static bool add_table(struct job *job, const char *schema, const char *name)
 {
     struct snapshot_query *query = &job->query;
-    const struct snapshot_table *table = snapshot_find_table(schema, name);
+    const struct snapshot_table *table = snapshot_find_copy(job->snapshot, schema, name, job->is_show);
 
+    if (!table)
+        table = snapshot_find_table(schema, name);
     /* psql's \d needs an answer about triggers, but to anyone else "none" could be untrue. */
     if (!table ||
         (!job->snapshot->host && table->source >= SOURCE_TABLES &&
@@ -131,7 +138,7 @@ static bool read_query(struct job *job)
                             job->query.table_count > 0 &&
                             strcmp(job->query.tables[0]->schema, "information_schema") == 0;
     job->query.ignores_case =
-        job->query.keeps_case && job->snapshot->facts.dialect == DIALECT_MYSQL;
+        (job->query.keeps_case || job->is_show) && job->snapshot->facts.dialect == DIALECT_MYSQL;
     infer_parameter_types(job);
     return true;
 }
@@ -303,10 +310,12 @@ static struct snapshot_need find_need(const struct job *job)
     const struct statement *statement = job->request->statement;
     size_t at = find_condition(outline, "table_name");
 
+    if (job->described.name)
+        return (struct snapshot_need){.name = job->described.name, .schema = job->described.schema};
     if (at && statement->table_count == 1 && job->query.table_count == 1 &&
         !token_is(outline->tokens, 0, "with") &&
         !token_is(outline->tokens, outline_find(outline, (struct range){0, at}, "from") + 1, "(") &&
-        catalog_name_in(NAME_LIST("columns", "indexes", "foreign_keys", "statistics"),
+        catalog_name_in(NAME_LIST("columns", "indexes", "foreign_keys", "statistics", "tables", "views", "check_constraints"),
                         job->query.tables[0]->name)) {
         if (token_is(outline->tokens, at, "="))
             return (struct snapshot_need){.name = compared_value(job, at + 1)};
@@ -318,18 +327,12 @@ static struct snapshot_need find_need(const struct job *job)
 
 static bool check_described_table(struct job *job)
 {
-    struct snapshot *snapshot = job->snapshot;
-    const char *schema =
-        job->described.schema ? job->described.schema : snapshot->facts.default_schema;
-    sqlite3_stmt *lookup;
+    const char *const name[] = {job->described.schema, job->described.name, NULL};
     bool exists;
 
-    sqlite3_prepare_v2(snapshot->database, "SELECT 1 FROM raw_tables WHERE schema = ? AND name = ?",
-                       -1, &lookup, NULL);
-    sqlite3_bind_text(lookup, 1, schema, -1, SQLITE_STATIC);
-    sqlite3_bind_text(lookup, 2, job->described.name, -1, SQLITE_STATIC);
-    exists = sqlite3_step(lookup) == SQLITE_ROW;
-    sqlite3_finalize(lookup);
+    if (!snapshot_has_row(job->snapshot, "SELECT 1 FROM raw_tables WHERE schema = ? AND name = ?",
+                          name, &exists, job->error))
+        return false;
     return exists || host_refuse(job->error, "42P01",
                                  "relation \"%s\" does not exist; SHOW TABLES lists those that do",
                                  job->described.name);
@@ -349,10 +352,12 @@ static bool load(struct job *job)
         needs_tables |= query->tables[i]->source >= SOURCE_TABLES;
     if (needs_tables && !snapshot_refresh(job->snapshot, job->request->rule, job->error))
         return false;
+    if (job->described.name && !check_described_table(job))
+        return false;
     for (size_t i = 0; i < query->table_count; i++)
         if (!snapshot_provide(job->snapshot, query->tables[i], &need, job->error))
             return false;
-    return !job->described.name || check_described_table(job);
+    return true;
 }
 
 static struct wire_value read_value(sqlite3_stmt *prepared, int column, uint32_t type)
@@ -378,6 +383,8 @@ static bool send_rows(struct job *job, struct result *result)
     while (step == RESULT_MORE && (status = sqlite3_step(job->prepared)) == SQLITE_ROW) {
         for (size_t i = 0; i < columns.count; i++)
             values[i] = read_value(job->prepared, (int)i, columns.items[i].type);
+        if (sqlite3_errcode(job->snapshot->database) == SQLITE_NOMEM)
+            return fail(job);
         step = result_add_row(result, values, job->error);
     }
     if (step != RESULT_MORE)

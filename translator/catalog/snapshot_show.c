@@ -23,55 +23,93 @@ static void put_condition(struct buf *sql, const struct tokens *tokens, size_t a
     }
 }
 
-/* Returns the test that LIKE stands for. */
-static const char *put_listing(struct buf *sql, const struct catalog_show *show, const char *schema,
-                               struct arena *arena)
-{
-    const char *heading = arena_quote(arena, arena_printf(arena, "Tables_in_%s", schema), '"');
+/* `items` follows SELECT, and `tested` is what LIKE applies to. */
+static const struct {
+    const char *items, *mariadb_items, *mysql_items, *from, *tested;
+} listings[] = {
+    [SHOW_ENGINES] = {"engine AS \"Engine\", support AS \"Support\", comment AS \"Comment\","
+                      " transactions AS \"Transactions\", xa AS \"XA\", savepoints AS \"Savepoints\"",
+                      "", "", "information_schema.engines", "engine ILIKE"},
+    [SHOW_CHARACTER_SETS] = {"character_set_name AS \"Charset\", description AS \"Description\","
+                             " default_collate_name AS \"Default collation\", maxlen AS \"Maxlen\"",
+                             "", "", "information_schema.character_sets", "character_set_name ILIKE"},
+    [SHOW_COLLATIONS] = {"collation_name AS \"Collation\", character_set_name AS \"Charset\","
+                         " id AS \"Id\", is_default AS \"Default\", is_compiled AS \"Compiled\","
+                         " sortlen AS \"Sortlen\"",
+                         "", "", "information_schema.collations", "collation_name ILIKE"},
+    [SHOW_SCHEMAS] = {"schema_name AS \"Database\"", "", "", "information_schema.schemata",
+                      "schema_name LIKE"},
+    [SHOW_TABLES] = {NULL, "", "", "information_schema.tables", "table_name LIKE"},
+    [SHOW_TABLE_STATUS] =
+        {"table_name AS \"Name\", engine AS \"Engine\", version AS \"Version\","
+         " row_format AS \"Row_format\", table_rows AS \"Rows\", avg_row_length AS \"Avg_row_length\","
+         " data_length AS \"Data_length\", max_data_length AS \"Max_data_length\","
+         " index_length AS \"Index_length\", data_free AS \"Data_free\","
+         " auto_increment AS \"Auto_increment\", create_time AS \"Create_time\","
+         " update_time AS \"Update_time\", check_time AS \"Check_time\","
+         " table_collation AS \"Collation\", checksum AS \"Checksum\","
+         " create_options AS \"Create_options\", table_comment AS \"Comment\"",
+         ", max_index_length AS \"Max_index_length\", temporary AS \"Temporary\"", "",
+         "information_schema.tables", "table_name LIKE"},
+    [SHOW_COLUMNS] = {NULL, "", "", "levee_catalog.shown_columns", "field ILIKE"},
+    [SHOW_INDEXES] =
+        {"table_name AS \"Table\", non_unique AS \"Non_unique\", index_name AS \"Key_name\","
+         " seq_in_index AS \"Seq_in_index\", column_name AS \"Column_name\","
+         " collation AS \"Collation\", cardinality AS \"Cardinality\", sub_part AS \"Sub_part\","
+         " packed AS \"Packed\", nullable AS \"Null\", index_type AS \"Index_type\","
+         " comment AS \"Comment\", index_comment AS \"Index_comment\"",
+         ", ignored AS \"Ignored\"", ", is_visible AS \"Visible\", expression AS \"Expression\"",
+         "information_schema.statistics", "column_name ILIKE"},
+    [SHOW_CREATE_TABLE] = {"name AS \"Table\", create_text AS \"Create Table\"", "", "",
+                           "levee_catalog.shown_tables"},
+    [SHOW_CREATE_VIEW] = {"name AS \"View\", create_text AS \"Create View\","
+                          " client_set AS character_set_client,"
+                          " client_collation AS collation_connection",
+                          "", "", "levee_catalog.shown_views"},
+};
 
-    switch (show->what) {
-    case SHOW_SCHEMAS:
-        buf_puts(sql, "schema_name AS \"Database\" FROM information_schema.schemata WHERE true");
-        return "schema_name LIKE";
-    case SHOW_TABLES:
-        buf_printf(sql, "table_name AS %s%s FROM information_schema.tables", heading,
+static void put_items(struct buf *sql, const struct catalog_show *show, const char *schema,
+                      struct arena *arena)
+{
+    if (show->what == SHOW_TABLES)
+        buf_printf(sql, "table_name AS %s%s",
+                   arena_quote(arena, arena_printf(arena, "Tables_in_%s", schema), '"'),
                    show->full ? ", table_type AS \"Table_type\"" : "");
-        break;
-    case SHOW_COLUMNS:
+    else if (show->what == SHOW_COLUMNS)
         buf_printf(sql,
-                   "column_name AS \"Field\", column_type AS \"Type\", is_nullable AS \"Null\","
-                   " column_key AS \"Key\", column_default AS \"Default\", extra AS \"Extra\"%s"
-                   " FROM information_schema.columns",
-                   show->full ? ", column_comment AS \"Comment\"" : "");
-        break;
-    case SHOW_INDEXES:
-        buf_puts(sql, "table_name AS \"Table\", non_unique AS \"Non_unique\","
-                      " index_name AS \"Key_name\", seq_in_index AS \"Seq_in_index\","
-                      " column_name AS \"Column_name\" FROM information_schema.statistics");
-        break;
-    }
-    buf_printf(sql, " WHERE table_schema = %s", arena_quote(arena, schema, '\''));
-    if (!show->of.name)
-        return "table_name LIKE";
-    buf_printf(sql, " AND table_name = %s", arena_quote(arena, show->of.name, '\''));
-    return "column_name ILIKE";
+                   "field AS \"Field\", type AS \"Type\",%s nullable AS \"Null\","
+                   " column_key AS \"Key\", shown_default AS \"Default\", extra AS \"Extra\"%s",
+                   show->full ? " collation AS \"Collation\"," : "",
+                   show->full ? ", privileges AS \"Privileges\", comment AS \"Comment\"" : "");
+    else
+        buf_puts(sql, listings[show->what].items);
 }
 
 const char *snapshot_show_query(const struct catalog_show *show, const struct tokens *tokens,
-                                const char *default_schema, struct arena *arena)
+                                const struct snapshot *snapshot, struct arena *arena)
 {
+    const char *schema = show->of.schema ? show->of.schema : snapshot->facts.default_schema;
     struct buf sql = {0};
-    const char *test;
 
     buf_puts(&sql, "SELECT ");
-    test = put_listing(&sql, show, show->of.schema ? show->of.schema : default_schema, arena);
+    put_items(&sql, show, schema, arena);
+    buf_printf(&sql, "%s FROM %s WHERE true",
+               snapshot_is_mariadb(snapshot) ? listings[show->what].mariadb_items
+                                             : listings[show->what].mysql_items,
+               listings[show->what].from);
+    if (show->what >= SHOW_TABLES)
+        buf_printf(&sql, " AND table_schema = %s", arena_quote(arena, schema, '\''));
+    if (show->of.name)
+        buf_printf(&sql, " AND table_name = %s", arena_quote(arena, show->of.name, '\''));
     if (show->pattern)
-        buf_printf(&sql, " AND %s %s", test, arena_quote(arena, show->pattern, '\''));
+        buf_printf(&sql, " AND %s %s", listings[show->what].tested, arena_quote(arena, show->pattern, '\''));
     if (show->where) {
         buf_puts(&sql, " AND (");
         put_condition(&sql, tokens, show->where, arena);
         buf_putc(&sql, ')');
     }
+    if (show->what == SHOW_TABLES || show->what == SHOW_TABLE_STATUS)
+        buf_puts(&sql, " ORDER BY 1");
     return arena_keep(arena, &sql);
 }
 

@@ -176,6 +176,39 @@ static void translate_membership(struct snapshot_query *query, size_t at)
                      "(SELECT value FROM json_each(levee_elements", "))");
 }
 
+/* MySQL's GROUP_CONCAT([DISTINCT] values [ORDER BY keys] [SEPARATOR text]), named at `at`. */
+static void translate_concat(struct snapshot_query *query, size_t at)
+{
+    const struct outline *outline = &query->outline;
+    const struct tokens *tokens = outline->tokens;
+    size_t close = outline->nodes[at + 1].partner;
+    bool is_distinct = token_is(tokens, at + 2, "distinct"), in_keys = false, has_separator = false;
+
+    rewrite_replace(&query->rewrite, (struct range){at, at + 1 + is_distinct},
+                    is_distinct ? "levee_concat(1, (" : "levee_concat(0, (");
+    for (size_t i = at + 2; i <= close && !has_separator; i = outline_next(outline, i)) {
+        const char *ending = !in_keys ? ")" : token_in(tokens, i - 1, "asc desc") ? "" : ", 0";
+
+        if (token_is(tokens, i, "order")) {
+            rewrite_replace(&query->rewrite, (struct range){i, i + 1}, "),");
+            in_keys = true;
+        } else if (in_keys && token_in(tokens, i, "asc desc")) {
+            replace(query, i, token_is(tokens, i, "desc") ? ", 1" : ", 0");
+        } else if (in_keys && tokens->items[i].kind == TOKEN_NUMBER &&
+                   token_in(tokens, i - 1, "by ,")) {
+            replace(query, i, "order_by_position()");
+        } else if (token_in(tokens, i, ", separator")) {
+            has_separator = token_is(tokens, i, "separator");
+            replace(query, i,
+                    arena_printf(outline->arena, "%s%s", ending,
+                                 in_keys || has_separator ? "," : " || ("));
+        } else if (i == close) {
+            replace(query, i, arena_printf(outline->arena, "%s, ',')", ending));
+            break;
+        }
+    }
+}
+
 static void translate_call(struct snapshot_query *query, size_t at)
 {
     const struct outline *outline = &query->outline;
@@ -190,6 +223,9 @@ static void translate_call(struct snapshot_query *query, size_t at)
         translate_cast(query, (struct range){at, close}, (struct range){at + 2, as - 1}, as + 1);
         replace(query, at, "");
         rewrite_replace(&query->rewrite, (struct range){as, close - 1}, "");
+    } else if (token_is(tokens, at, "group_concat") &&
+               outline_find(outline, outline_inside(outline, at + 1), "order separator")) {
+        translate_concat(query, at);
     } else if (token_is(tokens, at, "operator")) {
         const char *known = respell(operators, tokens, close - 1);
 
@@ -221,6 +257,8 @@ static void translate_word(struct snapshot_query *query, size_t at)
     else if (token_in(tokens, at - 1, ". as") && !token_is(tokens, at, "not"))
         replace(query, at,
                 arena_printf(outline->arena, "[%s]", token_value(tokens, at, outline->arena)));
+    else if (query->ignores_case && token_is(tokens, at, "binary"))
+        replace(query, at, "");
     else if (token_is(tokens, at, "collate"))
         rewrite_replace(&query->rewrite, (struct range){at, outline_name_end(outline, at + 1)}, "");
     else if (token_is(tokens, at, "from") && token_is(tokens, at + 1, "dual"))
@@ -263,6 +301,8 @@ static void translate_symbol(struct snapshot_query *query, size_t at)
                     ? token_in(tokens, at + 1, "any some")
                     : token_in(tokens, at, "<> !=") && token_is(tokens, at + 1, "all"))) {
         translate_membership(query, at);
+    } else if (query->ignores_case && token_is(tokens, at, "/")) {
+        replace(query, at, "* 1.0 /");
     } else {
         replace(query, at, respell(operators, tokens, at));
     }
@@ -284,9 +324,14 @@ static void compare_without_case(struct snapshot_query *query, size_t at)
     const struct tokens *tokens = query->outline.tokens;
     size_t test = at + 1 + token_is(tokens, at + 1, "not");
 
-    if (!token_in(tokens, at,
-                  "column_name column_type column_key column_comment data_type is_nullable "
-                  "table_type table_comment index_name constraint_name constraint_type"))
+    if (!catalog_name_in(NAME_LIST("column_*", "data_type", "is_*", "table_type", "table_comment",
+                                   "table_collation", "index_name", "index_type", "constraint_name",
+                                   "constraint_type", "referenced_column_name", "engine", "extra",
+                                   "collation*", "character_set_name", "update_rule", "delete_rule",
+                                   "field", "type", "key", "key_name"),
+                         token_value(tokens, at, query->outline.arena)) ||
+        token_is(tokens, query->outline.nodes[at].start - 1, "binary") ||
+        token_is(tokens, test + 1, "binary"))
         return;
     if (token_in(tokens, test, "= <> != in"))
         rewrite_wrap(&query->rewrite, (struct range){at, at}, "", " COLLATE NOCASE");
@@ -316,6 +361,8 @@ void snapshot_translate(struct snapshot_query *query)
             break;
         case TOKEN_QUOTED_NAME:
             replace(query, at, quoted(outline, at, '"'));
+            if (query->ignores_case)
+                compare_without_case(query, at);
             break;
         case TOKEN_PARAMETER:
             replace(query, at, arena_printf(outline->arena, "?%u", token_parameter(tokens, at)));

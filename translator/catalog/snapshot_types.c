@@ -110,10 +110,20 @@ static uint32_t operation_type(const struct outline *outline, struct range *rang
     return OID_UNSPECIFIED;
 }
 
+/* In MySQL a quotient of integers has a fraction. */
+static bool divides(const struct snapshot_query *query, struct range range)
+{
+    for (size_t at = range.first; query->ignores_case && at <= range.last; at++)
+        if (token_is(query->outline.tokens, at, "/"))
+            return true;
+    return false;
+}
+
 static uint32_t type_within(const struct snapshot_query *query, struct range range, unsigned hops)
 {
     const struct outline *outline = &query->outline;
     uint32_t type = OID_UNSPECIFIED;
+    bool has_fraction = divides(query, range);
 
     while (!type && range.first <= range.last) {
         const struct outline_node *last = &outline->nodes[range.last];
@@ -131,7 +141,11 @@ static uint32_t type_within(const struct snapshot_query *query, struct range ran
                   !find_aliased(outline, token_value(outline->tokens, range.last, outline->arena),
                                 &range)))
             break;
+        else
+            has_fraction |= divides(query, range);
     }
+    if (has_fraction && (type == OID_INT4 || type == OID_INT8))
+        return OID_NUMERIC;
     return type ? type : OID_TEXT;
 }
 

@@ -1,0 +1,240 @@
+/* Takes out of MySQL's own SHOW CREATE text what the snapshot does not list. */
+#include "translator/catalog/snapshot.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct trimming {
+    struct snapshot *snapshot;
+    struct qualified_name table;
+    const char *text;
+    struct tokens tokens;
+    struct arena *arena;
+    struct host_error *error;
+    struct buf kept;
+    size_t passed; /* bytes of `text` that are kept or cut already */
+};
+
+/* The host puts some clauses in comments that only certain versions read. Their markers are
+ * blanked in a copy, so that those clauses become tokens at the same offsets. */
+static bool read_tokens(const char *text, struct arena *arena, struct tokens *tokens)
+{
+    char *copy = arena_strdup(arena, text);
+    struct lex_error ignored;
+
+    for (char *at = copy; *at; at++) {
+        size_t length = strncmp(at, "/*", 2) == 0   ? 2 + strspn(at + 2, "M!0123456789")
+                        : strncmp(at, "*/", 2) == 0 ? 2
+                                                    : 0;
+
+        memset(at, ' ', length);
+    }
+    if (!lex(DIALECT_MYSQL, copy, strlen(copy), arena, tokens, &ignored))
+        return false;
+    tokens->text = text;
+    return true;
+}
+
+/* Reads `name` or `schema.name`. */
+static struct qualified_name name_at(const struct tokens *tokens, size_t at, const char *schema,
+                                     struct arena *arena)
+{
+    if (!token_is(tokens, at + 1, "."))
+        return (struct qualified_name){schema, token_value(tokens, at, arena)};
+    return (struct qualified_name){token_value(tokens, at, arena),
+                                   token_value(tokens, at + 2, arena)};
+}
+
+/* Sequences are not listed, so the rule is asked about them. */
+static bool uses_hidden_sequence(const struct snapshot *snapshot, const struct tokens *tokens,
+                                 struct range range, const char *schema, struct arena *arena)
+{
+    for (size_t at = range.first; at <= range.last; at++)
+        if (token_in(tokens, at, "nextval lastval setval") && token_is(tokens, at + 1, "(") &&
+            !table_is_permitted(snapshot->rule, DIALECT_MYSQL,
+                                name_at(tokens, at + 2, schema, arena)))
+            return true;
+    return false;
+}
+
+bool snapshot_names_hidden_sequence(const struct snapshot *snapshot, const char *schema,
+                                    const char *text, struct arena *arena)
+{
+    struct tokens tokens;
+
+    if (!text || !strstr(text, "val("))
+        return false;
+    return !read_tokens(text, arena, &tokens) ||
+           uses_hidden_sequence(snapshot, &tokens, (struct range){0, tokens.count}, schema, arena);
+}
+
+static size_t end_of(const struct trimming *job, size_t at)
+{
+    return job->tokens.items[at].start + job->tokens.items[at].length;
+}
+
+/* Cuts these tokens and the space before them. Cuts come in the order of the text. */
+static void cut(struct trimming *job, size_t first, size_t last)
+{
+    size_t start = job->tokens.items[first].start;
+
+    while (start > job->passed && isspace((unsigned char)job->text[start - 1]))
+        start--;
+    buf_put(&job->kept, job->text + job->passed, start - job->passed);
+    job->passed = end_of(job, last);
+}
+
+#define OF_THIS_TABLE " x JOIN raw_tables t ON t.oid = x.owner AND t.schema = ?1 AND t.name = ?2"
+
+/* Whether the raw tables have the column, index or foreign key that the item at `at` defines. */
+static bool find_item(struct trimming *job, size_t at, size_t end, bool *is_listed)
+{
+    const struct tokens *tokens = &job->tokens;
+    const char *arguments[] = {job->table.schema, job->table.name, NULL, NULL, NULL, NULL};
+    const char *sql = "SELECT 1 FROM raw_columns" OF_THIS_TABLE " WHERE x.name = ?3";
+    size_t key = at + token_in(tokens, at, "primary unique fulltext spatial vector");
+
+    if (token_is(tokens, at, "constraint") && token_is(tokens, at + 2, "foreign")) {
+        size_t references = token_next(tokens, at + 4);
+        struct qualified_name target =
+            name_at(tokens, references + 1, job->table.schema, job->arena);
+
+        /* The text is newer than the raw tables, so the target is compared too. */
+        sql = "SELECT 1 FROM raw_foreign_keys" OF_THIS_TABLE " JOIN raw_tables r ON r.oid = target"
+              " WHERE x.name = ?3 AND r.schema = ?4 AND r.name = ?5 COLLATE NOCASE";
+        arguments[2] = token_value(tokens, at + 1, job->arena);
+        arguments[3] = target.schema;
+        arguments[4] = target.name;
+    } else if (token_is(tokens, key, "key") && key + 1 < end) {
+        sql = "SELECT 1 FROM raw_indexes" OF_THIS_TABLE " WHERE x.name = ?3";
+        arguments[2] =
+            token_is(tokens, at, "primary") ? "PRIMARY" : token_value(tokens, key + 1, job->arena);
+    } else if (token_is(tokens, at, "constraint") ||
+               (token_is(tokens, at, "period") && token_is(tokens, at + 1, "for"))) {
+        *is_listed = true;
+        return true;
+    } else {
+        arguments[2] = token_value(tokens, at, job->arena);
+    }
+    return snapshot_has_row(job->snapshot, sql, arguments, is_listed, job->error);
+}
+
+static void trim_default(struct trimming *job, size_t at, size_t end)
+{
+    const struct tokens *tokens = &job->tokens;
+
+    for (; at < end; at = token_next(tokens, at)) {
+        size_t open = at + 1 + !token_is(tokens, at + 1, "(");
+
+        if (token_is(tokens, at, "default") && token_is(tokens, open, "(") &&
+            uses_hidden_sequence(job->snapshot, tokens,
+                                 (struct range){at, tokens->items[open].partner}, job->table.schema,
+                                 job->arena))
+            cut(job, at, tokens->items[open].partner);
+    }
+}
+
+/* The columns, indexes and constraints inside the bracket at `open`. */
+static bool trim_items(struct trimming *job, size_t open)
+{
+    const struct tokens *tokens = &job->tokens;
+    size_t close = tokens->items[open].partner;
+    bool any_kept = false;
+
+    for (size_t at = open + 1, end; at < close; at = end + 1) {
+        bool is_listed;
+
+        for (end = at; end < close && !token_is(tokens, end, ",");)
+            end = token_next(tokens, end);
+        if (!find_item(job, at, end, &is_listed))
+            return false;
+        if (is_listed)
+            trim_default(job, at, end);
+        else if (any_kept)
+            cut(job, at - 1, end - 1);
+        else
+            cut(job, at, end < close ? end : end - 1);
+        any_kept |= is_listed;
+    }
+    return true;
+}
+
+/* The options of the table and its partitions that name files, servers, logins or hidden tables.
+ * An option in quotes is an engine's own, and those of one that keeps no rows here may be any. */
+static void trim_options(struct trimming *job, size_t at)
+{
+    const struct tokens *tokens = &job->tokens;
+    bool is_local = false;
+
+    for (; at + 2 < tokens->count; at++) {
+        size_t last = token_next(tokens, at + 2) - 1;
+
+        if (!token_is(tokens, at + 1, "="))
+            continue;
+        if (token_is(tokens, at, "engine"))
+            is_local = token_in(tokens, at + 2, "innodb aria myisam memory");
+        if (token_is(tokens, at, "directory")) {
+            cut(job, at - 1, last);
+        } else if (token_is(tokens, at, "connection") ||
+                   (!is_local && tokens->items[at].kind == TOKEN_QUOTED_NAME)) {
+            cut(job, at, last);
+        } else if (token_is(tokens, at, "union")) {
+            bool is_permitted = true;
+
+            for (size_t name = at + 3; name < last; name++)
+                if (token_in(tokens, name - 1, "( ,"))
+                    is_permitted &=
+                        table_is_permitted(job->snapshot->rule, DIALECT_MYSQL,
+                                           name_at(tokens, name, job->table.schema, job->arena));
+            if (!is_permitted)
+                cut(job, at, last);
+            at = last;
+        }
+    }
+}
+
+/* False if the view's query names something hidden. */
+static bool trim_view(struct trimming *job)
+{
+    const struct tokens *tokens = &job->tokens;
+    size_t definer = 0, at = 0;
+
+    for (; at < tokens->count && !token_is(tokens, at, "view"); at++) {
+        if (token_is(tokens, at, "definer") && token_is(tokens, at + 1, "="))
+            definer = at;
+        else if (definer && token_is(tokens, at, "sql") && token_is(tokens, at + 1, "security"))
+            cut(job, definer, at - 1);
+    }
+    if (at == tokens->count || (definer && !job->passed))
+        return false;
+    return !hidden_names_occur(&job->snapshot->hidden, job->text + end_of(job, at)) &&
+           !uses_hidden_sequence(job->snapshot, tokens, (struct range){at, tokens->count},
+                                 job->table.schema, job->arena);
+}
+
+bool snapshot_trim_create(struct snapshot *snapshot, struct qualified_name table, const char **text,
+                          struct arena *arena, struct host_error *error)
+{
+    struct trimming job = {snapshot, table, *text, .arena = arena, .error = error};
+    const struct tokens *tokens = &job.tokens;
+    bool done = true, is_shown = true;
+    size_t open = 0;
+
+    if (!*text || !read_tokens(*text, arena, &job.tokens))
+        return host_refuse(error, "0A000",
+                           "Levee cannot read the host's definition, so it cannot tell what that "
+                           "names; use SHOW FULL COLUMNS and SHOW INDEX");
+    if (token_in(tokens, 1, "table temporary")) {
+        while (open < tokens->count && !token_is(tokens, open, "("))
+            open++;
+        done = trim_items(&job, open);
+        trim_options(&job, token_next(tokens, open));
+    } else {
+        is_shown = trim_view(&job);
+    }
+    buf_puts(&job.kept, job.text + job.passed);
+    *text = arena_keep(arena, &job.kept);
+    if (!is_shown)
+        *text = NULL;
+    return done;
+}
