@@ -1,4 +1,5 @@
-/* Reads what follows USING in SQLite's CREATE VIRTUAL TABLE, for the table that the module reads. */
+/* Reads what follows USING in SQLite's CREATE VIRTUAL TABLE, for the table that the module reads.
+ */
 #pragma once
 
 #include "policy/lexer.h"

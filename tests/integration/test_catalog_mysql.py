@@ -154,6 +154,7 @@ def test_a_denied_name_answers_alike_whether_or_not_it_exists(agent):
 def test_a_show_that_is_refused_names_what_works(agent):
     for sql, advice in (("SHOW GLOBAL VARIABLES LIKE 'v%'", "SELECT version()"),
                         ("SHOW CREATE TRIGGER x", "SHOW CREATE TABLE"),
+                        ("SHOW GRANTS", "levee_catalog.aliases"),
                         ("SHOW WARNINGS", "as notices")):
         sqlstate, message = refusal(agent, sql)
         assert sqlstate == "42501" and advice in message

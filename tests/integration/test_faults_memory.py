@@ -69,6 +69,7 @@ def test_a_failed_allocation_gives_the_exact_result_or_an_error(starved, name):
             told = [summary(*reply) for reply in replies if reply[0] in "EC"]
             assert failed and sent == rows[:len(sent)], (nth, replies)
             assert told and told[-1].startswith("E "), (nth, replies)
+            assert name != "catalog" or told[-1] not in ("E XX000", "E 0A000"), (nth, replies)
         if not failed:
             break
     assert errors > 0

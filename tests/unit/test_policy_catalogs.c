@@ -119,7 +119,7 @@ TEST(other_statements_are_left_to_the_analysis)
         {DIALECT_MYSQL, "SHOW TABLES; DROP TABLE t"},
         {DIALECT_MYSQL, "SHOW TABLES WHERE (SELECT 1 FROM secret)"},
         {DIALECT_MYSQL, "DESCRIBE SELECT 1"},
-        {DIALECT_MYSQL, "SHOW GRANTS"},
+        {DIALECT_MYSQL, "SHOW TimeZone"},
         {DIALECT_SQLITE, "SHOW TABLES"},
         {DIALECT_SQLITE, "SELECT * FROM pg_class, pragma_table_info('secret')"},
         {DIALECT_SQLITE, "SELECT (SELECT 1 FROM secret) FROM pg_class"},

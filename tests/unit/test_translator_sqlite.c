@@ -25,9 +25,9 @@ static int open_host(void **state)
     assert_int_equal(sqlite3_exec(database,
                                   "CREATE TABLE t (id); CREATE TABLE secret (id);"
                                   "CREATE VIEW shown AS SELECT id FROM secret;"
-"CREATE VIRTUAL TABLE search USING fts5(id, content=secret);"
-"CREATE VIRTUAL TABLE words USING fts5vocab(search, row);"
-"CREATE VIEW found AS SELECT id FROM search",
+                                  "CREATE VIRTUAL TABLE search USING fts5(id, content=secret);"
+                                  "CREATE VIRTUAL TABLE words USING fts5vocab(search, row);"
+                                  "CREATE VIEW found AS SELECT id FROM search",
                                   NULL, NULL, NULL),
                      SQLITE_OK);
     sqlite3_close(database);

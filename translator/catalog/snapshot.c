@@ -157,7 +157,8 @@ bool snapshot_open(struct snapshot *snapshot, struct host_error *error)
         snapshot->facts.default_schema = "public";
     if (sqlite3_open_v2(":memory:", &snapshot->database, flags, NULL) != SQLITE_OK ||
         !execute(snapshot, snapshot_raw_tables) || !load_constants(snapshot) ||
-        !snapshot_add_functions(snapshot) || !snapshot_add_operators(snapshot) || !snapshot_add_concat(snapshot)) {
+        !snapshot_add_functions(snapshot) || !snapshot_add_operators(snapshot) ||
+        !snapshot_add_concat(snapshot)) {
         snapshot_fail(snapshot, error);
         snapshot_close(snapshot);
         return false;

@@ -31,7 +31,7 @@ struct snapshot {
     struct host_facts facts;
     sqlite3 *database; /* NULL until it is used */
     uint64_t filled;   /* a bit for each of snapshot_tables */
-    uint64_t copied; /* the same for snapshot_mysql.c's */
+    uint64_t copied;   /* the same for snapshot_mysql.c's */
     struct snapshot_lookup *lookups;
 
     /* The host's listing. */
@@ -45,7 +45,7 @@ struct snapshot {
     /* The query in progress. */
     const struct catalog_viewer *viewer;
     const struct policy_rule *rule; /* set by snapshot_refresh */
-    bool guarded; /* SQLite is working on the client's SQL */
+    bool guarded;                   /* SQLite is working on the client's SQL */
     int64_t deadline, memory_ceiling;
     atomic_bool cancelled;
     struct fault raised; /* by one of the SQL functions */
@@ -56,7 +56,7 @@ struct snapshot_need {
     bool no_details;
     const char *name;    /* only those of this name, if not NULL */
     const char *pattern; /* only those that match this LIKE pattern, if not NULL */
-    const char *schema; /* for a SHOW about one table, which exists and has `name` */
+    const char *schema;  /* for a SHOW about one table, which exists and has `name` */
 };
 
 /* snapshot.c */

@@ -125,8 +125,8 @@ static bool is_whole(const struct group *group)
 
 static void put_rows(sqlite3_context *context, struct group *group)
 {
-    struct buf text = {
-        .limit = (size_t)sqlite3_limit(sqlite3_context_db_handle(context), SQLITE_LIMIT_LENGTH, -1)};
+    struct buf text = {.limit = (size_t)sqlite3_limit(sqlite3_context_db_handle(context),
+                                                      SQLITE_LIMIT_LENGTH, -1)};
 
     if (sqlite3_value_int(group->rows[0]->arguments[DISTINCT]))
         drop_repeats(group);

@@ -297,9 +297,9 @@ static bool copy_schemas(struct copying *job, const char *name)
 static bool copy_shown(struct copying *job, struct qualified_name table)
 {
     struct arena *arena = &job->arena;
-    const char *sql = arena_printf(arena, "%s %s.%s", job->copy->origin,
-                                   arena_quote(arena, table.schema, '`'),
-                                   arena_quote(arena, table.name, '`'));
+    const char *sql =
+        arena_printf(arena, "%s %s.%s", job->copy->origin, arena_quote(arena, table.schema, '`'),
+                     arena_quote(arena, table.name, '`'));
     struct host_rows rows;
 
     if (!host_query(job->snapshot->host, sql, NULL, arena, &rows, job->error))

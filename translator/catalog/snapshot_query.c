@@ -80,7 +80,8 @@ static bool traces_triggers(const struct tokens *tokens)
 static bool add_table(struct job *job, const char *schema, const char *name)
 {
     struct snapshot_query *query = &job->query;
-    const struct snapshot_table *table = snapshot_find_copy(job->snapshot, schema, name, job->is_show);
+    const struct snapshot_table *table =
+        snapshot_find_copy(job->snapshot, schema, name, job->is_show);
 
     if (!table)
         table = snapshot_find_table(schema, name);
@@ -315,7 +316,8 @@ static struct snapshot_need find_need(const struct job *job)
     if (at && statement->table_count == 1 && job->query.table_count == 1 &&
         !token_is(outline->tokens, 0, "with") &&
         !token_is(outline->tokens, outline_find(outline, (struct range){0, at}, "from") + 1, "(") &&
-        catalog_name_in(NAME_LIST("columns", "indexes", "foreign_keys", "statistics", "tables", "views", "check_constraints"),
+        catalog_name_in(NAME_LIST("columns", "indexes", "foreign_keys", "statistics", "tables",
+                                  "views", "check_constraints"),
                         job->query.tables[0]->name)) {
         if (token_is(outline->tokens, at, "="))
             return (struct snapshot_need){.name = compared_value(job, at + 1)};

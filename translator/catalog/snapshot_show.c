@@ -27,12 +27,14 @@ static void put_condition(struct buf *sql, const struct tokens *tokens, size_t a
 static const struct {
     const char *items, *mariadb_items, *mysql_items, *from, *tested;
 } listings[] = {
-    [SHOW_ENGINES] = {"engine AS \"Engine\", support AS \"Support\", comment AS \"Comment\","
-                      " transactions AS \"Transactions\", xa AS \"XA\", savepoints AS \"Savepoints\"",
-                      "", "", "information_schema.engines", "engine ILIKE"},
+    [SHOW_ENGINES] =
+        {"engine AS \"Engine\", support AS \"Support\", comment AS \"Comment\","
+         " transactions AS \"Transactions\", xa AS \"XA\", savepoints AS \"Savepoints\"",
+         "", "", "information_schema.engines", "engine ILIKE"},
     [SHOW_CHARACTER_SETS] = {"character_set_name AS \"Charset\", description AS \"Description\","
                              " default_collate_name AS \"Default collation\", maxlen AS \"Maxlen\"",
-                             "", "", "information_schema.character_sets", "character_set_name ILIKE"},
+                             "", "", "information_schema.character_sets",
+                             "character_set_name ILIKE"},
     [SHOW_COLLATIONS] = {"collation_name AS \"Collation\", character_set_name AS \"Charset\","
                          " id AS \"Id\", is_default AS \"Default\", is_compiled AS \"Compiled\","
                          " sortlen AS \"Sortlen\"",
@@ -42,7 +44,8 @@ static const struct {
     [SHOW_TABLES] = {NULL, "", "", "information_schema.tables", "table_name LIKE"},
     [SHOW_TABLE_STATUS] =
         {"table_name AS \"Name\", engine AS \"Engine\", version AS \"Version\","
-         " row_format AS \"Row_format\", table_rows AS \"Rows\", avg_row_length AS \"Avg_row_length\","
+         " row_format AS \"Row_format\", table_rows AS \"Rows\", avg_row_length AS "
+         "\"Avg_row_length\","
          " data_length AS \"Data_length\", max_data_length AS \"Max_data_length\","
          " index_length AS \"Index_length\", data_free AS \"Data_free\","
          " auto_increment AS \"Auto_increment\", create_time AS \"Create_time\","
@@ -102,7 +105,8 @@ const char *snapshot_show_query(const struct catalog_show *show, const struct to
     if (show->of.name)
         buf_printf(&sql, " AND table_name = %s", arena_quote(arena, show->of.name, '\''));
     if (show->pattern)
-        buf_printf(&sql, " AND %s %s", listings[show->what].tested, arena_quote(arena, show->pattern, '\''));
+        buf_printf(&sql, " AND %s %s", listings[show->what].tested,
+                   arena_quote(arena, show->pattern, '\''));
     if (show->where) {
         buf_puts(&sql, " AND (");
         put_condition(&sql, tokens, show->where, arena);

@@ -204,7 +204,8 @@ bool sqlite_list_tables(struct host *host, struct arena *arena, struct schema *s
 
     /* Reading sqlite_master makes SQLite notice what other connections have changed. */
     if (!sqlite_query(host,
-                      "SELECT schema, name, type FROM " SQLITE_OBJECTS " WHERE type IN ('table', 'view') "
+                      "SELECT schema, name, type FROM " SQLITE_OBJECTS
+                      " WHERE type IN ('table', 'view') "
                       "AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND (schema, name) NOT IN "
                       "(SELECT schema, name FROM pragma_table_list WHERE type = 'shadow') "
                       "ORDER BY schema, name",
