@@ -198,6 +198,15 @@ static const char *column_list(const struct frame *frame)
     return columns->all ? "*" : arena_keep(frame->editor->arena, &list);
 }
 
+/* Levee's own catalog is answered from the snapshot, which knows no ONLY. */
+static bool may_have_children(const struct frame *frame)
+{
+    const char *first = token_value(frame->tokens, frame->subject, frame->editor->arena);
+
+    return frame->is_postgres && !(token_is(frame->tokens, frame->subject + 1, ".") &&
+                                   strcmp(first, "levee_catalog") == 0);
+}
+
 static void add_edits(struct frame *frame, bool is_query, size_t end_offset)
 {
     const struct tokens *tokens = frame->tokens;
@@ -216,7 +225,7 @@ static void add_edits(struct frame *frame, bool is_query, size_t end_offset)
                     : arena_printf(editor->arena, " (%s) %s", column_list(frame), rows);
     } else if (!is_query) {
         before = arena_printf(editor->arena, "SELECT %s FROM %s", column_list(frame),
-                              frame->is_postgres ? "ONLY " : "");
+                              may_have_children(frame) ? "ONLY " : "");
     }
     editor_replace(editor, (struct span){0, first}, before);
     editor_replace(editor, (struct span){rest, (uint32_t)end_offset - rest}, after);

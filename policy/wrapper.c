@@ -338,7 +338,7 @@ const struct statement *wrapper_unwrap(const struct statement *statement, struct
 
 bool wrapper_can_prepare(const struct statement *statement)
 {
-    return wrapper_kind(statement) == WRAPPER_NONE &&
+    return wrapper_kind(statement) == WRAPPER_NONE && !statement->copy &&
            token_in(&statement->tokens, 0, PREPARABLE_LEADERS);
 }
 
