@@ -59,6 +59,13 @@ QUERIES = [
     "SELECT table_name, group_concat(column_name ORDER BY is_nullable, ordinal_position DESC"
     " SEPARATOR ', ') AS a FROM information_schema.columns" + HERE + " GROUP BY table_name",
     "SELECT table_name FROM information_schema.tables" + HERE + " ORDER BY BINARY table_name",
+    "SELECT table_name, CONCAT(column_name, ' ', lower(column_default)) AS a"
+    " FROM information_schema.columns" + HERE,
+    "SELECT group_concat(column_name, data_type) AS a FROM information_schema.columns" + HERE
+    + " AND table_name = 'orders'",
+    "SELECT s.`TABLE_NAME`, s.`INDEX_NAME` FROM (SELECT * FROM `INFORMATION_SCHEMA`.`STATISTICS`"
+    + HERE + " AND `TABLE_NAME` = 'people' UNION SELECT * FROM `INFORMATION_SCHEMA`.`STATISTICS`"
+    + HERE + " AND `TABLE_NAME` = 'orders') s WHERE s.`INDEX_NAME` != 'primary'",
 ]
 
 

@@ -285,8 +285,8 @@ static const char *unless_revealing(const struct snapshot *snapshot, const char 
     return hidden_names_occur(&snapshot->hidden, text) ? NULL : text;
 }
 
-/* A default can name a table in PostgreSQL, and a sequence in MariaDB. */
-static const char *shown_default(struct snapshot *snapshot, const char *schema, const char *text)
+/* A default or a view can name a table in PostgreSQL, and a sequence in MariaDB. */
+static const char *shown_source(struct snapshot *snapshot, const char *schema, const char *text)
 {
     if (snapshot->facts.dialect == DIALECT_POSTGRES)
         return unless_revealing(snapshot, text);
@@ -302,7 +302,8 @@ static void insert_details(struct snapshot *snapshot, const struct schema_table 
                            struct detail_inserters *to)
 {
     const char *schema = schema_of(snapshot, table->name);
-    int64_t oid = insert(&to->table, "sss", unless_revealing(snapshot, table->definition), schema,
+    const char *definition = unless_revealing(snapshot, table->definition);
+    int64_t oid = insert(&to->table, "sss", shown_source(snapshot, schema, definition), schema,
                          table->name.name);
 
     for (size_t i = 0; i < table->column_count; i++) {
@@ -315,7 +316,7 @@ static void insert_details(struct snapshot *snapshot, const struct schema_table 
                    ? unless_revealing(snapshot, column->host_type)
                    : column->host_type,
                (int64_t)column->type, (int64_t)column->modifier, (int64_t)column->nullable,
-               shown_default(snapshot, schema, column->default_value),
+               shown_source(snapshot, schema, column->default_value),
                column->comment && *column->comment ? column->comment : NULL);
     }
     for (size_t i = 0; i < table->index_count; i++) {

@@ -17,7 +17,8 @@ struct trimming {
 
 /* The host puts some clauses in comments that only certain versions read. Their markers are
  * blanked in a copy, so that those clauses become tokens at the same offsets. */
-static bool read_tokens(const char *text, struct arena *arena, struct tokens *tokens)
+static bool read_tokens(const struct snapshot *snapshot, const char *text, struct arena *arena,
+                        struct tokens *tokens)
 {
     char *copy = arena_strdup(arena, text);
     struct lex_error ignored;
@@ -29,7 +30,9 @@ static bool read_tokens(const char *text, struct arena *arena, struct tokens *to
 
         memset(at, ' ', length);
     }
-    if (!lex(DIALECT_MYSQL, copy, strlen(copy), arena, tokens, &ignored))
+    /* The host writes backslash escapes in any mode. */
+    if (!lex_in_modes(DIALECT_MYSQL, snapshot->facts.modes & MODE_ANSI_QUOTES, copy, strlen(copy),
+                      arena, tokens, &ignored))
         return false;
     tokens->text = text;
     return true;
@@ -64,7 +67,7 @@ bool snapshot_names_hidden_sequence(const struct snapshot *snapshot, const char 
 
     if (!text || !strstr(text, "val("))
         return false;
-    return !read_tokens(text, arena, &tokens) ||
+    return !read_tokens(snapshot, text, arena, &tokens) ||
            uses_hidden_sequence(snapshot, &tokens, (struct range){0, tokens.count}, schema, arena);
 }
 
@@ -220,7 +223,7 @@ bool snapshot_trim_create(struct snapshot *snapshot, struct qualified_name table
     bool done = true, is_shown = true;
     size_t open = 0;
 
-    if (!*text || !read_tokens(*text, arena, &job.tokens))
+    if (!*text || !read_tokens(snapshot, *text, arena, &job.tokens))
         return host_refuse(error, "0A000",
                            "Levee cannot read the host's definition, so it cannot tell what that "
                            "names; use SHOW FULL COLUMNS and SHOW INDEX");

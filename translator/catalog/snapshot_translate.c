@@ -224,8 +224,16 @@ static void translate_call(struct snapshot_query *query, size_t at)
         replace(query, at, "");
         rewrite_replace(&query->rewrite, (struct range){as, close - 1}, "");
     } else if (token_is(tokens, at, "group_concat") &&
-               outline_find(outline, outline_inside(outline, at + 1), "order separator")) {
+               outline_find(outline, outline_inside(outline, at + 1),
+                            query->ignores_case ? "order separator ," : "order separator")) {
         translate_concat(query, at);
+    } else if (query->ignores_case && token_is(tokens, at, "concat")) {
+        /* MySQL's is NULL if any argument is. */
+        rewrite_replace(&query->rewrite, (struct range){at, at + 1}, "('' || (");
+        for (size_t i = at + 2; i < close; i = outline_next(outline, i))
+            if (token_is(tokens, i, ","))
+                replace(query, i, ") || (");
+        replace(query, close, "))");
     } else if (token_is(tokens, at, "operator")) {
         const char *known = respell(operators, tokens, close - 1);
 
