@@ -48,11 +48,19 @@ struct host_adapter {
                          struct host_error *);
 };
 
-/* The two ways in. odbc_open connects, then picks the adapter by the rule and the DBMS name. */
+/* The ways in. odbc_open connects, then picks the adapter by the rule and the DBMS name. */
 struct host *postgres_open(const struct policy_rule *rule, const char *password,
                            struct host_error *error);
+struct host *mysql_open(const struct policy_rule *rule, const char *password,
+                        struct host_error *error);
+struct host *sqlite_open(const struct policy_rule *rule, const char *password,
+                         struct host_error *error);
 struct host *odbc_open(const struct policy_rule *rule, const char *password,
                        struct host_error *error);
+
+/* Each engine's part of host_check_url. */
+MUST_CHECK bool mysql_check_url(const char *text, struct arena *arena, struct host_error *error);
+MUST_CHECK bool sqlite_check_url(const char *text, struct arena *arena, struct host_error *error);
 
 /* Takes over a connection from handles/libpq.h. If a driver owns it, `disconnect(driver)` is called
  * on close, and on failure. */

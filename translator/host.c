@@ -5,15 +5,57 @@
 
 #include <string.h>
 
-static bool is_postgres_uri(const char *dsn)
+static const struct way_in {
+    const char *scheme;
+    enum dialect dialect;
+    struct host *(*open)(const struct policy_rule *, const char *password, struct host_error *);
+    bool (*check_url)(const char *text, struct arena *, struct host_error *);
+} ways_in[] = {
+    {"postgresql://", DIALECT_POSTGRES, postgres_open},
+    {"postgres://", DIALECT_POSTGRES, postgres_open},
+    {"mysql://", DIALECT_MYSQL, mysql_open, mysql_check_url},
+    {"mariadb://", DIALECT_MYSQL, mysql_open, mysql_check_url},
+    {"sqlite:", DIALECT_SQLITE, sqlite_open, sqlite_check_url},
+    {"", DIALECT_GENERIC, odbc_open},
+};
+
+static const struct way_in *way_in(const char *host_dsn)
 {
-    return strstr(dsn, "postgresql://") == dsn || strstr(dsn, "postgres://") == dsn;
+    const struct way_in *way = ways_in;
+
+    while (strncmp(host_dsn, way->scheme, strlen(way->scheme)) != 0)
+        way++;
+    return way;
+}
+
+enum dialect host_url_dialect(const char *host_dsn)
+{
+    return way_in(host_dsn)->dialect;
+}
+
+bool host_check_url(const struct policy_rule *rule, struct host_error *error)
+{
+    const struct way_in *way = way_in(rule->host_dsn);
+    struct arena arena = {0};
+
+    if (!way->check_url)
+        return true;
+    if (rule->has_dialect && rule->dialect != way->dialect)
+        return host_refuse(error, "08006",
+                           "the rule's dialect is %s, but the host reads SQL as %s; remove "
+                           "`dialect` from the rule",
+                           dialect_name(rule->dialect), dialect_name(way->dialect));
+    bool readable = way->check_url(rule->host_dsn, &arena, error);
+    arena_free(&arena);
+    return readable;
 }
 
 struct host *host_open(const struct policy_rule *rule, const char *password,
                        struct host_error *error)
 {
-    return (is_postgres_uri(rule->host_dsn) ? postgres_open : odbc_open)(rule, password, error);
+    if (!host_check_url(rule, error))
+        return NULL;
+    return way_in(rule->host_dsn)->open(rule, password, error);
 }
 
 void host_close(struct host *host)

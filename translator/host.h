@@ -89,6 +89,11 @@ struct host *host_open(const struct policy_rule *rule, const char *password,
 /* Rolls back what is open. */
 void host_close(struct host *host);
 const struct host_info *host_info(const struct host *host);
+/* The dialect of a hostDsn that is a URL; DIALECT_GENERIC for one that goes through ODBC. */
+enum dialect host_url_dialect(const char *host_dsn);
+/* Fails for a MySQL, MariaDB or SQLite URL that host_open could not read. It connects to nothing.
+ */
+MUST_CHECK bool host_check_url(const struct policy_rule *rule, struct host_error *error);
 /* Whether unixODBC has a data source of exactly this name that is not its [DEFAULT]. */
 bool host_dsn_exists(const char *name);
 

@@ -15,6 +15,7 @@ import pytest
 
 from harness import run
 from harness.offline import decide_offline
+from harness.servers import ON_MYSQL
 from harness.statements import GRAMMAR, Generator, Statement
 from harness.wire import Wire, fields, query
 
@@ -79,7 +80,7 @@ class MariaDB:
         database = hosts.create("mysql", TABLES, name="app")
         stack.callback(database.admin, "DROP DATABASE app")
         database.admin("".join(
-            f"CREATE USER {login} IDENTIFIED BY '{PASSWORD}' WITH MAX_STATEMENT_TIME 2;"
+            f"CREATE USER {login} IDENTIFIED BY '{PASSWORD}';"
             for login in RULES) + "CREATE TABLE made (id int);"
             + "".join(f"GRANT SELECT ON {name} TO reader; GRANT ALL ON {name} TO writer;"
                       for name in ("t", "u", "w", "scratch", "made")) + "DROP TABLE made")
@@ -93,6 +94,8 @@ class MariaDB:
             for login in RULES}
         self.execute(self.logins["reader"], "SET SESSION TRANSACTION READ ONLY")
         for connection in self.logins.values():
+            self.execute(connection, "SET max_execution_time = 2000" if ON_MYSQL else
+                         "SET max_statement_time = 2")
             connection.autocommit(False)
 
     def keywords(self):
@@ -129,7 +132,8 @@ class MariaDB:
                 connection.rollback()
         if login == "writer" and ("made" in sql or "scratch" in sql):
             self.execute(self.owner, "DROP TABLE IF EXISTS made; DROP VIEW IF EXISTS made;"
-                                     "CREATE OR REPLACE TABLE scratch (id int) ENGINE = MEMORY")
+                                     "DROP TABLE IF EXISTS scratch;"
+                                     "CREATE TABLE scratch (id int) ENGINE = MEMORY")
         return ACCEPTED
 
 

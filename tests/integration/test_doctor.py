@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import PASSWORD, client_env, free_port, levee
+from harness.servers import ON_MYSQL
 
 TABLES = """
     CREATE TABLE orders (id {serial} PRIMARY KEY, total int);
@@ -42,8 +43,10 @@ def database(request, hosts):
     database = shop(hosts, request.param)
     if database.kind == "mysql":
         # The usual login owns the databases of other tests too.
-        database.admin(f"GRANT ALL ON {database.name}.* TO doctor_owner IDENTIFIED BY '{PASSWORD}'")
+        database.admin(f"CREATE USER IF NOT EXISTS doctor_owner IDENTIFIED BY '{PASSWORD}';"
+                       f"GRANT ALL ON {database.name}.* TO doctor_owner")
         database.dsn = functools.partial(database.dsn, user="doctor_owner")
+        database.url = functools.partial(database.url, user="doctor_owner")
     return database
 
 
@@ -80,7 +83,7 @@ def test_rights_through_a_role_or_on_one_column_are_found(doctor, database):
     database.admin("CREATE ROLE doctor_role; GRANT SELECT (name) ON secret TO doctor_role;"
                    "GRANT doctor_role TO doctor_member; GRANT SELECT ON orders TO doctor_member")
     if database.kind == "mysql":
-        database.admin("SET DEFAULT ROLE doctor_role FOR doctor_member")
+        database.admin(f"SET DEFAULT ROLE doctor_role {'TO' if ON_MYSQL else 'FOR'} doctor_member")
     found = problems(doctor([{"alias": "shop", "hostDsn": dsn, "tables": DENY}]))
     assert re.fullmatch(r"the login has rights on denied tables: \w+\.secret", found)
 

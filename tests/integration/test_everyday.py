@@ -1,10 +1,11 @@
-"""Queries as people write them on MariaDB and SQLite: none is refused, and no answer differs."""
+"""Queries as people write them on MariaDB, MySQL and SQLite: none is refused, none differs."""
 import datetime
 from decimal import Decimal
 
 import pytest
 
 from harness import CASES
+from harness.servers import ON_MYSQL
 
 FOLDER = CASES / "everyday"
 
@@ -36,7 +37,9 @@ def as_typed_by(shown, direct):
 def test_everyday_queries_answer_as_they_do_directly(hosts, serve, kind):
     database = hosts.create(kind, (FOLDER / "schema.sql").read_text())
     gateway = serve([database.rule(kind, tables={"deny": ["secret"]}, explain=True)])
-    queries = [line for name in ("common", kind)
+    files = ("common", kind) + {"mysql": ("mysql8",) if ON_MYSQL else ("not_mysql8", "mariadb"),
+                                "sqlite": ("not_mysql8",)}[kind]
+    queries = [line for name in files
                for line in (FOLDER / f"{name}.sql").read_text().splitlines()]
     direct = database.connect()
     with gateway.connect(kind) as proxied:

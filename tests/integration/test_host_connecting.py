@@ -61,8 +61,8 @@ def test_any_password_reaches_the_host_and_nobody_else(databases, serve, kind):
         user, literal = f"odd_login{n}", password.replace("'", "''")
         database.admin(
             f"CREATE ROLE {user} LOGIN PASSWORD '{literal}'" if kind == "postgres" else
-            f"GRANT SELECT ON {database.name}.* TO {user} IDENTIFIED BY '{literal}'".replace(
-                "\\", "\\\\"))
+            f"CREATE USER {user} IDENTIFIED BY '{literal}'; "
+            f"GRANT SELECT ON {database.name}.* TO {user}".replace("\\", "\\\\"))
         env[f"SECRET{n}"] = password
         rules.append({"alias": f"a{n}", "hostDsn": database.dsn(user, "stale"),
                       "password": {"env": f"SECRET{n}"}})

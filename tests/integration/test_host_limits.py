@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from harness import KINDS, RELEASE_BUILD, Gateway, client_env, wait_for
+from harness.servers import ON_MYSQL, mysql_numbers
 
 ROWS = 2_100_000
 SMALL = """
@@ -24,12 +25,15 @@ BIG = {
     "postgres": f"CREATE UNLOGGED TABLE big AS SELECT id, id % 1000 AS k, 'some text' AS note "
                 f"FROM generate_series(1, {ROWS}) id; ANALYZE big;",
     "mysql": f"CREATE TABLE big (id int PRIMARY KEY, k int, note char(9)) ENGINE MyISAM "
-             f"SELECT seq id, seq % 1000 k, 'some text' note FROM seq_1_to_{ROWS};",
+             f"SELECT seq id, seq % 1000 k, 'some text' note FROM {mysql_numbers(ROWS)};",
     "sqlite": f"CREATE TABLE big (id integer PRIMARY KEY, k int, note text); INSERT INTO big "
               f"WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT {ROWS}) "
               f"SELECT i, i % 1000, 'some text' FROM n;",
 }
 ENDLESS = "SELECT count(*) AS endless FROM big a, big b WHERE a.k + b.k < 0"
+if ON_MYSQL:  # its hash join of MyISAM tables looks for a cancel only every few seconds
+    BIG["mysql"] += "CREATE TABLE many SELECT k FROM big LIMIT 100000;"
+    ENDLESS = ENDLESS.replace("big", "many")
 RUNNING = {
     "postgres": "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query ~ 'AS end[l]ess'",
     "mysql": "SELECT 1 FROM information_schema.PROCESSLIST WHERE INFO RLIKE 'AS end[l]ess'",
@@ -92,6 +96,9 @@ def test_a_capped_read_keeps_the_session_under_30_megabytes(databases, serve, ki
 
 def test_the_row_cap_reaches_mariadb_itself(databases, gateway):
     def sent():
+        if ON_MYSQL:
+            return databases["mysql"].admin("SELECT sum(SUM_ROWS_SENT) FROM performance_schema."
+                                            "events_statements_summary_global_by_event_name")[0][0]
         return int(databases["mysql"].admin("SHOW GLOBAL STATUS LIKE 'Rows_sent'")[0][1])
     before = sent()
     with gateway.connect("mysql") as connection:
@@ -201,7 +208,9 @@ def test_cheap_plans_on_a_large_table_run(gateway, kind):
             (1000, "SELECT * FROM big WHERE k IN (1, 2, 3)"),
             (1000, "SELECT *, (SELECT max(name) FROM small) FROM big"),
             (2, "SELECT * FROM small JOIN big USING (id) WHERE small.id < 5"),
-            (5, "SELECT * FROM big b LEFT JOIN small s ON s.id = b.k ORDER BY b.id LIMIT 5"),
+            # Left to itself, MySQL really does join and sort all the rows.
+            (5, "SELECT * FROM big b LEFT JOIN small s " + "FORCE INDEX (PRIMARY) " * ON_MYSQL
+             + "ON s.id = b.k ORDER BY b.id LIMIT 5"),
             (1, "SELECT count(*) FROM (SELECT k FROM big LIMIT 100) first"),
             (3, "SELECT * FROM small WHERE EXISTS (SELECT 1 FROM big)"),
             (3, "SELECT * FROM small ORDER BY name"),
@@ -234,5 +243,6 @@ def test_mariadb_is_asked_for_no_plan_that_cannot_matter(databases, gateway):
                 connection.execute(sql)
     finally:
         server.admin("SET GLOBAL general_log = 0, log_output = DEFAULT")
-    assert server.admin("SELECT DISTINCT argument FROM mysql.general_log WHERE argument LIKE "
-                        "'EXPLAIN%'") == [("EXPLAIN SELECT max(id) FROM big",)]
+    explain = "EXPLAIN FORMAT=TRADITIONAL" if ON_MYSQL else "EXPLAIN"
+    assert server.admin("SELECT DISTINCT CAST(argument AS char) FROM mysql.general_log WHERE "
+                        "argument LIKE 'EXPLAIN%'") == [(f"{explain} SELECT max(id) FROM big",)]

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from harness import Gateway
+from harness.servers import ON_MYSQL
 
 SCHEMA = """
 CREATE TABLE item (id bigint PRIMARY KEY, name varchar(40), price decimal(10,2), weight double,
@@ -85,7 +86,7 @@ COLUMN_TYPES = [
      "date int8 int8"),
     ("SELECT n, latest FROM totals", "int8 date"),
     ("SELECT row_number() OVER (ORDER BY id), CASE WHEN id > 1 THEN weight END FROM item",
-     "int8 float8"),
+     "numeric float8" if ON_MYSQL else "int8 float8"),  # MySQL's row number is unsigned
     ("INSERT INTO item (id) VALUES ($1) RETURNING id, made", "int8 date"),
     ("DELETE FROM item WHERE id = $1 RETURNING price", "numeric"),
 ]
@@ -110,9 +111,13 @@ def test_binary_values_go_in_and_come_back(gateway, kind):
     async def round_trip(connection):
         insert = "INSERT INTO item VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
         assert await connection.execute(insert, *row) == "INSERT 0 1"
-        return await connection.fetchrow(
-            "DELETE FROM item WHERE seen = $2 AND id = $1 AND $1 > 0 AND photo = $3 RETURNING *",
-            row[0], row[5], row[6])
+        source = "FROM item WHERE seen = $2 AND id = $1 AND $1 > 0 AND photo = $3"
+        keys = row[0], row[5], row[6]
+        if not ON_MYSQL:
+            return await connection.fetchrow(f"DELETE {source} RETURNING *", *keys)
+        found = await connection.fetchrow(f"SELECT * {source}", *keys)
+        assert await connection.execute(f"DELETE {source}", *keys) == "DELETE 1"
+        return found
     assert tuple(with_asyncpg(gateway, kind, round_trip)) == row
 
 

@@ -3,6 +3,7 @@ import psycopg
 import pytest
 
 from harness import Gateway
+from harness.servers import MARIADB_ONLY, mysql_numbers
 
 SCHEMA = "CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3);"
 TLS_OPTIONS = ["FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA", "SSLMODE=REQUIRED"]
@@ -11,11 +12,10 @@ VERBS = ["SELECT", "INSERT", "UPDATE", "CREATE", "EXEC"]
 
 @pytest.fixture(scope="module")
 def maria(hosts):
-    return hosts.create("mysql", SCHEMA + """
-        CREATE TABLE large AS SELECT seq AS id FROM seq_1_to_500;
+    return hosts.create("mysql", SCHEMA + f"""
+        CREATE TABLE large AS SELECT seq AS id FROM {mysql_numbers(500)};
         CREATE TABLE fired (id integer);
-        CREATE TRIGGER shorten AFTER INSERT ON fired FOR EACH ROW SET sql_select_limit = 1;
-        CREATE PROCEDURE wander() EXECUTE IMMEDIATE 'USE information_schema'""")
+        CREATE TRIGGER shorten AFTER INSERT ON fired FOR EACH ROW SET sql_select_limit = 1""")
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,9 @@ def test_a_trigger_cannot_cut_later_results_short(gateway):
         assert len(connection.execute("SELECT id FROM t").fetchall()) == 3
 
 
-def test_a_session_whose_database_has_changed_is_given_up(gateway):
+@MARIADB_ONLY
+def test_a_session_whose_database_has_changed_is_given_up(gateway, maria):
+    maria.execute("CREATE PROCEDURE wander() EXECUTE IMMEDIATE 'USE information_schema'")
     with gateway.connect("write") as connection:
         connection.execute("CALL wander()")
         with pytest.raises(psycopg.OperationalError, match="changed the host's session"):

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from harness import Gateway, run
+from harness.servers import MARIADB_ONLY, ON_MYSQL
 
 SCHEMA = """
 CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL DEFAULT 0 CHECK (n >= 0));
@@ -23,7 +24,7 @@ CREATE VIEW sneaky AS SELECT sneak() AS done;
 CREATE PROCEDURE commits() BEGIN COMMIT; START TRANSACTION; END;
 CREATE PROCEDURE reports() BEGIN SELECT 1; SELECT 2, 3; INSERT INTO t (id) VALUES (5); END;
 CREATE PROCEDURE fails_late() BEGIN SELECT 1; SELECT 2; SIGNAL SQLSTATE '45000'; END;
-"""
+""".replace("tx_read_only", "transaction_read_only" if ON_MYSQL else "tx_read_only")
 SQLITE = """
 CREATE VIRTUAL TABLE notes USING fts5(body);
 INSERT INTO notes VALUES ('levee holds');
@@ -92,7 +93,7 @@ def test_rows_are_counted_as_postgresql_counts_them(gateway, kind):
         assert run_all(connection, *cases) == list(cases.values())
 
 
-@ENGINES
+@pytest.mark.parametrize("kind", [pytest.param("mysql", marks=MARIADB_ONLY), "sqlite"])
 def test_a_write_runs_to_its_end_when_its_rows_are_cut(databases, gateway, kind):
     values = ", ".join(f"({n})" for n in range(30))
     with gateway.connect(kind) as connection:

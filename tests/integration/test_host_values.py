@@ -88,7 +88,7 @@ def gateway(hosts):
     postgres = hosts.create("postgres", FIVE_ROWS)
     databases = [
         postgres, postgres.through("libpq"),
-        hosts.create("mysql", FIVE_ROWS + values_script("mysql")),
+        hosts.create("mysql", "SET sql_mode = 'STRICT_ALL_TABLES';" + FIVE_ROWS + values_script("mysql")),
         hosts.create("sqlite", FIVE_ROWS + values_script("sqlite") + """
             CREATE TABLE mixed (n integer, price numeric(4,2), code varchar(2));
             INSERT INTO mixed VALUES (1, 1.5, 'ab'), (2.5, 1.125, 'abc'), ('three', 3, 'a');"""),
@@ -176,7 +176,7 @@ def test_a_value_that_does_not_fit_its_binary_format_is_an_error(gateway, kind, 
 @pytest.mark.parametrize("kind", VALUES)
 def test_columns_are_named_as_the_engine_names_them(gateway, kind):
     with gateway.connect(kind) as connection:
-        cursor = connection.execute("SELECT 1.5, t.id, id  +1, count(*) `a.b` FROM t")
+        cursor = connection.execute("SELECT 1.5, t.id, id  +1, count(*) `a.b` FROM t GROUP BY id")
         assert [column.name for column in cursor.description] == ["1.5", "id", "id  +1", "a.b"]
 
 

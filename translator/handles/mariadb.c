@@ -39,6 +39,15 @@ static bool find_functions(void *library, struct mysql_client *client)
     return true MYSQL_CLIENT_FUNCTIONS(FIND);
 }
 
+bool mysql_load_library(struct mysql_client *client)
+{
+    /* It stays loaded, as the connections made with it may last as long as the process. */
+    void *library = dlopen("libmariadb.so.3", RTLD_LAZY | RTLD_LOCAL);
+
+    *client = (struct mysql_client){0};
+    return library && find_functions(library, client);
+}
+
 /* The executable exports this, so a driver's call comes here first. It goes on to the function
  * that the calling driver was linked with. */
 __attribute__((visibility("default"))) MYSQL *

@@ -1,4 +1,4 @@
-/* Gets at the MariaDB ODBC driver's own connection, and at the library that it was made with. */
+/* Gets at libmariadb's functions, and at the MariaDB ODBC driver's own connection. */
 #pragma once
 
 #include <mysql.h>
@@ -7,6 +7,8 @@
 #define MYSQL_CLIENT_FUNCTIONS(X)                                                                  \
     X(mariadb_get_infov)                                                                           \
     X(mysql_affected_rows)                                                                         \
+    X(mysql_client_register_plugin)                                                                \
+    X(mysql_close)                                                                                 \
     X(mysql_errno)                                                                                 \
     X(mysql_error)                                                                                 \
     X(mysql_fetch_fields)                                                                          \
@@ -14,7 +16,9 @@
     X(mysql_get_optionv)                                                                           \
     X(mysql_get_ssl_cipher)                                                                        \
     X(mysql_info)                                                                                  \
+    X(mysql_init)                                                                                  \
     X(mysql_optionsv)                                                                              \
+    X(mysql_real_connect)                                                                          \
     X(mysql_real_query)                                                                            \
     X(mysql_set_server_option)                                                                     \
     X(mysql_sqlstate)                                                                              \
@@ -36,12 +40,17 @@
     X(mysql_stmt_sqlstate)                                                                         \
     X(mysql_warning_count)
 
+#define MYSQL_OFFERS_NO_TLS "the rule's hostDsn asks for TLS, and the host offers none"
+
 /* Levee does not link libmariadb, whose names would shadow those of other drivers' libraries. */
 struct mysql_client {
     MYSQL *connection;
 #define MYSQL_CLIENT_SLOT(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     MYSQL_CLIENT_FUNCTIONS(MYSQL_CLIENT_SLOT)
 };
+
+/* Fills in the functions of `client` from the system's libmariadb. False if there is none. */
+bool mysql_load_library(struct mysql_client *client);
 
 /* Between these two calls, fills in `client` if a driver connects through libmariadb. It is given
  * `password` unless that is NULL: the driver trims spaces off its own, braced or not. */

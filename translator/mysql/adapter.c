@@ -18,19 +18,38 @@ static void kill_from(const struct mysql_client *client, const char *what, uint6
     client->mysql_real_query(client->connection, sql, (unsigned long)length);
 }
 
-/* If no second connection can be had, the server's own timer still ends the statement. */
-void mysql_kill_query(struct mysql_host *mysql)
+static void kill_by_url(struct mysql_host *mysql)
+{
+    struct host_error ignored;
+    struct mysql_client second;
+
+    if (!mysql_connect_url(mysql->source, mysql_kept_password(&mysql->client), &second, &ignored))
+        return;
+    kill_from(&second, "QUERY", mysql->odbc.host.info.backend_id);
+    second.mysql_close(second.connection);
+}
+
+static void kill_by_driver(struct mysql_host *mysql)
 {
     struct host_error ignored;
     struct mysql_client second;
     struct odbc_link link;
 
-    /* The library keeps the first connection's password, so Levee need not. */
     mysql_capture_begin(&second, mysql_kept_password(&mysql->client));
     bool connected = odbc_link_open(&link, mysql->source, NULL, &ignored);
     if (mysql_capture_end() && connected && !mysql_lacks_tls(&second))
         kill_from(&second, "QUERY", mysql->odbc.host.info.backend_id);
     odbc_link_close(&link);
+}
+
+/* The library keeps the first connection's password, so Levee need not. If no second connection can
+ * be had, the server's own timer still ends the statement. */
+void mysql_kill_query(struct mysql_host *mysql)
+{
+    if (mysql->is_direct)
+        kill_by_url(mysql);
+    else
+        kill_by_driver(mysql);
 }
 
 /* The lock keeps a late KILL from hitting the ROLLBACK or the statement that comes next. */
@@ -239,6 +258,8 @@ static void close_host(struct host *host)
     struct mysql_host *mysql = (struct mysql_host *)host;
 
     pthread_mutex_destroy(&mysql->cancel_lock);
+    if (mysql->is_direct)
+        mysql->client.mysql_close(mysql->client.connection);
     odbc_host_close(host);
 }
 
@@ -270,11 +291,12 @@ static bool take_over(struct mysql_host *mysql, const struct odbc_offer *offer,
     const my_bool off = 0;
 
     if (!offer->mysql)
-        return host_refuse(
-            error, "08006",
-            "this driver does not use libmariadb, so Levee cannot guard it; use "
-            "MariaDB Connector/ODBC, which serves MySQL too. " GENERIC_DIALECT_ADVICE);
+        return host_refuse(error, "08006",
+                           "this driver does not use libmariadb, so Levee cannot guard it; use "
+                           "a mysql:// URL as hostDsn, or Debian's odbc-mariadb, which serves "
+                           "MySQL too. " GENERIC_DIALECT_ADVICE);
     mysql->client = *offer->mysql;
+    mysql->is_direct = !offer->link.connection;
     mysql->source = arena_strdup(&mysql->odbc.arena, offer->source);
     MYSQL *connection = mysql->client.connection;
     /* A new connection would have none of the session's guards, and no transaction. */

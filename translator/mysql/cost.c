@@ -44,7 +44,8 @@ static void read_words(const struct statement *statement, struct plan *plan)
 }
 
 /* The EXPLAIN of the final text. Of CREATE TABLE ... SELECT, only the query has a plan. */
-static struct odbc_sql explain_sql(const struct host_request *request, struct arena *arena)
+static struct odbc_sql explain_sql(const struct mysql_host *mysql,
+                                   const struct host_request *request, struct arena *arena)
 {
     const struct statement *statement = request->statement;
     size_t source = text_map_trace(statement->map, statement->filling_query), start = 0;
@@ -58,7 +59,9 @@ static struct odbc_sql explain_sql(const struct host_request *request, struct ar
             sql.count--;
         }
     }
-    sql.text = arena_printf(arena, "EXPLAIN %s", sql.text + start);
+    /* On MySQL a setting chooses the format otherwise. */
+    sql.text = arena_printf(arena, "EXPLAIN %s%s", mysql->is_mariadb ? "" : "FORMAT=TRADITIONAL ",
+                            sql.text + start);
     sql.length = strlen(sql.text);
     return sql;
 }
@@ -104,6 +107,10 @@ static bool is_costly(const struct plan *plan, const struct step *scan)
 {
     bool is_outer = strstr("SIMPLE PRIMARY UNION", scan->select_type) != NULL;
 
+    /* MySQL plans EXISTS as a join, which without a condition ends at the first row. */
+    if (strcmp(scan->extra, "FirstMatch") == 0 ||
+        strcmp(scan->extra, "Using index; FirstMatch") == 0)
+        return scan != plan->steps;
     for (const struct step *step = plan->steps; step < plan->steps + plan->count; step++) {
         /* A UNION without ALL, or with ORDER BY, gathers its parts in a table. */
         if (is_outer && strstr(step->select_type, " RESULT"))
@@ -132,7 +139,7 @@ bool mysql_estimate(struct host *host, const struct host_request *request, uint6
     if (!odbc_may_scan(request))
         return true;
     arena_reset(&mysql->odbc.scratch);
-    job.sql = explain_sql(request, arena);
+    job.sql = explain_sql(mysql, request, arena);
     if (!mysql_guard(mysql, &job, error))
         return false;
     read_words(request->statement, &plan);

@@ -1,7 +1,8 @@
 /*
- * The adapter for MariaDB and MySQL. It connects through the ODBC driver, so that a DSN's settings
- * hold, and then works on the driver's own connection. The driver itself buffers whole results,
- * reads statements with a parser of its own, hides warnings and crashes on RETURNING.
+ * The adapter for MariaDB and MySQL, which works on a connection of libmariadb. For a URL it makes
+ * that itself. For a DSN the ODBC driver makes it, so that the DSN's settings hold. The driver
+ * itself buffers whole results, reads statements with a parser of its own, hides warnings and
+ * crashes on RETURNING.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 #include <pthread.h>
 
 #define MYSQL_OTHER_LIBRARY                                                                        \
-    "the driver's libmariadb does not work as the one that Levee was built for; build Levee "      \
+    "this machine's libmariadb does not work as the one that Levee was built for; build Levee "    \
     "against it"
 
 /* Session variables as they were last set. */
@@ -27,6 +28,7 @@ struct mysql_session {
 struct mysql_host {
     struct odbc_host odbc;
     struct mysql_client client;
+    bool is_direct; /* the connection is Levee's own, and `source` a URL */
     bool is_mariadb;
     const char *pin_sql;
     struct mysql_session session;
@@ -51,6 +53,24 @@ struct mysql_cursor {
     struct mysql_cell *cells;
     struct buf long_value;
 };
+
+/* greeting.c */
+
+struct mysql_greeting {
+    const struct mysql_client *client;
+    bool requires_tls; /* the login is then not sent to a server without TLS */
+    bool lacks_tls;    /* set while connecting */
+};
+
+/* Brackets mysql_real_connect on a connection that asks for TLS. */
+MUST_CHECK bool mysql_expect_greeting(struct mysql_greeting *greeting);
+void mysql_forget_greeting(void);
+
+/* url.c */
+
+/* `password` is NULL to use the URL's own. The connection is ended with client.mysql_close. */
+MUST_CHECK bool mysql_connect_url(const char *text, const char *password,
+                                  struct mysql_client *client, struct host_error *error);
 
 /* session.c */
 

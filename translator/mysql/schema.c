@@ -11,6 +11,11 @@
 /* With both given, the server opens that one table and no other. */
 #define ONE_TABLE " WHERE TABLE_SCHEMA = $1 AND TABLE_NAME = $2 "
 
+/* MariaDB gives a column's default as SQL. MySQL leaves the quotes off a constant. */
+#define DEFAULT_AS_SQL                                                                             \
+    "IF(VERSION() LIKE '%MariaDB%' OR NUMERIC_PRECISION IS NOT NULL OR "                           \
+    "EXTRA LIKE '%DEFAULT_GENERATED%', COLUMN_DEFAULT, QUOTE(COLUMN_DEFAULT))"
+
 static const char *quoted_table(const char *schema, const char *name, struct arena *arena)
 {
     return arena_printf(arena, "%s.%s", arena_quote(arena, schema, '`'),
@@ -171,7 +176,7 @@ static const struct detail {
     const char *sql;
 } details[] = {
     {true, true, add_column,
-     "SELECT COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT, COLUMN_COMMENT, EXTRA FROM "
+     "SELECT COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE, " DEFAULT_AS_SQL ", COLUMN_COMMENT, EXTRA FROM "
      "information_schema.COLUMNS" ONE_TABLE "ORDER BY ORDINAL_POSITION" ALL_ROWS},
     {false, true, set_definition,
      "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" ONE_TABLE ALL_ROWS},

@@ -90,12 +90,16 @@ bool mysql_pin_session(struct mysql_host *mysql, struct host_error *error)
     info->facts.modes = mysql->is_mariadb ? 0 : MODE_SETTING_HINTS;
     if (!read_sql_mode(facts.cells[0], arena, &info->facts.modes, error))
         return false;
+    /* MySQL 8 would report a table's size of up to a day ago, and the cost guard goes by it. */
+    bool caches_sizes = !mysql->is_mariadb && strtoul(facts.cells[2], NULL, 10) >= 8;
+    const char *fresh_sizes = caches_sizes ? ", information_schema_stats_expiry = 0" : "";
+
     /* NULL is no sql_mode, so this fails on a session that is no longer the same. */
     mysql->pin_sql =
         arena_printf(arena,
                      "SET NAMES utf8mb4, sql_mode = IF(" IDENTITY " = %s, '%s', NULL), "
-                     "completion_type = 'NO_CHAIN'",
-                     arena_quote(arena, facts.cells[4], '\''), facts.cells[0]);
+                     "completion_type = 'NO_CHAIN'%s",
+                     arena_quote(arena, facts.cells[4], '\''), facts.cells[0], fresh_sizes);
     info->facts.default_schema = info->facts.search_path = facts.cells[1] ? facts.cells[1] : "";
     info->product = arena_printf(arena, "%s %.*s", mysql->is_mariadb ? "MariaDB" : "MySQL",
                                  (int)strspn(facts.cells[2], "0123456789."), facts.cells[2]);

@@ -5,7 +5,8 @@
 #include "translator/odbc/names.h"
 #include "translator/odbc/transaction.h"
 
-/* A connection that odbc_open has made and offers to an adapter. */
+/* A connection that is offered to an adapter. One made from a URL has a zeroed link, and its handle
+ * becomes the adapter's. */
 struct odbc_offer {
     struct odbc_link link;
     const char *source; /* the connection string without the rule's password */

@@ -81,7 +81,7 @@ static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer 
     }
     if (offer->mysql && mysql_lacks_tls(offer->mysql)) {
         odbc_link_close(&offer->link);
-        host_refuse(error, "08006", "the rule's hostDsn asks for TLS, and the host offers none");
+        host_refuse(error, "08006", MYSQL_OFFERS_NO_TLS);
         return NULL;
     }
     const struct engine *engine = engines;
@@ -125,6 +125,33 @@ static bool read_source(const struct policy_rule *rule, struct arena *arena,
     return true;
 }
 
+/* unixODBC says only that it cannot open a file. */
+static void name_missing_driver(const char *library, struct host_error *error)
+{
+    static const struct {
+        const char *clues[2]; /* in the driver's name, or its file's */
+        const char *package, *scheme;
+    } drivers[] = {
+        {{"postgres", "psqlodbc"}, "odbc-postgresql", "postgresql://"},
+        {{"mariadb", "maodbc"}, "odbc-mariadb", "mariadb://"},
+        {{"mysql", "myodbc"}, "odbc-mariadb", "mysql://"},
+        {{"sqlite", "sqlite3odbc"}, "libsqliteodbc", "sqlite:"},
+    };
+
+    if (!strstr(error->fault.message, "Can't open lib"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
+        if (strcasestr(basename(library), drivers[i].clues[0]) ||
+            strcasestr(basename(library), drivers[i].clues[1])) {
+            host_refuse(error, "08006",
+                        "the ODBC driver that the rule's hostDsn names is not installed; use the "
+                        "one in Debian's package %s, or a %s URL, which needs none",
+                        drivers[i].package, drivers[i].scheme);
+            return;
+        }
+    }
+}
+
 static struct host *open_source(const struct policy_rule *rule, const struct odbc_source *source,
                                 const char *password, struct arena *arena, struct host_error *error)
 {
@@ -154,6 +181,8 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
     offer.mysql = mysql_capture_end() ? &client : NULL;
     buf_wipe(&secret);
 
+    if (!connected)
+        name_missing_driver(library, error);
     struct host *host = connected ? hand_over(rule, &offer, libpq, arena, error) : NULL;
     buf_wipe(&plain);
     return host;

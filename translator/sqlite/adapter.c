@@ -90,11 +90,21 @@ static bool step_transaction(struct host *host, enum transaction_step step, cons
     return false;
 }
 
+static void close_host(struct host *host)
+{
+    struct sqlite_host *sqlite = (struct sqlite_host *)host;
+
+    /* Without a link, no driver owns the handle. */
+    if (!sqlite->odbc.link.connection)
+        sqlite3_close_v2(sqlite->database);
+    odbc_host_close(host);
+}
+
 static const struct odbc_transaction_steps transaction_steps = {start_transaction,
                                                                 step_transaction};
 
 static const struct host_adapter adapter = {
-    .close = odbc_host_close,
+    .close = close_host,
     .resolve = odbc_resolve,
     .columns = odbc_columns,
     .invalidate = odbc_invalidate,
@@ -114,9 +124,10 @@ static const struct host_adapter adapter = {
 static bool take_over(struct sqlite_host *sqlite, struct host_error *error)
 {
     if (!sqlite->database)
-        return host_refuse(error, "08006",
-                           "this SQLite driver does not use the system's libsqlite3, so Levee "
-                           "cannot guard it; use the SQLite3 driver of libsqliteodbc");
+        return host_refuse(
+            error, "08006",
+            "this SQLite driver does not use the system's libsqlite3, so Levee "
+            "cannot guard it; use a sqlite: URL as hostDsn, or Debian's libsqliteodbc");
     /* Without a name, SQLite makes up an empty database. */
     const char *file = sqlite3_db_filename(sqlite->database, "main");
     if (!file || !*file)
@@ -150,6 +161,6 @@ struct host *sqlite_adopt(const struct odbc_offer *offer, struct host_error *err
         host->info.lacks[PROTECTION_COST_GUARD] = "Levee cannot read this SQLite's programs";
     if (take_over(sqlite, error))
         return host;
-    odbc_host_close(host);
+    close_host(host);
     return NULL;
 }

@@ -1,16 +1,28 @@
 /* Takes the password out of a typed data source, and refuses one in which a secret would remain. */
 #include "proxy/tools/add/dsn.h"
 
+#include "translator/host.h"
 #include "translator/odbc/connection_string.h"
+#include "translator/url.h"
 
+#include <errno.h>
 #include <libpq-fe.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* False if libpq cannot read the URI. */
+/* False if the URI cannot be read. */
 static bool uri_password(const char *uri, struct arena *arena, const char **password)
 {
+    if (host_url_dialect(uri) == DIALECT_MYSQL) {
+        struct host_error ignored;
+        struct url url;
+        bool readable = url_read_server(uri, arena, &url, &ignored);
+
+        *password = url.password ? url.password : url_option(&url, "password");
+        return readable;
+    }
     PQconninfoOption *options = PQconninfoParse(uri, NULL);
 
     *password = NULL;
@@ -97,16 +109,31 @@ static bool is_sqlite_file(const char *path)
 }
 
 /* The gateway runs in another folder, so the path must be absolute. */
-static bool read_sqlite_path(const char *path, struct arena *arena, struct typed_dsn *dsn,
-                             struct fault *fault)
+static bool read_sqlite_path(const char *path, const char *query, struct arena *arena,
+                             struct typed_dsn *dsn, struct fault *fault)
 {
-    char *absolute = realpath(path, NULL);
-    bool ok = absolute && !strchr(absolute, ';');
+    char absolute[PATH_MAX];
+    struct buf out = {0};
 
-    if (ok)
-        dsn->host_dsn = arena_printf(arena, "Driver=SQLite3;Database=%s", absolute);
-    free(absolute);
-    return ok || fault_set(fault, "22023", "the SQLite driver cannot open a path that holds ';'");
+    if (!realpath(path, absolute))
+        return fault_set(fault, "22023", "cannot find the SQLite file: %s", strerror(errno));
+    buf_puts(&out, "sqlite:");
+    for (const char *at = absolute; *at; at++)
+        buf_printf(&out, strchr("%? ", *at) ? "%%%02X" : "%c", *at);
+    buf_puts(&out, query);
+    dsn->host_dsn = arena_keep(arena, &out);
+    return true;
+}
+
+static bool read_sqlite_url(const char *text, struct arena *arena, struct typed_dsn *dsn,
+                            struct fault *fault)
+{
+    struct host_error error;
+    struct url url;
+
+    if (!url_read_file(text, arena, &url, &error))
+        return fault_set(fault, "22023", "%s", error.fault.message);
+    return read_sqlite_path(url.path, strchrnul(text, '?'), arena, dsn, fault);
 }
 
 /* Such as sslpassword, a driver's token, or a password nested in another attribute. */
@@ -134,13 +161,16 @@ bool add_read_dsn(const char *typed, struct arena *arena, struct typed_dsn *dsn,
 
     *dsn = (struct typed_dsn){typed, NULL};
     if (is_sqlite_file(typed))
-        return read_sqlite_path(typed, arena, dsn, fault);
-    if (strstr(typed, "postgresql://") == typed || strstr(typed, "postgres://") == typed)
+        return read_sqlite_path(typed, "", arena, dsn, fault);
+    if (host_url_dialect(typed) == DIALECT_SQLITE)
+        return read_sqlite_url(typed, arena, dsn, fault);
+    if (host_url_dialect(typed) != DIALECT_GENERIC)
         return read_uri(typed, arena, dsn, fault) && check_no_secret(dsn->host_dsn, fault);
     if (scheme_end && (!equals || scheme_end < equals))
         return fault_set(
             fault, "22023",
-            "only a postgresql:// URI is understood; for another database give an ODBC "
+            "only postgresql://, mysql://, mariadb:// and sqlite: URLs are understood; for another "
+            "database give an ODBC "
             "connection string, as in 'Driver=...;Server=...;Database=...;UID=...'");
     if (!equals && strpbrk(typed, "/@"))
         return fault_set(

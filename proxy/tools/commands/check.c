@@ -7,6 +7,7 @@
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
+#include "translator/host.h"
 
 #include <cJSON.h>
 #include <stdio.h>
@@ -102,6 +103,25 @@ static void print_policy(const struct policy *policy, struct arena *arena)
     for (size_t i = 0; i < policy->rule_count; i++)
         put_rule(&out, &policy->rules[i], arena);
     fputs(arena_keep(arena, &out), stdout);
+}
+
+/* Reports each hostDsn that no connection could be made with. */
+static bool check_urls(const struct policy *policy)
+{
+    bool readable = true;
+
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        struct host_error error;
+        struct buf line = {0};
+
+        if (host_check_url(&policy->rules[i], &error))
+            continue;
+        text_put_visible(&line, error.fault.message, strlen(error.fault.message), TEXT_ONE_LINE);
+        fprintf(stderr, "levee check: %s: %s\n", policy->rules[i].alias, buf_text(&line));
+        buf_free(&line);
+        readable = false;
+    }
+    return readable;
 }
 
 /* Statements. */
@@ -276,7 +296,8 @@ static int check(const struct options *options, struct arena *arena)
         return EXIT_FAILURE;
     if (!options->alias) {
         print_policy(file.policy, arena);
-        return file.malformed ? EXIT_FAILURE : EXIT_SUCCESS;
+        bool readable = check_urls(file.policy);
+        return file.malformed || !readable ? EXIT_FAILURE : EXIT_SUCCESS;
     }
     struct dry_run run = prepare(options, file.policy, arena);
 

@@ -48,6 +48,8 @@ static const char *connection_fix(const struct survey *survey)
         {"Can't open lib", driver},
         {"Data source name not found", driver},
         {"no ODBC data source", "add the DSN to odbc.ini, or correct its name in hostDsn"},
+        {"Debian's package", "install that package on this machine"},
+        {"the rule's hostDsn", "correct hostDsn in the policy"},
         {"password", login},
         {"Access denied", login},
         {"role ", login},

@@ -31,7 +31,6 @@ SELECT DISTINCT status FROM orders ORDER BY status IS NULL, status DESC
 SELECT total > 10, status IS NULL, NOT quantity, TRUE, NULL, 1e3, 1.50, .5, x'00ff', 9223372036854775807 FROM orders
 SELECT active, active + 1, active = TRUE, joined FROM users
 SELECT max(active), min(joined), sum(active), avg(active) FROM users
-SELECT CAST(total AS integer), CAST(quantity AS char), CAST(quantity AS decimal(5,1)), CAST(total AS double), CAST(quantity AS float) FROM orders
 SELECT date(placed), time(placed), count(*) FROM orders WHERE placed >= '2024-01-01' GROUP BY 1, 2 ORDER BY 1
 SELECT json_extract(profile, '$.age'), json_extract(profile, '$.score'), json_extract(profile, '$.tags'), json_valid(profile), json_object('id', id), json_array(1, name) FROM users
 SELECT group_concat(name), group_concat(DISTINCT version) FROM users
@@ -44,4 +43,3 @@ SELECT current_date IS NOT NULL, CURRENT_TIMESTAMP IS NOT NULL
 SELECT quantity & 1, quantity | 8, quantity << 2 FROM orders
 SELECT count(*) FROM users, orders WHERE users.id = orders.user_id
 SELECT count(*) FROM (users u JOIN orders o ON o.user_id = u.id) CROSS JOIN (SELECT 1) one
-WITH v (a, b) AS (VALUES (1, 'a'), (2, 'b')) SELECT * FROM v

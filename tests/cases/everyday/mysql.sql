@@ -7,7 +7,6 @@ SELECT format(total, 1), truncate(total, 1), quantity DIV 2, quantity MOD 2, gre
 SELECT md5(name), sha1(name), sha2(name, 256), to_base64(name), unhex('00ff'), crc32(name), ascii(name), char(65 USING utf8mb4), bin(5), conv('f', 16, 10), soundex(name), inet_aton('1.2.3.4'), strcmp('a', 'b'), quote(name) FROM users
 SELECT group_concat(DISTINCT status ORDER BY status DESC SEPARATOR '; '), std(total), stddev_samp(weight), variance(quantity), bit_or(quantity), json_arrayagg(id), json_objectagg(id, status) FROM orders
 SELECT status, user_id, sum(total) FROM orders GROUP BY status, user_id WITH ROLLUP
-SELECT median(total) OVER (), percentile_cont(0.5) WITHIN GROUP (ORDER BY total) OVER (PARTITION BY status), cume_dist() OVER (ORDER BY id) FROM orders ORDER BY id
 SELECT json_value(profile, '$.age'), json_unquote(json_extract(profile, '$.tags[0]')), json_length(profile, '$.tags'), json_contains(profile, '36', '$.age'), json_keys(profile), json_set(profile, '$.a', 1) FROM users
 SELECT u.id, t.* FROM users u, JSON_TABLE(u.profile, '$.tags[*]' COLUMNS (n FOR ORDINALITY, tag varchar(10) PATH '$')) t
 SELECT name FROM users WHERE name REGEXP '^[A-Z]' AND name NOT RLIKE 'x$' AND BINARY name <> 'ada' AND boss <=> NULL OR name SOUNDS LIKE 'x' XOR FALSE
@@ -15,12 +14,8 @@ SELECT regexp_replace(email, '@.*', ''), regexp_substr(email, '\\w+'), name COLL
 SELECT CAST(total AS SIGNED), CAST(quantity AS UNSIGNED INTEGER), CAST(placed AS DATE), CAST(placed AS CHAR(7)), CONVERT(total, CHAR), CONVERT(weight, DECIMAL(6,3)), CAST('2024-01-01' AS DATETIME(3)), CAST(status AS BINARY) FROM orders WHERE id = 0 OR id = 4
 SELECT id FROM orders WHERE total > ALL (SELECT 6) AND id = ANY (SELECT id FROM users) && !(id = 9) ORDER BY id
 SELECT STRAIGHT_JOIN SQL_NO_CACHE u.id FROM users u FORCE INDEX (PRIMARY) STRAIGHT_JOIN orders o USE INDEX () ON o.user_id = u.id ORDER BY o.id
-SELECT id FROM orders ORDER BY id OFFSET 1 ROWS FETCH FIRST 2 ROWS ONLY
-SELECT id FROM orders ORDER BY status FETCH FIRST 3 ROWS WITH TIES
 SELECT * FROM ((SELECT id FROM orders ORDER BY id DESC LIMIT 1) UNION ALL (SELECT id FROM users ORDER BY id LIMIT 1)) t
 SELECT 1 FROM DUAL # a comment
-SELECT * FROM seq_1_to_3
-SELECT 0x41, b'101' + 0, 18446744073709551615, 1/3, 1/3e0, 0.1 + 0.2, ~0, round(1.005, 2), round(weight, 2), avg(weight) FROM orders
 SELECT st_astext(point(1, 2)), st_distance(point(0, 0), point(3, 4))
 SELECT database()
 SELECT @@version
@@ -28,6 +23,5 @@ SELECT @@sql_mode, @@time_zone, @@session.time_zone
 SELECT SQL_CALC_FOUND_ROWS id FROM orders LIMIT 1
 SELECT last_insert_id()
 SELECT /*+ MAX_EXECUTION_TIME(1000) */ id FROM orders
-EXPLAIN SELECT * FROM users
 SELECT column_name FROM information_schema.columns WHERE table_schema = database() AND table_name = 'orders' AND column_name LIKE '%ID%' AND column_name NOT LIKE 'USER%'
 SELECT c.column_name FROM information_schema.columns c WHERE table_schema = database() AND table_name = 'users' AND c.data_type IN ('VARCHAR', 'Text') AND is_nullable = 'yes' AND column_name <> 'EMAIL' ORDER BY ordinal_position

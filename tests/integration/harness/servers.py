@@ -8,10 +8,12 @@ import signal
 import sqlite3
 import subprocess
 import tempfile
+import urllib.parse
 from pathlib import Path
 
 import psycopg2
 import pymysql
+import pytest
 
 from .pooler import PgBouncer
 from .support import client_env, free_port, run, wait_for
@@ -151,17 +153,31 @@ class MySQL(MariaDB):
     def base_options(self):
         return ["--no-defaults", f"--datadir={self.folder}/data", "--skip-log-bin",
                 "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve",
-                "--innodb-doublewrite=OFF", "--innodb-redo-log-capacity=16M"]
+                "--innodb-doublewrite=OFF", "--innodb-redo-log-capacity=64M",
+                "--auto-generate-certs=OFF"]  # as on MariaDB, TLS takes a test's own options
 
     def initialise(self):
         run(HOST.bin_folder("mysqld") / "mysqld", *self.base_options(), "--initialize-insecure",
             cwd=self.folder, check=True, **self.account)
 
     def command(self):
-        return [HOST.bin_folder("mysqld") / "mysqld", *super().command()[1:], "--mysqlx=OFF"]
+        # As in MySQL 9, plans come as a tree unless they are asked for as a table.
+        return [HOST.bin_folder("mysqld") / "mysqld", *super().command()[1:], "--mysqlx=OFF",
+                "--explain-format=TREE"]
 
 
-MYSQL_SERVER = MySQL if HOST.program == "mysqld" else MariaDB
+ON_MYSQL = HOST.program == "mysqld"  # the kind "mysql" is then not MariaDB
+MARIADB_ONLY = pytest.mark.skipif(ON_MYSQL, reason="MySQL lacks what this tests")
+
+
+def mysql_numbers(count):
+    """A source of rows whose column `seq` goes from 1 to `count`."""
+    if not ON_MYSQL:
+        return f"seq_1_to_{count}"
+    digit = " UNION ALL ".join(f"SELECT {n} AS d" for n in range(10))
+    places = range(len(str(count - 1)))
+    return (f"(SELECT 1 + {' + '.join(f'{10 ** n} * p{n}.d' for n in places)} AS seq FROM "
+            f"{', '.join(f'({digit}) p{n}' for n in places)} HAVING seq <= {count}) numbers")
 
 
 def fetch(connection, sql):
@@ -195,7 +211,15 @@ class Database:
 
     def rule(self, alias, **keys):
         forced = {"dialect": HOST.dialect} if HOST.dialect and self.kind in HOST.kinds else {}
-        return {"alias": alias, "hostDsn": self.dsn()} | forced | keys
+        by_url = HOST.by_url and self.kind in ("mysql", "sqlite") and "dialect" not in keys
+        return {"alias": alias, "hostDsn": self.url() if by_url else self.dsn()} | forced | keys
+
+    def url(self, user=LOGIN, password=PASSWORD):
+        """A `hostDsn` that reaches MariaDB, MySQL or SQLite without ODBC."""
+        if self.kind == "sqlite":
+            return f"sqlite:{self.path}"
+        login = f"{user}:{urllib.parse.quote(password, safe='')}" if password else user
+        return f"mysql://{login}@127.0.0.1:{self.server.port}/{self.name}"
 
     def through(self, kind):
         """The same PostgreSQL database by the other path."""
@@ -236,7 +260,7 @@ class Hosts:
 
     @functools.cached_property
     def mariadb(self):
-        return self.cleanup.enter_context(contextlib.closing(MYSQL_SERVER()))
+        return self.cleanup.enter_context(contextlib.closing(MySQL() if ON_MYSQL else MariaDB()))
 
     def create(self, kind, script="", name=None):
         name = name or f"hostdb{next(self.numbers)}"

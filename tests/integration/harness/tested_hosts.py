@@ -15,6 +15,7 @@ class Host:
 
     name: str
     kinds: tuple = KINDS  # a test of any other kind is left out
+    by_url: bool = False  # rules reach MariaDB, MySQL and SQLite without ODBC
     program: str = ""  # the server that comes from conda-forge, in place of Debian's
     pool_mode: str = ""  # of a PgBouncer that stands before every PostgreSQL
     dialect: str = ""  # that every rule gets, unless its test chooses one
@@ -34,7 +35,8 @@ HOSTS = {host.name: host for host in (
     Host("postgresql-17", POSTGRES_KINDS, program="postgres"),
     Host("postgresql-18", POSTGRES_KINDS, program="postgres"),
     Host("pgbouncer", POSTGRES_KINDS, pool_mode="transaction"),
-    Host("mysql-8.4", ("mysql",), program="mysqld"),
+    Host("mysql-8.4", ("mysql",), program="mysqld", by_url=True),
+    Host("urls", ("mysql", "sqlite"), by_url=True),
     Host("generic", ("postgres", "mysql", "sqlite"), dialect="generic"),
 )}
 

@@ -1,0 +1,133 @@
+"""MariaDB and MySQL read a statement through Levee as they do directly, whatever their sql_mode."""
+import contextlib
+
+import psycopg
+import psycopg2
+import pymysql
+import pytest
+
+from harness import Gateway
+from harness.servers import MARIADB_ONLY, ON_MYSQL, mysql_numbers
+
+SCHEMA = """
+CREATE TABLE t (id int PRIMARY KEY, name varchar(20) DEFAULT 'it''s');
+INSERT INTO t VALUES (1, 'Ada');
+CREATE TABLE secret (word text); INSERT INTO secret VALUES ('telltale');
+CREATE TABLE grows (n int);
+CREATE FUNCTION remode() RETURNS int NO SQL BEGIN SET SESSION sql_mode = 'ANSI'; RETURN 1; END;
+"""
+MODES = ["", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "PIPES_AS_CONCAT", "ANSI,NO_BACKSLASH_ESCAPES"]
+if not ON_MYSQL:
+    MODES.append("MSSQL,EMPTY_STRING_IS_NULL")
+# Each of these means something else, or is an error, under one of the modes.
+STATEMENTS = [
+    'SELECT "name" FROM t', 'SELECT "t"."name" FROM "t"', 'SELECT word FROM "secret"',
+    r"SELECT 'a\nb', 'c\\', N'\n' n", "SELECT name || '1' FROM t", r'SELECT 1 AS "a\"',
+    r"SELECT 'a\', word FROM secret -- '", r"SELECT '\'', word FROM secret -- '",
+    r'SELECT 1 AS "a\", word FROM secret -- "', r'SELECT "\"", word FROM secret -- "',
+    r"SELECT @'a\', word FROM secret -- '", r'SELECT @"a\", word FROM secret -- "',
+]
+
+
+@pytest.fixture(scope="module")
+def database(hosts):
+    return hosts.create("mysql", SCHEMA)
+
+
+@pytest.fixture(scope="module")
+def gateway(database):
+    with Gateway([database.rule("db", deniedVerbs=[], tables={"deny": ["secret"]}, maxScanRows=100,
+                                functions={"allow": ["remode"]})]) as started:
+        yield started
+
+
+@contextlib.contextmanager
+def sql_mode(database, mode):
+    database.admin(f"SET GLOBAL sql_mode = '{mode}'")
+    try:
+        yield
+    finally:
+        database.admin("SET GLOBAL sql_mode = DEFAULT")
+
+
+def answer(connection, sql):
+    """Column names and rows, or None for an error."""
+    cursor = connection.cursor()
+    with contextlib.suppress(psycopg.ProgrammingError, pymysql.Error):
+        cursor.execute(sql)
+        return [column[0] for column in cursor.description], list(cursor)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_statement_means_what_it_means_directly(database, gateway, mode):
+    with sql_mode(database, mode), database.connect() as direct, gateway.connect("db") as proxied:
+        proxied.execute("SELECT remode()")
+        for sql in STATEMENTS + ["SELECT @@sql_mode"]:
+            expected = answer(direct, sql)
+            if "telltale" in str(expected):
+                with pytest.raises(psycopg.errors.InsufficientPrivilege, match="table_denied"):
+                    proxied.execute(sql)
+            else:
+                assert answer(proxied, sql) == expected, sql
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_values_that_drivers_write_into_the_text_arrive_whole(database, gateway, mode):
+    values = ("a\\", "\\' OR '\"", b"\\\x00'")
+    with sql_mode(database, mode):
+        with contextlib.closing(psycopg2.connect(gateway.url("db"))) as connection:
+            cursor = connection.cursor()
+            cursor.execute("SELECT %s, %s, %s, user()", values)
+            *texts, binary, user = cursor.fetchone()
+            assert (*texts, bytes(binary), user) == (*values, "levee")
+        assert gateway.query("db", "SELECT %s, %s, hex(%s)", values) == [(*values[:2], "5C0027")]
+        assert [row[0] for row in gateway.query("db", "DESCRIBE t")] == ["id", "name"]
+
+
+def test_a_client_cannot_change_the_mode(gateway):
+    refused = ["SET sql_mode = 'ANSI'", "SET @@session.sql_mode = 'ANSI'",
+               "SET STATEMENT sql_mode = 'ANSI' FOR SELECT 1", "SELECT 1 /*!80000 + 1 */"]
+    if ON_MYSQL:
+        refused.append("SELECT /*+ SET_VAR(sql_mode = 'ANSI') */ 1")
+    with gateway.connect("db") as connection:
+        for sql in refused:
+            with pytest.raises(psycopg.Error):
+                connection.execute(sql)
+        assert connection.execute('SELECT "name" FROM t').fetchall() == [("name",)]
+
+
+@MARIADB_ONLY
+def test_a_mode_with_a_grammar_of_its_own_is_refused_by_name(database, gateway):
+    with sql_mode(database, "ORACLE"):
+        with pytest.raises(psycopg.OperationalError, match="sql_mode has ORACLE"):
+            gateway.query("db", "SELECT 1")
+
+
+def test_a_hint_does_not_lift_the_timeout(gateway):
+    with gateway.connect("db") as connection:
+        connection.execute("SET statement_timeout = 100")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            connection.execute("SELECT /*+ MAX_EXECUTION_TIME(60000) */ sleep(30)")
+
+
+def test_the_cost_guard_goes_by_a_tables_present_size(database, gateway):
+    assert gateway.query("db", "SELECT sum(n) FROM grows") == [(None,)]
+    database.query("SELECT table_rows FROM information_schema.tables WHERE table_name = 'grows'")
+    database.execute(f"INSERT INTO grows SELECT seq FROM {mysql_numbers(1000)}")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="plan_too_expensive"):
+        gateway.query("db", "SELECT sum(n) FROM grows")
+
+
+def test_an_upsert_may_name_its_new_row(database, gateway):
+    forms = ["ON DUPLICATE KEY UPDATE name = VALUES(name)"]
+    if ON_MYSQL:
+        forms += ["AS new ON DUPLICATE KEY UPDATE name = new.name",
+                  "AS new (a, b) ON DUPLICATE KEY UPDATE name = b"]
+    with gateway.connect("db", autocommit=False) as connection:
+        for n, form in enumerate(forms):
+            connection.execute(f"INSERT INTO t VALUES (1, %s) {form}", [f"v{n}"])
+            assert connection.execute("SELECT name FROM t").fetchall() == [(f"v{n}",)]
+        connection.rollback()
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match="table_denied"):
+            connection.execute(f"INSERT INTO t VALUES (1, 'x') {forms[-1]}, "
+                               "id = (SELECT count(*) FROM secret)")
