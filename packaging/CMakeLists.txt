@@ -26,7 +26,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 Levee checks each statement against a policy, records it, and caps its result.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libsqliteodbc, odbc-mariadb, postgresql-client")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmariadb3, libsqliteodbc, odbc-mariadb, postgresql-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libsecret-tools, odbc-postgresql, unixodbc")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

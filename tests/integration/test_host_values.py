@@ -88,7 +88,8 @@ def gateway(hosts):
     postgres = hosts.create("postgres", FIVE_ROWS)
     databases = [
         postgres, postgres.through("libpq"),
-        hosts.create("mysql", "SET sql_mode = 'STRICT_ALL_TABLES';" + FIVE_ROWS + values_script("mysql")),
+        hosts.create("mysql", "SET sql_mode = 'STRICT_ALL_TABLES';"  # admits zero dates
+                     + FIVE_ROWS + values_script("mysql")),
         hosts.create("sqlite", FIVE_ROWS + values_script("sqlite") + """
             CREATE TABLE mixed (n integer, price numeric(4,2), code varchar(2));
             INSERT INTO mixed VALUES (1, 1.5, 'ab'), (2.5, 1.125, 'abc'), ('three', 3, 'a');"""),

@@ -149,7 +149,7 @@ def test_nothing_is_written_when_the_login_or_the_keychain_fails(databases, keyc
     (["a", "postgresql://u:hunter2/x@db/app"], "%2F"),
     (["a", "postgresql://u@db/app?sslpassword=hunter2"], "holds a secret"),
     (["a", "DSN=x;pqopt={password=hunter2}"], "holds a secret"),
-    (["a", "mysql://u:hunter2@db/app"], "ODBC connection string"),
+    (["a", "oracle://u:hunter2@db/app"], "ODBC connection string"),
     (["a", "scott/hunter2@db"], "neither"),
     (["a", "DSN=x;PWD=x;hunter2"], "braces"),
     (["a", "DSN=x;PWD=hunter2", "--password-env", "X"], "one way only"),

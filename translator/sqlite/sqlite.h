@@ -1,6 +1,7 @@
 /*
- * The SQLite adapter. It connects through the ODBC driver, so that a DSN's settings hold, and then
- * works on the driver's own handle, since the driver changes statements, names and values.
+ * The SQLite adapter. For a URL it opens the file itself. For a DSN the ODBC driver does, so that
+ * the DSN's settings hold, and the adapter works on the driver's own handle, since the driver
+ * changes statements, names and values.
  */
 #pragma once
 

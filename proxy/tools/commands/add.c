@@ -14,9 +14,10 @@
 
 static const char help[] =
     "Usage: levee add ALIAS SOURCE [OPTION]...\n"
-    "Add a database to the policy, after testing the connection. SOURCE is a postgresql://\n"
-    "URI, an ODBC connection string, a DSN's name or an SQLite file. A password that is\n"
-    "typed, or that stands in SOURCE, goes to the keychain and never into the policy.\n"
+    "Add a database to the policy, after testing the connection. SOURCE is a postgresql://,\n"
+    "mysql://, mariadb:// or sqlite: URL, an ODBC connection string, a DSN's name or an SQLite\n"
+    "file. A password that is typed, or that stands in SOURCE, goes to the keychain and never\n"
+    "into the policy.\n"
     "\n"
     "  --policy FILE             the policy (default: the one that 'levee serve' would use)\n"
     "  --state DIR               not needed: a running gateway sees the change by itself\n"
