@@ -42,6 +42,22 @@ static bool before_query(const struct tokens *tokens, size_t at)
            (token_is(tokens, at + 1, "(") && token_in(tokens, at + 2, "SELECT ("));
 }
 
+/* MariaDB reserves RETURNING for its writes, and to MySQL it is a name. Only the start of the
+ * statement is searched, so that many such words take no quadratic time. */
+static bool may_be_in_write(const struct tokens *tokens, size_t at)
+{
+    enum { MOST_STEPS = 64 };
+    size_t lead = 0;
+
+    (void)at;
+    if (!token_in(tokens, 0, "SELECT WITH"))
+        return true;
+    for (int step = 0; step < MOST_STEPS; step++, lead = token_next(tokens, lead))
+        if (token_in(tokens, lead, "SELECT INSERT REPLACE UPDATE DELETE"))
+            return !token_is(tokens, lead, "SELECT");
+    return true;
+}
+
 static bool not_a_call(const struct tokens *tokens, size_t at)
 {
     return !token_is(tokens, at + 1, "(");
@@ -201,7 +217,7 @@ static const struct keyword {
     {"RENAME", ROLE_STATEMENT, 0, STACKING, before_object},
     {"RESTORE", ROLE_STATEMENT, TSQL, GENERIC, before_operand},
     {"RETURN", ROLE_STATEMENT, TSQL},
-    {"RETURNING", ROLE_CLAUSE, SQLITE | MYSQL | GENERIC},
+    {"RETURNING", ROLE_CLAUSE, SQLITE | GENERIC, MYSQL, may_be_in_write},
     {"REVERT", ROLE_STATEMENT, STACKING},
     {"REVOKE", ROLE_STATEMENT, MYSQL | STACKING},
     {"RLIKE", ROLE_OPERATOR, MYSQL},

@@ -137,8 +137,9 @@ def test_add_and_doctor_need_no_driver(databases, no_drivers, tmp_path):
     odd.write_bytes(lite.path.read_bytes())
     policy, env = tmp_path / "policy.json", client_env(**no_drivers, SECRET=PASSWORD)
     for alias, *source in [("server", maria.url(password=None), "--password-env", "SECRET"),
-                           ("url", f"sqlite://{lite.path}?mode=ro"), ("file", odd)]:
-        done = levee("add", alias, *source, "--policy", policy, env=env)
+                           ("url", f"sqlite://{lite.path}?mode=ro"),
+                           ("file", "sqlite:50%25 of it%3F.db")]:
+        done = levee("add", alias, *source, "--policy", policy, env=env, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     rules = json.loads(policy.read_text())["proxies"]["odbc"]["rules"]
     assert [rule["hostDsn"] for rule in rules] == [

@@ -109,31 +109,36 @@ static bool is_sqlite_file(const char *path)
 }
 
 /* The gateway runs in another folder, so the path must be absolute. */
-static bool read_sqlite_path(const char *path, const char *query, struct arena *arena,
-                             struct typed_dsn *dsn, struct fault *fault)
+static bool read_sqlite_path(const char *path, struct arena *arena, struct typed_dsn *dsn,
+                             struct fault *fault)
 {
     char absolute[PATH_MAX];
-    struct buf out = {0};
 
-    if (!realpath(path, absolute))
-        return fault_set(fault, "22023", "cannot find the SQLite file: %s", strerror(errno));
-    buf_puts(&out, "sqlite:");
-    for (const char *at = absolute; *at; at++)
-        buf_printf(&out, strchr("%? ", *at) ? "%%%02X" : "%c", *at);
-    buf_puts(&out, query);
-    dsn->host_dsn = arena_keep(arena, &out);
+    if (!realpath(path, absolute) || strchr(absolute, ';'))
+        return fault_set(fault, "22023",
+                         "the SQLite driver cannot open a path that holds ';'; give a sqlite: URL");
+    dsn->host_dsn = arena_printf(arena, "Driver=SQLite3;Database=%s", absolute);
     return true;
 }
 
 static bool read_sqlite_url(const char *text, struct arena *arena, struct typed_dsn *dsn,
                             struct fault *fault)
 {
+    char absolute[PATH_MAX];
     struct host_error error;
+    struct buf out = {0};
     struct url url;
 
     if (!url_read_file(text, arena, &url, &error))
         return fault_set(fault, "22023", "%s", error.fault.message);
-    return read_sqlite_path(url.path, strchrnul(text, '?'), arena, dsn, fault);
+    if (!realpath(url.path, absolute))
+        return fault_set(fault, "22023", "cannot find the SQLite file: %s", strerror(errno));
+    buf_puts(&out, "sqlite:");
+    for (const char *at = absolute; *at; at++)
+        buf_printf(&out, strchr("%? ", *at) ? "%%%02X" : "%c", *at);
+    buf_puts(&out, strchrnul(text, '?'));
+    dsn->host_dsn = arena_keep(arena, &out);
+    return true;
 }
 
 /* Such as sslpassword, a driver's token, or a password nested in another attribute. */
@@ -161,7 +166,7 @@ bool add_read_dsn(const char *typed, struct arena *arena, struct typed_dsn *dsn,
 
     *dsn = (struct typed_dsn){typed, NULL};
     if (is_sqlite_file(typed))
-        return read_sqlite_path(typed, "", arena, dsn, fault);
+        return read_sqlite_path(typed, arena, dsn, fault);
     if (host_url_dialect(typed) == DIALECT_SQLITE)
         return read_sqlite_url(typed, arena, dsn, fault);
     if (host_url_dialect(typed) != DIALECT_GENERIC)

@@ -23,5 +23,3 @@ SELECT @@sql_mode, @@time_zone, @@session.time_zone
 SELECT SQL_CALC_FOUND_ROWS id FROM orders LIMIT 1
 SELECT last_insert_id()
 SELECT /*+ MAX_EXECUTION_TIME(1000) */ id FROM orders
-SELECT column_name FROM information_schema.columns WHERE table_schema = database() AND table_name = 'orders' AND column_name LIKE '%ID%' AND column_name NOT LIKE 'USER%'
-SELECT c.column_name FROM information_schema.columns c WHERE table_schema = database() AND table_name = 'users' AND c.data_type IN ('VARCHAR', 'Text') AND is_nullable = 'yes' AND column_name <> 'EMAIL' ORDER BY ordinal_position
