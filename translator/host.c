@@ -2,6 +2,7 @@
 #include "translator/adapter.h"
 
 #include "base/text.h"
+#include "policy/copy.h"
 
 #include <string.h>
 
@@ -158,6 +159,9 @@ bool host_estimate(struct host *host, const struct host_request *request, uint64
                    struct arena *arena, struct scan_estimate *estimate, struct host_error *error)
 {
     *estimate = (struct scan_estimate){0};
+    /* A load scans nothing, and has no plan to ask for. */
+    if (request->statement->copy && request->statement->copy->loads)
+        return true;
     if (host->adapter->estimate &&
         !host->adapter->estimate(host, request, max_rows, arena, estimate, error))
         return locate_error(request, error);

@@ -26,6 +26,7 @@ TABLES = """
     CREATE TABLE secret (id int);
 """
 POINT = "SELECT id, name, price, added FROM item WHERE id = "
+COPY_ROWS_PER_MB = 10000
 SCRIPTS = {
     "point": f"\\set id random(1, 100000)\n{POINT}:id;",
     "rows": "SELECT id, name, price, added FROM item WHERE id <= 1000;",
@@ -35,15 +36,18 @@ SCRIPTS = {
 
 
 class Bench:
-    def __init__(self, stack, rounds, seconds):
-        self.rounds, self.seconds = rounds, seconds
+    def __init__(self, stack, rounds, seconds, copy_mb):
+        self.rounds, self.seconds, self.copy_mb = rounds, seconds, copy_mb
         self.database = stack.enter_context(contextlib.closing(Hosts())).create("libpq", TABLES)
         self.database.execute("VACUUM ANALYZE")
         self.folder = self.database.server.folder
         self.authenticate_by("trust")
         keys = {"maxRowsPerQuery": 1000, "tables": {"allow": ["public.*"], "deny": ["secret"]}}
         self.rules = [self.database.rule("libpq", **keys),
-                      self.database.through("postgres").rule("odbc", **keys)]
+                      self.database.through("postgres").rule("odbc", **keys),
+                      self.database.rule("copy", allowedVerbs=["SELECT", "INSERT"],
+                                         maxRowsPerQuery=10 ** 9, maxResultBytes=10 ** 12,
+                                         queryTimeoutSeconds=3600)]
         self.gateway = stack.enter_context(self.new_gateway())
         self.urls = {
             "direct": self.database.dsn(),
@@ -214,7 +218,50 @@ def memory(bench):
                f"**{max(samples) - samples[0]:+.2f} MB**", f"from {samples[0]:.2f} MB anonymous")
 
 
-WORK = {work.__name__: work for work in (point, rows, driver, connect, decide, cap, memory)}
+def timed_copy(bench, url, command, peaks):
+    """Seconds for one of psql's commands. The session's peak memory is added to `peaks`."""
+    wait_for(lambda: not bench.gateway.children())
+    with subprocess.Popen([pg_tool("psql"), "-XAt", "-v", "ON_ERROR_STOP=1", url], text=True,
+                          env=client_env(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as psql:
+        def ask(line):
+            print(line, file=psql.stdin, flush=True)
+            return psql.stdout.readline()
+        assert ask("SELECT 1;") == "1\n"
+        sessions = bench.gateway.children()
+        before = [memory_mb(pid, "status", "VmHWM") for pid in sessions]
+        started = time.monotonic()
+        assert ask(command) == f"COPY {bench.copy_mb * COPY_ROWS_PER_MB}\n"
+        seconds = time.monotonic() - started
+        peaks += zip(before, (memory_mb(pid, "status", "VmHWM") for pid in sessions))
+    return seconds
+
+
+def copy(bench):
+    """A row has about 100 bytes. The table is unlogged, so that the log does not set the pace."""
+    urls = {"Levee": bench.gateway.url("copy"), "direct": bench.urls["direct"]}
+    file = bench.folder / "copy.txt"
+    bench.database.execute(
+        "CREATE UNLOGGED TABLE copied (id int, name text, price numeric(10, 2), added timestamp)")
+    with open(file, "w") as out:
+        out.writelines(f"{i}\t{i:064x}\t{i % 10000}.25\t2025-01-01 12:00:00\n"
+                       for i in range(bench.copy_mb * COPY_ROWS_PER_MB))
+    for direction, target in (("FROM", file), ("TO", os.devnull)):
+        peaks = []
+
+        def measure(name):
+            bench.database.execute("TRUNCATE copied" if direction == "FROM" else "VACUUM copied")
+            return timed_copy(bench, urls[name], f"\\copy copied {direction} '{target}'", peaks)
+        times = bench.interleave(list(urls), measure)
+        rates = [bench.copy_mb / statistics.median(values) for values in times.values()]
+        report(f"COPY {direction}, {bench.copy_mb:,} MB", "≥ 0.7 × direct, flat memory",
+               ratio(times["direct"], times["Levee"]),
+               "{:.0f} MB/s; direct {:.0f}; peak RSS from {:.1f} to {:.1f} MB".format(
+                   *rates, *max(peaks, key=lambda peak: peak[1])))
+    file.unlink()
+    bench.database.execute("DROP TABLE copied")
+
+
+WORK = {work.__name__: work for work in (point, rows, driver, connect, decide, cap, memory, copy)}
 
 
 def main():
@@ -222,9 +269,10 @@ def main():
     parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=int, default=2, help="of each run in a round")
+    parser.add_argument("--copy-mb", type=int, default=1000, help="the size of each COPY")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
-        bench = Bench(stack, options.rounds, options.seconds)
+        bench = Bench(stack, options.rounds, options.seconds, options.copy_mb)
         print("| Work | Target | Median (range) | Figures |\n|---|---|---|---|")
         for name in options.only:
             WORK[name](bench)

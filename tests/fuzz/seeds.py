@@ -24,6 +24,8 @@ SEEDS = {
     "fuzz_wire_values": [chr(kind) + value for kind in range(32) for value in VALUES],
     "fuzz_translator_connection_string": ["Sales", "DSN=a;PWD={x}};y}\0p;=}", "Driver={A b};UID=u"],
     "fuzz_translator_catalog": [chr(kind) + sql for kind in (1, 3) for sql in CATALOG_QUERIES],
+    "fuzz_translator_copy": [chr(kind) + rows for kind in range(5) for rows in (
+        "a\\tb\t\\N\n\\101\t\\x41\n\\.\n", 'a,b\r\n"x""\n",\r\n"\\"",N')],
     "fuzz_shim_text": ["0Driver={A}};b}; Alias = sales ;DSN=x", "3{call p(?, {d '2024-01-01'})}",
                        "2SELECT {fn now()}, $a$?$a$, E'\\'?', `?` FROM {oj a} -- ?\n/* ? */ ??"],
     "fuzz_proxy_guard": ["sudo -u x env A=1 sh -c 'cat f | xargs /usr/bin/psql -h $(hostname)'",

@@ -135,10 +135,11 @@ static void speak_of_column(struct host_error *error)
 {
     static const char parameter[] = "parameter $";
     const struct fault said = error->fault;
+    const char *found = error->own ? strstr(said.message, parameter) : NULL;
 
-    if (error->own && strncmp(said.message, parameter, strlen(parameter)) == 0)
-        fault_set(&error->fault, said.sqlstate, "the value in column %s",
-                  said.message + strlen(parameter));
+    if (found)
+        fault_set(&error->fault, said.sqlstate, "%.*sthe value in column %s",
+                  (int)(found - said.message), said.message, found + strlen(parameter));
 }
 
 /* The engine does not say which row it refused, so they are tried one by one. The rollback that
