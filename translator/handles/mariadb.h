@@ -12,6 +12,7 @@
     X(mysql_errno)                                                                                 \
     X(mysql_error)                                                                                 \
     X(mysql_fetch_fields)                                                                          \
+    X(mysql_fetch_row)                                                                             \
     X(mysql_free_result)                                                                           \
     X(mysql_get_optionv)                                                                           \
     X(mysql_get_ssl_cipher)                                                                        \
@@ -38,6 +39,7 @@
     X(mysql_stmt_prepare)                                                                          \
     X(mysql_stmt_result_metadata)                                                                  \
     X(mysql_stmt_sqlstate)                                                                         \
+    X(mysql_store_result)                                                                          \
     X(mysql_warning_count)
 
 #define MYSQL_OFFERS_NO_TLS "the rule's hostDsn asks for TLS, and the host offers none"

@@ -114,20 +114,24 @@ static uint64_t affected_rows(struct mysql_cursor *cursor, const struct statemen
 static bool add_warnings(struct mysql_host *mysql, unsigned count, struct result *result,
                          struct host_error *error)
 {
-    static const char show[] = "SHOW WARNINGS LIMIT 16";
-    struct host_rows warnings;
+    const struct mysql_client *client = &mysql->client;
 
     if (count == 0)
         return true;
-    if (!mysql_collect(mysql, &(struct odbc_sql){show, strlen(show)}, &mysql->odbc.scratch,
-                       &warnings, NULL, error))
+    /* MySQL cannot prepare this statement. */
+    if (!mysql_command(mysql, "SHOW WARNINGS LIMIT 16", error))
         return !error->lost;
-    for (size_t i = 0; i < warnings.count; i++) {
-        char *message = arena_strdup(&mysql->odbc.scratch, odbc_row(&warnings, i)[2]);
+    MYSQL_RES *warnings = client->mysql_store_result(client->connection);
+    if (!warnings)
+        return mysql_fail(mysql, NULL, error);
+    for (MYSQL_ROW row; (row = client->mysql_fetch_row(warnings));) {
+        char *message =
+            arena_strdup(&mysql->odbc.scratch, odbc_copy_name(&mysql->odbc.scratch, row[2]));
 
         odbc_hide_accounts(message);
         result_add_warning(result, "01000", message);
     }
+    client->mysql_free_result(warnings);
     return true;
 }
 
