@@ -72,7 +72,7 @@ def test_a_crashed_session_is_recorded_frees_its_slot_and_harms_no_other(serve, 
 @pytest.mark.parametrize("way, sql, running", [
     ("libpq", "SELECT pg_sleep(40)", "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' "
                                      "AND datname = current_database()"),
-    ("mysql", "SELECT count(*) FROM seq_1_to_9000000000 WHERE seq % 7 = 9",
+    ("mysql", "SELECT benchmark(9000000000, md5(rand()))",
      "SELECT 1 FROM information_schema.processlist WHERE db = database() "
      "AND id <> connection_id() AND info LIKE '%9000000000%'"),
 ])

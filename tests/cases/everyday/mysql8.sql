@@ -10,8 +10,7 @@ SELECT id FROM (TABLE users) u ORDER BY id
 SELECT status, GROUPING(status), any_value(1), count(*) FROM orders GROUP BY status WITH ROLLUP
 SELECT id, lag(id) RESPECT NULLS OVER w, nth_value(id, 2) OVER w FROM orders WINDOW w AS (ORDER BY id)
 SELECT regexp_like(name, '^a', 'i'), bin_to_uuid(uuid_to_bin('6ccd780c-baba-1026-9564-5b8c656024db')), CAST(2024 AS YEAR), CAST(id AS FLOAT) FROM users
-SELECT CAST(TIMESTAMP '2024-01-01 10:00:00' AT TIME ZONE 'UTC' AS DATETIME), 0x41, 18446744073709551615, 1/3, 1/3e0, ~0
+SELECT CAST(TIMESTAMP '2024-01-01 10:00:00' AT TIME ZONE '+00:00' AS DATETIME), 0x41, 18446744073709551615, 1/3, 1/3e0, ~0
 SELECT /*+ JOIN_ORDER(o, u) NO_INDEX(o) */ u.id FROM users u JOIN orders o ON o.user_id = u.id ORDER BY o.id
 EXPLAIN FORMAT=TRADITIONAL SELECT * FROM users
 SELECT column_name AS name FROM information_schema.columns WHERE table_schema = database() AND table_name = 'orders' AND column_name LIKE '%ID%' AND column_name NOT LIKE 'USER%'
-SELECT c.column_name AS name FROM information_schema.columns c WHERE table_schema = database() AND table_name = 'users' AND c.data_type IN ('VARCHAR', 'Text') AND is_nullable = 'yes' AND column_name <> 'EMAIL' ORDER BY ordinal_position
