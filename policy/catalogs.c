@@ -81,6 +81,11 @@ static const char *const generic_relations[] = {
     "role_sys_privs", "role_tab_privs", "session_privs", "session_roles", "tab",
     "table_privileges", "tabs", "rdb$*", "mon$*", "sec$*", "systables", "duckdb_*", NULL};
 
+/* Virtuoso keeps its own tables beside the administrator's, in the schema DBA. */
+static const char *const virtuoso_relations[] = {
+    "sys_*", "table_cols", "all_col_*", "user_col_*", "sparql_bindings_*", "repl_accounts",
+    "tp_item", "dav_dir", NULL};
+
 static const char *const generic_schemas[] = {
     "sys", "system", "mysql", "performance_schema", "syscat", "sysibm", "sysibmadm", "sysstat",
     "qsys2", "dbc", "account_usage", "audsys", "ctxsys", "mdsys", "xdb", "pg_toast", NULL};
@@ -162,6 +167,8 @@ static bool is_catalog(enum dialect dialect, const char *schema, const char *nam
         return catalog_name_in(NAME_LIST("sys"), schema) || catalog_name_in(sql_server_views, name);
     default:
         return catalog_name_in(generic_schemas, schema) ||
+               (catalog_name_in(NAME_LIST("dba"), schema) &&
+                catalog_name_in(virtuoso_relations, name)) ||
                catalog_name_in(generic_relations, name) || is_oracle_view(name) ||
                catalog_name_in(sql_server_views, name) || catalog_name_in(sqlite_relations, name) ||
                postgres_relation_use(NULL, name) != CATALOG_UNRELATED;

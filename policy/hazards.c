@@ -117,17 +117,22 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
         .fallback_schema = "dbo",
         .constants_table = "master.*.spt_values",
     },
-    /* Oracle, Snowflake, DuckDB and ClickHouse. */
+    /* Oracle, Snowflake, DuckDB, ClickHouse and Virtuoso. */
     [DIALECT_GENERIC] = {
         .patterns = LIST(
             "utl_file .", "utl_http .", "utl_tcp .", "utl_smtp .", "utl_mail .", "utl_inaddr .",
             "dbms_ldap .", "dbms_java .", "dbms_scheduler .", "dbms_cloud .", "httpuritype (",
             "bfilename (", "ORGANIZATION EXTERNAL", "read_csv* (", "read_json* (", "read_parquet (",
-            "read_text (", "read_blob ("),
+            "read_text (", "read_blob (", "file_to_string* (", "string_to_file (", "file_open (",
+            "file_delete (", "file_unlink (", "file_dirlist (", "sys_dirlist (", "sys_unlink (",
+            "gz_file_open (", "run_executable (", "http_get (", "http_client* (", "smtp_send (",
+            "ses_connect (", "xml_uri_get (", "rexecute (", "^ SPARQL",
+            "SPARQL DESCRIBE", "SPARQL DEFINE", "SPARQL PREFIX"),
         .bypassing_functions = LIST(
             "identifier", "result_scan", "to_query", "query", "query_table", "dburitype",
             "xdburitype", "xmlquery", "xmltable", "xmlexists", "file", "url", "s3", "remote",
-            "remotesecure", "executable"),
+            "remotesecure", "executable", "exec", "exec_*", "call", "system", "xpath_eval",
+            "xpath_contains", "xquery_eval", "xslt"),
         .refused_functions = LIST(
             "sys_context", "userenv", "system$*", "get_ddl", "current_account*",
             "current_ip_address", "get_presigned_url", "getenv", "duckdb_*"),

@@ -14,4 +14,8 @@ const struct protection_terms protections[PROTECTION_COUNT] = {
                             "the database may produce the whole result before Levee cuts it"},
     [PROTECTION_CLEAN_UP] = {"clean_up", "clean-up after a crash",
                              "the query of a session that died runs until it ends or times out"},
+    [PROTECTION_NAME_CHECK] =
+        {"name_check", "name check",
+         "a function that Levee does not know runs, and may read denied tables or files",
+         "give the login no right that the rule does not need"},
 };

@@ -71,6 +71,7 @@ static const struct syntax syntaxes[DIALECT_COUNT] = {
             .has_table_hints = true,
             .collates_names = true,
             .into_creates = true,
+            .splits_quoted_names = true,
             .procedural = true,
         },
 };

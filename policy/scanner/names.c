@@ -57,6 +57,8 @@ static bool has_other_spelling(const struct scanner *scanner, const char *part)
 
     if (length && *part == '#' && strncasecmp(part, by_file, strlen(by_file)) == 0)
         return true;
+    if (length && scanner->syntax->splits_quoted_names && strchr(part, '.'))
+        return true;
     if (!scanner->syntax->collates_names)
         return false;
     for (size_t at = 0; at < length;) {
@@ -78,7 +80,7 @@ static void check_spelling(struct scanner *scanner, const struct object_name *na
         return;
     statement_refuse(scanner->statement, REASON_UNCLASSIFIABLE, name->span.start,
                      "the engine may take this name for another one; write it with plain "
-                     "letters, digits and signs, and without padding");
+                     "letters, digits and signs, and without padding or a dot inside quotes");
     scanner->at = scanner->tokens->count;
 }
 

@@ -3,6 +3,8 @@
 #include "translator/handles/sqlite.h"
 #include "translator/mysql/error_numbers.h"
 
+#include <string.h>
+
 /* By the dialect that the engine itself reads. */
 static const struct generic_engine engines[DIALECT_COUNT] = {
     [DIALECT_GENERIC] =
@@ -34,8 +36,10 @@ static const struct generic_engine engines[DIALECT_COUNT] = {
         },
     [DIALECT_MYSQL] =
         {
-            /* The standard's reading of quotes, which is the one that was checked. */
-            .setup_sql = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_TRANS_TABLES'",
+            /* The standard's reading of quotes, which is the one that was checked. A function may
+             * have left a row limit or a character set behind. */
+            .setup_sql = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_TRANS_TABLES', "
+                         "sql_select_limit = DEFAULT, NAMES utf8mb4",
             .schema_sql = {"SELECT DATABASE()"},
             .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
             .read_write_sql = "SET SESSION TRANSACTION READ WRITE",
@@ -53,6 +57,9 @@ static const struct generic_engine engines[DIALECT_COUNT] = {
             .lacks_schemas = true,
         },
 };
+
+/* ODBC cannot tell how the host resolves a name. */
+static const struct odbc_lookups columns_alone = {.columns = generic_find_columns};
 
 bool generic_command(struct generic_host *generic, const char *sql, struct host_error *error)
 {
@@ -82,7 +89,8 @@ static void cancel(struct host *host)
     /* The SQLite driver's SQLCancel crashes, or cuts the result short without an error. */
     if (generic->running && generic->sqlite)
         sqlite3_interrupt(generic->sqlite);
-    else if (generic->running && (!generic->fetching || generic->engine->cancels_while_fetching))
+    else if (generic->running && !generic->engine->cancel_crashes &&
+             (!generic->fetching || generic->engine->cancels_while_fetching))
         SQLCancel(generic->running);
     pthread_mutex_unlock(&generic->cancel_lock);
 }
@@ -143,10 +151,14 @@ static bool run(struct host *host, const struct host_request *request, struct re
         return false;
     if (generic->odbc.transaction.started)
         return generic_execute(generic, request, result, error);
-    /* A driver without transactions can still read. */
-    bool autocommit = !request->read_only || !generic->has_transactions;
+    /* A driver without transactions can still read. A write that the driver may give up on while
+     * the engine goes on is committed only once it has ended in time. */
+    bool autocommit =
+        !generic->has_transactions || (!request->read_only && !generic->engine->timeout_sql);
     bool done = set_mode(generic, autocommit, request->read_only, error) &&
                 generic_execute(generic, request, result, error);
+    if (done && !request->read_only)
+        done = end_transaction(generic, SQL_COMMIT, error);
     done = end_transaction(generic, SQL_ROLLBACK, done ? error : &failure) && done;
     error->lost = generic->odbc.link.lost;
     return done;
@@ -192,6 +204,11 @@ static bool step_transaction(struct host *host, enum transaction_step step, cons
     if (step == TRANSACTION_COMMIT || step == TRANSACTION_ROLLBACK)
         return end_transaction(generic, step == TRANSACTION_COMMIT ? SQL_COMMIT : SQL_ROLLBACK,
                                error);
+    /* Clients set savepoints in case of an error, so only going back to one is refused. */
+    if (engine->lacks_savepoints)
+        return step != TRANSACTION_ROLLBACK_TO ||
+               host_refuse(error, "0A000",
+                           "this host has no savepoints; roll back the whole transaction instead");
     if (step == TRANSACTION_RELEASE && engine->lacks_release)
         return true;
     const char *own =
@@ -263,16 +280,36 @@ static const char *ask_default_schema(struct generic_host *generic)
     return "public";
 }
 
+static void tell_what_is_lacking(struct generic_host *generic, bool has_wall)
+{
+    const struct generic_engine *engine = generic->engine;
+    const char **lacks = generic->odbc.host.info.lacks;
+
+    if (!has_wall)
+        lacks[PROTECTION_SECOND_WALL] = "this engine is not told to run reads read-only";
+    lacks[PROTECTION_COST_GUARD] = "this engine gives no plan";
+    if (engine->cancel_crashes)
+        lacks[PROTECTION_CANCEL] =
+            "this driver crashes on a cancel, and the engine times only reads";
+    if (!engine->streams_rows)
+        lacks[PROTECTION_ROW_CAP] = "this driver may fetch a whole result at once";
+    if (generic->engine_dialect != DIALECT_SQLITE)
+        lacks[PROTECTION_CLEAN_UP] = "ODBC cannot end another connection";
+    if (!engine->lookups)
+        lacks[PROTECTION_NAME_CHECK] = "ODBC cannot tell what a name stands for";
+}
+
 struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *error)
 {
     struct generic_host *generic = odbc_host_new(sizeof *generic, &adapter, offer);
     struct host *host = &generic->odbc.host;
 
     pthread_mutex_init(&generic->cancel_lock, NULL);
-    generic->engine = &engines[offer->engine];
+    generic->engine = strstr(offer->dbms, "Virtuoso") ? &generic_virtuoso : &engines[offer->engine];
     generic->engine_dialect = offer->engine;
     generic->autocommit = true;
-    generic->odbc.names.lookups = &generic_lookups;
+    generic->odbc.names.lookups =
+        generic->engine->lookups ? generic->engine->lookups : &columns_alone;
     generic->odbc.transaction.steps = &transaction_steps;
     if (offer->engine == DIALECT_MYSQL)
         generic->odbc.link.sqlstate_of = mysql_postgres_sqlstate;
@@ -282,9 +319,15 @@ struct host *generic_adopt(const struct odbc_offer *offer, struct host_error *er
         generic->sqlite = offer->sqlite;
         has_wall = offer->sqlite && sqlite_confine(offer->sqlite);
     }
-    if (!has_wall)
-        host->info.lacks[PROTECTION_SECOND_WALL] = "this engine is not told to run reads read-only";
-    host->info.lacks[PROTECTION_COST_GUARD] = "this engine gives no plan";
+    tell_what_is_lacking(generic, has_wall);
+    if (generic->engine == &generic_virtuoso && offer->dialect != DIALECT_GENERIC) {
+        close_host(host);
+        host_refuse(error, "08006",
+                    "the rule's dialect is %s, which Virtuoso does not read; remove `dialect` from "
+                    "the rule",
+                    dialect_name(offer->dialect));
+        return NULL;
+    }
     if (!generic_command(generic, generic->engine->setup_sql, error)) {
         close_host(host);
         return NULL;

@@ -23,6 +23,18 @@ struct generic_engine {
     bool must_prepare;  /* SQLExecDirect takes an error text for a printf format */
     bool lacks_release; /* of a savepoint */
     bool lacks_schemas; /* in the catalog functions */
+
+    /* Before a number of milliseconds, after which the engine stops a read. It may then report
+     * success for a part of the work. */
+    const char *timeout_sql;
+    const struct odbc_lookups *lookups; /* NULL if the engine cannot say what a name means */
+    /* Refuses what this engine alone would read otherwise than the check did. May be NULL. */
+    bool (*check)(const struct statement *, struct host_error *);
+    bool streams_rows;   /* the driver is known to hold only a few at a time */
+    bool cancel_crashes; /* SQLCancel does, when it comes from another thread */
+    bool lacks_savepoints;
+    bool has_loose_integers; /* its INTEGER may have 64 bits, and it misreads SQL_C_SBIGINT */
+    bool has_utf32_columns;  /* NVARCHAR is exact only as SQL_C_WCHAR, which has 32 bits */
 };
 
 struct generic_host {
@@ -87,8 +99,16 @@ bool generic_query(struct host *host, const char *sql, const char *const *argume
 
 /* schema.c */
 
-extern const struct odbc_lookups generic_lookups;
+bool generic_find_columns(struct host *host, struct schema_table *table, struct arena *arena,
+                          struct host_error *error);
 bool generic_list_tables(struct host *host, struct arena *arena, struct schema *schema,
                          struct host_error *error);
 bool generic_list_details(struct host *host, struct schema_table *const *tables, size_t count,
                           struct arena *arena, struct host_error *error);
+
+/* virtuoso.c */
+
+extern const struct generic_engine generic_virtuoso;
+/* Whether text beyond ASCII may meet an NVARCHAR column, which would take each of its bytes for a
+ * character. */
+bool generic_may_garble(struct generic_host *generic, const struct host_request *request);

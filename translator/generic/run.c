@@ -4,7 +4,12 @@
 #include "translator/odbc/inference.h"
 #include "translator/odbc/rows.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#define GARBLE_ADVICE                                                                              \
+    "Virtuoso takes each byte of text beyond ASCII for a character of NVARCHAR; write "            \
+    "charset_recode(text, 'UTF-8', '_WIDE_') for such a column"
 
 static size_t next_operand(const struct tokens *tokens, size_t at)
 {
@@ -52,7 +57,7 @@ static bool check_text(struct generic_host *generic, const struct statement *sta
         return host_refuse(error, "0A000",
                            "this host's driver returns no rows for RETURNING; select them in "
                            "a statement of their own");
-    return true;
+    return !generic->engine->check || generic->engine->check(statement, error);
 }
 
 bool generic_edit(struct host *host, struct host_request *request, struct editor *editor,
@@ -121,8 +126,10 @@ static bool check_in_time(struct execution *execution, struct host_error *error)
     bool stopped = generic_watch(execution->generic, execution->statement, true) ||
                    clock_ms() >= execution->deadline_ms;
 
-    return !stopped || !execution->request->read_only ||
-           host_fail(error, "57014", "the statement was interrupted");
+    /* A write that has committed by itself must not be called a failure. */
+    bool can_be_undone = execution->request->read_only || execution->generic->engine->timeout_sql;
+
+    return !stopped || !can_be_undone || host_fail(error, "57014", "the statement was interrupted");
 }
 
 static bool fetch_rows(struct execution *execution, const struct wire_column *columns,
@@ -148,12 +155,19 @@ static bool fetch_rows(struct execution *execution, const struct wire_column *co
 /* A write is over only when its last result is read, and its error may be in that. */
 static bool finish_write(struct execution *execution, struct host_error *error)
 {
+    bool hides_rows = false;
     SQLRETURN outcome;
 
     if (execution->request->read_only)
         return true;
-    while (SQL_SUCCEEDED(outcome = SQLMoreResults(execution->statement)))
-        continue;
+    while (SQL_SUCCEEDED(outcome = SQLMoreResults(execution->statement))) {
+        SQLSMALLINT columns = 0;
+
+        SQLNumResultCols(execution->statement, &columns);
+        hides_rows |= columns > 0;
+    }
+    if (hides_rows)
+        odbc_warn(execution->result, "the statement returned further results, which are not shown");
     return generic_check(execution->generic, execution->statement, outcome, error);
 }
 
@@ -212,15 +226,35 @@ static bool submit(struct execution *execution, const struct odbc_sql *sql,
     return generic_check(generic, statement, outcome, error) && check_in_time(execution, error);
 }
 
+/* No function is checked on most engines, so any earlier statement may have changed how quotes are
+ * read. */
+static bool set_up(struct generic_host *generic, const struct host_request *request,
+                   struct host_error *error)
+{
+    const struct generic_engine *engine = generic->engine;
+
+    if (!generic_command(generic, engine->setup_sql, error))
+        return false;
+    if (!engine->timeout_sql)
+        return true;
+    return generic_command(generic,
+                           arena_printf(&generic->odbc.scratch, "%s%" PRId64, engine->timeout_sql,
+                                        request->timeout_ms),
+                           error);
+}
+
 bool generic_execute(struct generic_host *generic, const struct host_request *request,
                      struct result *result, struct host_error *error)
 {
     struct execution execution = {generic, request, result, .deadline_ms = INT64_MAX};
     struct odbc_sql sql = odbc_final_sql(request);
 
-    /* No function is checked here, so any earlier statement may have changed how quotes are read.
-     */
-    if (!generic_command(generic, generic->engine->setup_sql, error))
+    if (generic_may_garble(generic, request)) {
+        if (!request->read_only)
+            return host_refuse(error, "0A000", GARBLE_ADVICE);
+        odbc_warn(result, GARBLE_ADVICE);
+    }
+    if (!set_up(generic, request, error))
         return false;
     execution.statement = generic_new_statement(generic, error);
     if (!execution.statement)

@@ -265,8 +265,8 @@ static bool is_plain(const char *name)
 }
 
 /* Engines fold an unquoted name to upper case, to lower case, or not at all. */
-static bool find_columns(struct host *host, struct schema_table *table, struct arena *arena,
-                         struct host_error *error)
+bool generic_find_columns(struct host *host, struct schema_table *table, struct arena *arena,
+                          struct host_error *error)
 {
     int (*const folds[])(int) = {NULL, tolower, toupper};
     const char *written = table->name.name;
@@ -285,6 +285,3 @@ static bool find_columns(struct host *host, struct schema_table *table, struct a
     table->name.name = written;
     return true;
 }
-
-/* ODBC cannot tell how the host resolves a name. */
-const struct odbc_lookups generic_lookups = {.columns = find_columns};

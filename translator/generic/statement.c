@@ -1,8 +1,12 @@
 /* Binds parameters to an ODBC statement, and reads its columns and values. */
 #include "base/memory.h"
+#include "base/text.h"
 #include "translator/generic/generic.h"
+#include "translator/handles/sqlite.h"
 #include "translator/odbc/rows.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -61,8 +65,14 @@ bool generic_check(struct generic_host *generic, SQLHSTMT statement, SQLRETURN o
                    struct host_error *error)
 {
     /* An UPDATE of no rows finds no data. */
-    return SQL_SUCCEEDED(outcome) || outcome == SQL_NO_DATA ||
-           odbc_fail(&generic->odbc.link, statement, error);
+    if (SQL_SUCCEEDED(outcome) || outcome == SQL_NO_DATA)
+        return true;
+    odbc_fail(&generic->odbc.link, statement, error);
+    /* SQLite's driver has one state for all of the engine's errors. */
+    if (generic->sqlite && strcmp(error->fault.sqlstate, "XX000") == 0)
+        snprintf(error->fault.sqlstate, sizeof error->fault.sqlstate, "%s",
+                 sqlite_last_sqlstate(generic->sqlite));
+    return false;
 }
 
 struct binding {
@@ -70,6 +80,19 @@ struct binding {
     SQLULEN size;
     void *value;
 };
+
+static struct binding narrow_integer(int64_t integer, struct arena *arena)
+{
+    if (integer < INT32_MIN || integer > INT32_MAX) {
+        char *digits = arena_printf(arena, "%" PRId64, integer);
+
+        return (struct binding){SQL_C_CHAR, SQL_DECIMAL, 0, strlen(digits), digits};
+    }
+    SQLINTEGER *narrow = arena_alloc(arena, sizeof *narrow);
+
+    *narrow = (SQLINTEGER)integer;
+    return (struct binding){SQL_C_SLONG, SQL_INTEGER, 0, sizeof *narrow, narrow};
+}
 
 static struct binding binding_of(struct odbc_argument *argument)
 {
@@ -112,10 +135,13 @@ bool generic_bind(struct generic_host *generic, SQLHSTMT statement, const struct
                            INT16_MAX);
     for (size_t i = 0; i < sql->count; i++) {
         struct odbc_argument *argument = &sql->arguments[i];
-        struct binding binding = binding_of(argument);
+        bool narrows = argument->kind == ARGUMENT_INTEGER && generic->engine->has_loose_integers;
+        struct binding binding = narrows ? narrow_integer(argument->integer, &generic->odbc.scratch)
+                                         : binding_of(argument);
 
         lengths[i] = argument->kind == ARGUMENT_NULL      ? SQL_NULL_DATA
                      : argument->kind == ARGUMENT_BOOLEAN ? 1
+                     : narrows                            ? (SQLLEN)binding.size
                                                           : (SQLLEN)argument->bytes.length;
         if (!generic_check(generic, statement,
                            SQLBindParameter(statement, (SQLUSMALLINT)(i + 1), SQL_PARAM_INPUT,
@@ -136,6 +162,11 @@ struct odbc_type generic_type(const struct generic_host *generic, int sql_type, 
     /* SQLite's driver calls a declared DECIMAL a VARCHAR. */
     if (generic->sqlite && odbc_type_named(DIALECT_SQLITE, name).oid == OID_NUMERIC)
         return (struct odbc_type){OID_NUMERIC, -1};
+    if (generic->engine->has_loose_integers &&
+        (sql_type == SQL_SMALLINT || sql_type == SQL_INTEGER || strcmp(name, "BIGINT") == 0))
+        return (struct odbc_type){OID_INT8, -1};
+    if ((sql_type == SQL_VARCHAR || sql_type == SQL_WVARCHAR) && strcasestr(name, "varchar"))
+        return odbc_type_sized(OID_VARCHAR, size, 0);
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].sql_type == sql_type)
             return is_unsigned && types[i].unsigned_oid
@@ -170,8 +201,11 @@ struct wire_column *generic_columns(struct generic_host *generic, SQLHSTMT state
         SQLColAttribute(statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned);
         const char *spelled =
             is_unsigned == SQL_TRUE ? arena_printf(arena, "%s unsigned", type_name) : type_name;
-        columns[i] = odbc_column(odbc_copy_name(arena, name),
-                                 generic_type(generic, sql_type, spelled, (long)size, scale));
+        struct odbc_type type = generic_type(generic, sql_type, spelled, (long)size, scale);
+        /* Drivers make up a length for a result's text that has none. */
+        if (type.oid == OID_VARCHAR)
+            type.modifier = -1;
+        columns[i] = odbc_column(odbc_copy_name(arena, name), type);
     }
     return columns;
 }
@@ -181,11 +215,11 @@ static bool get_bytes(struct generic_host *generic, SQLHSTMT statement, size_t c
                       SQLSMALLINT c_type, struct wire_value *value, struct host_error *error)
 {
     struct buf *bytes = &generic->value;
-    size_t terminator = c_type == SQL_C_CHAR;
+    size_t terminator = c_type == SQL_C_WCHAR ? sizeof(uint32_t) : c_type == SQL_C_CHAR;
 
     buf_clear(bytes);
     for (size_t room = FIRST_CHUNK_BYTES;;) {
-        char *chunk = buf_reserve(bytes, room + 1);
+        char *chunk = buf_reserve(bytes, room + sizeof(uint32_t));
         SQLLEN left = 0;
 
         if (!chunk)
@@ -238,6 +272,50 @@ static bool put_real(struct generic_host *generic, SQLHSTMT statement, size_t co
     return true;
 }
 
+/* Virtuoso keeps a time of day with a date that it was given as text. */
+static struct wire_value without_midnight(struct wire_value date)
+{
+    size_t length = strlen("2000-01-01");
+
+    if (date.length > length && strcmp(date.data + length, " 00:00:00") == 0)
+        date.length = length;
+    return date;
+}
+
+static bool is_utf32(const struct generic_host *generic, SQLHSTMT statement, size_t column)
+{
+    SQLSMALLINT type = 0;
+
+    if (generic->engine->has_utf32_columns)
+        SQLDescribeCol(statement, (SQLUSMALLINT)(column + 1), NULL, 0, NULL, &type, NULL, NULL,
+                       NULL);
+    return type == SQL_WCHAR || type == SQL_WVARCHAR || type == SQL_WLONGVARCHAR;
+}
+
+/* No character is longer in UTF-8, so the value is converted where it lies. */
+static bool put_utf32(struct generic_host *generic, SQLHSTMT statement, size_t column,
+                      struct odbc_rows *rows, struct host_error *error)
+{
+    struct wire_value value;
+    size_t length = 0;
+
+    if (!get_bytes(generic, statement, column, SQL_C_WCHAR, &value, error))
+        return false;
+    for (size_t at = 0; at + sizeof(uint32_t) <= value.length; at += sizeof(uint32_t)) {
+        uint32_t code_point;
+
+        memcpy(&code_point, value.data + at, sizeof code_point);
+        size_t written = text_encode(generic->value.data + length, code_point);
+        if (written == 0)
+            return host_refuse(error, "22021", "column %zu holds text that is not Unicode",
+                               column + 1);
+        length += written;
+    }
+    odbc_rows_put(rows, value.data ? VALUE_TEXT : VALUE_NULL,
+                  (struct wire_value){value.data, length});
+    return true;
+}
+
 bool generic_put_row(struct generic_host *generic, SQLHSTMT statement,
                      const struct wire_column *columns, struct odbc_rows *rows,
                      struct host_error *error)
@@ -250,8 +328,13 @@ bool generic_put_row(struct generic_host *generic, SQLHSTMT statement,
         if ((type == OID_FLOAT4 || type == OID_FLOAT8) && !generic->sqlite) {
             if (!put_real(generic, statement, i, rows, error))
                 return false;
+        } else if (is_utf32(generic, statement, i)) {
+            if (!put_utf32(generic, statement, i, rows, error))
+                return false;
         } else if (get_bytes(generic, statement, i, type == OID_BYTEA ? SQL_C_BINARY : SQL_C_CHAR,
                              &value, error)) {
+            if (type == OID_DATE && value.data)
+                value = without_midnight(value);
             odbc_rows_put(rows, value.data ? kind_of(type, value) : VALUE_NULL, value);
         } else {
             return false;

@@ -27,3 +27,6 @@ MUST_CHECK bool sqlite_costly_scans(sqlite3_stmt *explained, const struct tokens
                                     struct sqlite_scan **scans, size_t *count);
 /* Whether sqlite_costly_scans understands the programs of this version of SQLite. */
 bool sqlite_programs_are_known(struct arena *arena);
+
+/* PostgreSQL's SQLSTATE for the last error on `database`. It is in translator/sqlite/errors.c. */
+const char *sqlite_last_sqlstate(sqlite3 *database);

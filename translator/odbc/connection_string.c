@@ -31,6 +31,12 @@ static void put_percent_encoded(struct buf *out, const char *password)
     buf_putc(out, ';');
 }
 
+/* Virtuoso's driver has no quoting: braces would become a part of the password. */
+static void put_plain(struct buf *out, const char *password)
+{
+    buf_printf(out, "PWD=%s;", password);
+}
+
 /* OPTION=2 counts matched rows, and clears the bits for logging, reconnecting and batches. */
 static const struct driver drivers[] = {
     {"psqlodbc", put_percent_encoded, "Debug=0;CommLog=0;", {"Debug", "CommLog", "B2", "B3"}},
@@ -47,6 +53,7 @@ static const struct driver drivers[] = {
      NULL,
      "NoCreat=1;BigInt=1;Timeout=5000;TraceFile=/dev/null;",
      {"NoCreat", "BigInt", "Timeout", "TraceFile"}},
+    {"virtodbc", put_plain, "WideAsUTF16=N;", {"WideAsUTF16"}},
     {"", put_braced, "", {NULL}},
 };
 

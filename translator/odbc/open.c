@@ -165,6 +165,10 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
                     "FORCETLS=1 or SSLVERIFY=1 in its place");
         return NULL;
     }
+    if (strcasestr(basename(library), "virtodbc") && password && strchr(password, ';')) {
+        host_refuse(error, "08006", "Virtuoso's driver cannot take a password with a semicolon");
+        return NULL;
+    }
     odbc_connection_string(source, library, password, &secret);
     odbc_connection_string(source, library, NULL, &plain);
     struct odbc_offer offer = {.source = buf_text(&plain)};

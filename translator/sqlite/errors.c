@@ -88,6 +88,11 @@ static const char *sqlstate_of(int code, const char *message)
     return "XX000";
 }
 
+const char *sqlite_last_sqlstate(sqlite3 *database)
+{
+    return sqlstate_of(sqlite3_extended_errcode(database), sqlite3_errmsg(database));
+}
+
 bool sqlite_fail(struct sqlite_host *sqlite, struct host_error *error)
 {
     int code = sqlite3_extended_errcode(sqlite->database);
