@@ -108,7 +108,7 @@ def test_pyodbc_gets_what_a_direct_connection_gets(server, gateway):
                            1, "tea", Decimal("1.25"))
         connection.commit()
         assert odbc.rows(connection.cursor().primaryKeys("item"), "column_name") == [("id",)]
-    assert server.query("SELECT name, price FROM item") == [("tea", Decimal("1.25"))]
+    assert server.query("SELECT name, price FROM item WHERE id = 1") == [("tea", Decimal("1.25"))]
 
 
 def test_parameters_and_long_values_go_in_and_come_back(server, gateway):

@@ -33,8 +33,9 @@ struct generic_engine {
     bool streams_rows;   /* the driver is known to hold only a few at a time */
     bool cancel_crashes; /* SQLCancel does, when it comes from another thread */
     bool lacks_savepoints;
-    bool has_loose_integers; /* its INTEGER may have 64 bits, and it misreads SQL_C_SBIGINT */
-    bool has_utf32_columns;  /* NVARCHAR is exact only as SQL_C_WCHAR, which has 32 bits */
+    bool misreads_text_dates; /* it takes a text parameter's bytes for its own form of a date */
+    bool has_loose_integers;  /* its INTEGER may have 64 bits, and it misreads C integers */
+    bool has_utf32_columns;   /* NVARCHAR is exact only as SQL_C_WCHAR, which has 32 bits */
 };
 
 struct generic_host {

@@ -81,17 +81,13 @@ struct binding {
     void *value;
 };
 
-static struct binding narrow_integer(int64_t integer, struct arena *arena)
+static struct binding as_digits(int64_t integer, struct arena *arena)
 {
-    if (integer < INT32_MIN || integer > INT32_MAX) {
-        char *digits = arena_printf(arena, "%" PRId64, integer);
+    char *digits = arena_printf(arena, "%" PRId64, integer);
+    bool is_large = integer < INT32_MIN || integer > INT32_MAX;
 
-        return (struct binding){SQL_C_CHAR, SQL_DECIMAL, 0, strlen(digits), digits};
-    }
-    SQLINTEGER *narrow = arena_alloc(arena, sizeof *narrow);
-
-    *narrow = (SQLINTEGER)integer;
-    return (struct binding){SQL_C_SLONG, SQL_INTEGER, 0, sizeof *narrow, narrow};
+    return (struct binding){SQL_C_CHAR, is_large ? SQL_DECIMAL : SQL_INTEGER, 0, strlen(digits),
+                            digits};
 }
 
 static struct binding binding_of(struct odbc_argument *argument)
@@ -125,6 +121,32 @@ static struct binding binding_of(struct odbc_argument *argument)
     }
 }
 
+/* The type that the engine expects for each parameter, or zeros where that does not matter. */
+static SQLSMALLINT *ask_places(struct generic_host *generic, const struct odbc_sql *sql,
+                               struct host_error *error)
+{
+    SQLSMALLINT *places = arena_array(&generic->odbc.scratch, sql->count + 1, sizeof *places);
+
+    if (!generic->engine->misreads_text_dates || sql->count == 0)
+        return places;
+    SQLHSTMT asked = generic_new_statement(generic, error);
+    if (!asked)
+        return NULL;
+    bool done =
+        generic_check(generic, asked, SQLPrepare(asked, (SQLCHAR *)sql->text, SQL_NTS), error);
+    for (size_t i = 0; done && i < sql->count; i++) {
+        SQLSMALLINT scale, nullable;
+        SQLULEN size;
+
+        done = generic_check(
+            generic, asked,
+            SQLDescribeParam(asked, (SQLUSMALLINT)(i + 1), &places[i], &size, &scale, &nullable),
+            error);
+    }
+    generic_free_statement(asked);
+    return done ? places : NULL;
+}
+
 bool generic_bind(struct generic_host *generic, SQLHSTMT statement, const struct odbc_sql *sql,
                   struct host_error *error)
 {
@@ -133,15 +155,21 @@ bool generic_bind(struct generic_host *generic, SQLHSTMT statement, const struct
     if (sql->count > INT16_MAX)
         return host_refuse(error, "54000", "ODBC takes at most %d parameters; send fewer",
                            INT16_MAX);
+    const SQLSMALLINT *places = ask_places(generic, sql, error);
+    if (!places)
+        return false;
     for (size_t i = 0; i < sql->count; i++) {
         struct odbc_argument *argument = &sql->arguments[i];
-        bool narrows = argument->kind == ARGUMENT_INTEGER && generic->engine->has_loose_integers;
-        struct binding binding = narrows ? narrow_integer(argument->integer, &generic->odbc.scratch)
-                                         : binding_of(argument);
+        bool spells = argument->kind == ARGUMENT_INTEGER && generic->engine->has_loose_integers;
+        struct binding binding =
+            spells ? as_digits(argument->integer, &generic->odbc.scratch) : binding_of(argument);
 
+        bool wants_moment = places[i] >= SQL_TYPE_DATE && places[i] <= SQL_TYPE_TIMESTAMP;
+        if (wants_moment && binding.c_type == SQL_C_CHAR)
+            binding.sql_type = places[i];
         lengths[i] = argument->kind == ARGUMENT_NULL      ? SQL_NULL_DATA
                      : argument->kind == ARGUMENT_BOOLEAN ? 1
-                     : narrows                            ? (SQLLEN)binding.size
+                     : spells                             ? (SQLLEN)binding.size
                                                           : (SQLLEN)argument->bytes.length;
         if (!generic_check(generic, statement,
                            SQLBindParameter(statement, (SQLUSMALLINT)(i + 1), SQL_PARAM_INPUT,
@@ -272,7 +300,7 @@ static bool put_real(struct generic_host *generic, SQLHSTMT statement, size_t co
     return true;
 }
 
-/* Virtuoso keeps a time of day with a date that it was given as text. */
+/* Virtuoso keeps a time of day with a date that came as a parameter. */
 static struct wire_value without_midnight(struct wire_value date)
 {
     size_t length = strlen("2000-01-01");

@@ -105,6 +105,7 @@ const struct generic_engine generic_virtuoso = {
     .streams_rows = true,
     .cancel_crashes = true,
     .lacks_savepoints = true,
+    .misreads_text_dates = true,
     .has_loose_integers = true,
     .has_utf32_columns = true,
 };
