@@ -64,6 +64,6 @@ MUST_CHECK bool sqlite_check_url(const char *text, struct arena *arena, struct h
 
 /* Takes over a connection from handles/libpq.h. If a driver owns it, `disconnect(driver)` is called
  * on close, and on failure. */
-struct pg_conn;
-struct host *postgres_adopt(struct pg_conn *connection, const struct policy_rule *rule,
+struct libpq_login;
+struct host *postgres_adopt(const struct libpq_login *login, const struct policy_rule *rule,
                             void (*disconnect)(void *), void *driver, struct host_error *error);

@@ -3,15 +3,13 @@ import contextlib
 import select
 import socket
 import struct
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from harness import (LOGIN, PASSWORD, RELEASE_BUILD, Database, Gateway, Postgres, free_port, run,
-                     wait_for)
+from harness import LOGIN, PASSWORD, RELEASE_BUILD, Database, Gateway, Postgres, run, wait_for
 from harness.wire import SYNC, Wire, bind, execute, parse
 
 PATHS = ["postgres", "libpq"]
@@ -26,64 +24,7 @@ def database(hosts):
 
 
 def by_port(database, path, port):
-    return database.through(path).dsn().replace(str(database.server.port), str(port), 1)
-
-
-@pytest.fixture
-def pooler(database):
-    """The port of a PgBouncer in transaction mode, with one backend for all of its clients."""
-    port, server = free_port(), database.server
-    (server.folder / "pgbouncer.ini").write_text(
-        f"[databases]\n{database.name} = host=127.0.0.1 port={server.port} user={LOGIN}"
-        f" password={PASSWORD}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
-        "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n")
-
-    def answers():
-        with contextlib.suppress(psycopg.OperationalError):
-            return psycopg.connect(by_port(database, "libpq", port)).close() is None
-
-    with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", "pgbouncer.ini"], cwd=server.folder,
-                          **server.account) as process:
-        try:
-            wait_for(answers, "PgBouncer")
-            yield port
-        finally:
-            process.terminate()
-
-
-@pytest.mark.parametrize("path", PATHS)
-def test_no_client_gets_anothers_rows_behind_a_pooler(serve, database, pooler, path):
-    dsn = by_port(database, path, pooler)
-    gateway = serve([{"alias": "narrow", "hostDsn": dsn, "tables": {"deny": ["secret"]}},
-                     {"alias": "wide", "hostDsn": dsn}])
-
-    def ask(connection, table):
-        sql = f"SELECT name FROM {table} WHERE id = %s"
-        return connection.execute(sql, [1], prepare=True).fetchone()[0]
-
-    try:
-        with gateway.connect("narrow") as narrow, gateway.connect("wide") as wide:
-            assert [ask(narrow, "open"), ask(wide, "secret"), ask(narrow, "open")] == [
-                "open", "secret", "open"]
-    except psycopg.OperationalError as refusal:
-        assert "connection pooler" in str(refusal)
-
-
-@pytest.mark.parametrize("path, keys", [
-    ("libpq", {}), ("postgres", {}), ("postgres", {"dialect": "generic"})])
-def test_nothing_stays_behind_for_a_poolers_next_client(serve, database, pooler, path, keys):
-    def backend_state():
-        # PgBouncer itself sets each client's name, and keeps the last one for a client with none.
-        with psycopg.connect(by_port(database, "libpq", pooler), application_name="new") as client:
-            return client.execute(
-                "SELECT pg_backend_pid()::text UNION ALL SELECT name FROM pg_prepared_statements"
-                " UNION ALL SELECT name || '=' || setting FROM pg_settings").fetchall()
-
-    before = backend_state()
-    gateway = serve([{"alias": "db", "hostDsn": by_port(database, path, pooler)} | keys])
-    with contextlib.suppress(psycopg.OperationalError), gateway.connect("db") as connection:
-        connection.execute("SELECT name FROM open", prepare=True)
-    assert set(backend_state()) ^ set(before) == set()
+    return database.through(path).dsn().replace(str(database.server.gateway_port), str(port), 1)
 
 
 ASKS = ["gssencmode=require", "gssencmode=required", "channel_binding=require", "sslmode=require",
@@ -163,7 +104,7 @@ def tap(server):
 
 @pytest.fixture(scope="module")
 def encrypted():
-    with contextlib.closing(Postgres()) as server:
+    with contextlib.closing(Postgres(pool_mode="")) as server:
         run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
             "-nodes", "-subj", "/CN=localhost", "-keyout", "server.key", "-out", "server.crt",
             cwd=server.folder / "data", check=True, **server.account)

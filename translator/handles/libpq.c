@@ -83,7 +83,8 @@ struct options {
 
 static struct {
     const struct odbc_source *source; /* NULL unless a driver is connecting */
-    PGconn *connection;
+    const struct policy_rule *rule;
+    struct libpq_login login;
     const char *refusal;
 } capture;
 
@@ -153,16 +154,20 @@ static bool has_own_backend(PGconn *connection)
     return own;
 }
 
-/* Why Levee cannot use a connection that has logged in, or NULL. It sets nothing on the server. */
+static struct libpq_login describe_login(PGconn *connection, const struct policy_rule *rule)
+{
+    bool pooled = !has_own_backend(connection);
+
+    return (struct libpq_login){connection, pooled, pooled && !rule->pools_by_session};
+}
+
+/* Why Levee cannot use a connection that has logged in, or NULL. */
 static const char *find_objection(PGconn *connection)
 {
     if (PQprotocolVersion(connection) != 3 || PQgssEncInUse(connection) ||
         (PQsslInUse(connection) && !PQsslStruct(connection, "OpenSSL")) ||
         !libpq_can_cancel(connection))
         return "Levee cannot take over the connections of this libpq; use one built with OpenSSL";
-    if (!has_own_backend(connection) && PQstatus(connection) == CONNECTION_OK)
-        return "the host is a connection pooler such as PgBouncer, whose clients can share "
-               "prepared statements and settings; point the rule's hostDsn at PostgreSQL itself";
     return NULL;
 }
 
@@ -213,20 +218,40 @@ static void fail_to_connect(const char *message, struct host_error *error)
     fault_set(&error->fault, "08006", "libpq could not connect: %s", cause);
 }
 
-PGconn *libpq_connect(const char *uri, const char *password, struct host_error *error)
+struct libpq_login libpq_connect(const struct policy_rule *rule, const char *password,
+                                 struct host_error *error)
 {
     const char *const keywords[] = {"dbname", "password", NULL};
-    const char *const values[] = {uri, password, NULL};
+    const char *const values[] = {rule->host_dsn, password, NULL};
     const char *refusal;
     PGconn *connection = connect_checked(keywords, values, true, &refusal);
 
     if (PQstatus(connection) == CONNECTION_OK)
-        return connection;
+        return describe_login(connection, rule);
     if (refusal)
         refuse_connection(refusal, error);
     else
         fail_to_connect(PQerrorMessage(connection), error);
     PQfinish(connection);
+    return (struct libpq_login){0};
+}
+
+/* Why the data source needs its driver to set up a session, or NULL. */
+static const char *find_need_of_driver(void)
+{
+    struct arena arena = {0};
+    /* A6 is the driver's short name for it. */
+    bool has_settings = *odbc_ini_value(capture.source, "ConnSettings", &arena) ||
+                        *odbc_ini_value(capture.source, "A6", &arena);
+
+    arena_free(&arena);
+    if (capture.rule->has_dialect && capture.rule->dialect != DIALECT_POSTGRES)
+        return "only the dialect postgres works behind a connection pooler; remove `dialect` from "
+               "the rule. " POOL_MODE_ADVICE;
+    if (has_settings)
+        return "ConnSettings cannot work behind a connection pooler, which may run each "
+               "transaction "
+               "in another session; use ALTER ROLE ... SET. " POOL_MODE_ADVICE;
     return NULL;
 }
 
@@ -237,21 +262,31 @@ PQconnectdbParams(const char *const *keywords, const char *const *values, int ex
     if (!capture.source)
         return connect_by_libpq(keywords, values, expand_dbname);
     PGconn *connection = connect_checked(keywords, values, expand_dbname, &capture.refusal);
-    capture.connection = PQstatus(connection) == CONNECTION_OK ? connection : NULL;
-    return connection;
+    if (PQstatus(connection) != CONNECTION_OK)
+        return connection;
+    capture.login = describe_login(connection, capture.rule);
+    if (!capture.login.shares_backend)
+        return connection;
+    capture.refusal = find_need_of_driver();
+    if (capture.refusal) {
+        PQfinish(connection);
+        capture.login = (struct libpq_login){0};
+    }
+    return NULL;
 }
 
-void libpq_capture_begin(const struct odbc_source *source)
+void libpq_capture_begin(const struct policy_rule *rule, const struct odbc_source *source)
 {
     capture.source = source;
-    capture.connection = NULL;
+    capture.rule = rule;
+    capture.login = (struct libpq_login){0};
     capture.refusal = NULL;
 }
 
-PGconn *libpq_capture_end(struct host_error *error)
+struct libpq_login libpq_capture_end(struct host_error *error)
 {
     capture.source = NULL;
     if (capture.refusal)
         refuse_connection(capture.refusal, error);
-    return capture.connection;
+    return capture.login;
 }

@@ -71,9 +71,10 @@ static bool has_ignored_tls_key(const struct odbc_source *source, struct arena *
 }
 
 static struct host *hand_over(const struct policy_rule *rule, struct odbc_offer *offer,
-                              PGconn *libpq, struct arena *arena, struct host_error *error)
+                              const struct libpq_login *libpq, struct arena *arena,
+                              struct host_error *error)
 {
-    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && libpq) {
+    if ((!rule->has_dialect || rule->dialect == DIALECT_POSTGRES) && libpq->connection) {
         struct odbc_link *link = memory_alloc(sizeof *link);
 
         *link = offer->link;
@@ -175,19 +176,25 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
     if (secret.failed || plain.failed)
         memory_exhausted();
 
-    libpq_capture_begin(source);
+    libpq_capture_begin(rule, source);
     sqlite_capture_begin();
     mysql_capture_begin(&client, password);
     bool connected = odbc_link_open(&offer.link, buf_text(&secret),
                                     password ? password : source->password, error);
-    PGconn *libpq = libpq_capture_end(error);
+    struct libpq_login libpq = libpq_capture_end(error);
     offer.sqlite = sqlite_capture_end();
     offer.mysql = mysql_capture_end() ? &client : NULL;
     buf_wipe(&secret);
 
-    if (!connected)
+    struct host *host = NULL;
+    if (libpq.shares_backend) {
+        *error = (struct host_error){0};
+        host = postgres_adopt(&libpq, rule, NULL, NULL, error);
+    } else if (connected) {
+        host = hand_over(rule, &offer, &libpq, arena, error);
+    } else {
         name_missing_driver(library, error);
-    struct host *host = connected ? hand_over(rule, &offer, libpq, arena, error) : NULL;
+    }
     buf_wipe(&plain);
     return host;
 }

@@ -39,8 +39,10 @@ void postgres_put_parse(struct postgres *pg, const char *name, const char *text,
                         const struct host_request *request, const uint32_t *types)
 {
     struct buf *out = &pg->channel.out;
-    size_t begun = wire_begin(out, 'P');
 
+    if (pg->host.info.shares_backend)
+        pool_put_batch_begin(pg);
+    size_t begun = wire_begin(out, 'P');
     wire_put_string(out, name);
     wire_put_string(out, text);
     wire_put_u16(out, (uint16_t)request->parameter_count);
@@ -95,6 +97,7 @@ void postgres_put_execute(struct postgres *pg, uint32_t max_rows)
 
 void postgres_put_sync(struct postgres *pg)
 {
+    pool_put_batch_end(pg);
     wire_put_empty(&pg->channel.out, 'S');
     pg->steps = 0;
     pthread_mutex_lock(&pg->cancel_lock);

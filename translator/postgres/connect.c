@@ -56,6 +56,7 @@ static void close_host(struct host *host)
         PQfinish(pg->connection);
     for (size_t i = 0; i < pg->reported_count; i++)
         free(pg->reported[i].value);
+    pool_close(&pg->pool);
     postgres_drop_cache(pg);
     arena_free(&pg->cache.arena);
     arena_free(&pg->arena);
@@ -96,9 +97,10 @@ static bool start_session(struct postgres *pg, const struct policy_rule *rule,
     return postgres_start_session(pg, rule, error);
 }
 
-struct host *postgres_adopt(PGconn *connection, const struct policy_rule *rule,
+struct host *postgres_adopt(const struct libpq_login *login, const struct policy_rule *rule,
                             void (*disconnect)(void *), void *driver, struct host_error *error)
 {
+    PGconn *connection = login->connection;
     struct postgres *pg = memory_alloc(sizeof *pg);
     const char *version = PQparameterStatus(connection, "server_version");
     char *password = PQpass(connection);
@@ -110,8 +112,11 @@ struct host *postgres_adopt(PGconn *connection, const struct policy_rule *rule,
         .facts = {.dialect = DIALECT_POSTGRES,
                   .major_version = (unsigned)PQserverVersion(connection) / 10000},
         .product = arena_printf(&pg->arena, "PostgreSQL %s", version ? version : ""),
+        .shares_backend = login->shares_backend,
     };
     pg->connection = connection;
+    pg->behind_pooler = login->behind_pooler;
+    pg->status = 'I';
     pg->disconnect = disconnect;
     pg->driver = driver;
     pthread_mutex_init(&pg->cancel_lock, NULL);
@@ -128,7 +133,7 @@ struct host *postgres_adopt(PGconn *connection, const struct policy_rule *rule,
 struct host *postgres_open(const struct policy_rule *rule, const char *password,
                            struct host_error *error)
 {
-    PGconn *connection = libpq_connect(rule->host_dsn, password, error);
+    struct libpq_login login = libpq_connect(rule, password, error);
 
-    return connection ? postgres_adopt(connection, rule, NULL, NULL, error) : NULL;
+    return login.connection ? postgres_adopt(&login, rule, NULL, NULL, error) : NULL;
 }

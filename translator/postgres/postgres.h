@@ -7,7 +7,9 @@
 #pragma once
 
 #include "translator/adapter.h"
+#include "translator/handles/libpq.h"
 #include "translator/postgres/channel.h"
+#include "translator/postgres/pool.h"
 
 #include <libpq-fe.h>
 #include <pthread.h>
@@ -34,6 +36,8 @@ struct postgres {
     PGconn *connection;
     void (*disconnect)(void *); /* with `driver`, if an ODBC driver owns the connection */
     void *driver;
+    bool behind_pooler;
+    struct postgres_pool pool; /* in use if host.info.shares_backend */
 
     pthread_mutex_t cancel_lock; /* held during a cancel, so that it cannot hit a later batch */
     atomic_uint awaited;         /* the ReadyForQuery messages that are due */
@@ -52,6 +56,7 @@ struct postgres {
         bool begun; /* on the server too: BEGIN waits for the first statement */
         bool read_only;
         bool set_timeout; /* so a rollback may undo that */
+        bool has_written;
         enum isolation isolation;
     } transaction;
 
@@ -120,6 +125,18 @@ bool postgres_cell_flag(const struct host_rows *rows, size_t row, size_t column)
 double postgres_cell_number(const struct host_rows *rows, size_t row, size_t column);
 
 /* settings.c */
+
+#define POSTGRES_SET_LOCAL "SELECT pg_catalog.set_config($1, $2, true)"
+/* The settings that a statement has set; those of the transaction end with it. */
+#define POSTGRES_SET_IN_SESSION                                                                    \
+    " FROM pg_catalog.pg_settings WHERE source OPERATOR(pg_catalog.=) 'session'"                   \
+    " AND name OPERATOR(pg_catalog.<>) ALL"                                                        \
+    " ('{transaction_isolation,transaction_read_only,transaction_deferrable}')"
+/* Their names and values, in an order in which they can be set. pg_settings hides the first two. */
+#define POSTGRES_SESSION_SETTINGS                                                                  \
+    "SELECT name, pg_catalog.current_setting(name) FROM"                                           \
+    " (VALUES (1, 'session_authorization'), (2, 'role') UNION ALL SELECT 3, "                      \
+    "name" POSTGRES_SET_IN_SESSION ") AS changed (rank, name) ORDER BY rank"
 
 /* Learns the login's settings, and pins Levee's. */
 MUST_CHECK bool postgres_start_session(struct postgres *pg, const struct policy_rule *rule,

@@ -91,12 +91,50 @@ static void take_ready(struct postgres *pg, struct wire_reader body)
 {
     pg->status = (char)wire_get_u8(&body);
     pg->awaited--;
+    pg->pool.hidden_steps = 0;
     pg_channel_trim(&pg->channel);
+    /* The transaction around a failed batch would keep the pooler's backend. */
+    if (pg->host.info.shares_backend)
+        postgres_settle(pg);
 }
 
 static bool ends_step(char type)
 {
     return type == 'C' || type == 's' || type == 'I';
+}
+
+static void keep_row(struct postgres *pg, struct wire_message *message, struct arena *arena,
+                     struct host_rows *rows)
+{
+    if (!pg_channel_load(&pg->channel, message, SIZE_MAX))
+        return;
+    size_t columns = wire_get_u16(&message->body), cells = rows->count * columns;
+    if (rows->count && columns != rows->columns) {
+        pg_channel_break(&pg->channel);
+        return;
+    }
+    for (size_t i = 0; i < columns; i++) {
+        struct wire_value value = wire_get_value(&message->body);
+        const char **cell = ARENA_PUSH(arena, rows->cells, cells);
+        *cell = value.data ? arena_copy(arena, value.data, value.length) : NULL;
+    }
+    rows->columns = columns;
+    rows->count++;
+    if (!wire_at_end(&message->body))
+        pg_channel_break(&pg->channel);
+}
+
+/* Whether the message answers a step of a pooled transaction's prelude. */
+static bool take_hidden(struct postgres *pg, struct wire_message *message)
+{
+    struct postgres_pool *pool = &pg->pool;
+
+    if (pool->hidden_steps == 0)
+        return false;
+    if (message->type == 'D' && pool->hidden_steps == pool->finding_step)
+        keep_row(pg, message, &pool->arena, &pool->found);
+    pool->hidden_steps -= ends_step(message->type);
+    return message->type == '1' || message->type == 'D' || ends_step(message->type);
 }
 
 bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
@@ -106,6 +144,8 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
     replies->step += ends_step(message->type);
     while (pg_channel_next(&pg->channel, message)) {
         char type = message->type;
+        if (take_hidden(pg, message))
+            continue;
         if (type == 'D')
             return true;
         if (type == '2' || type == '3' || type == 'n' || type == 'A') {
@@ -140,27 +180,6 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
     replies->error->lost = replies->failed = true;
     pg->awaited = 0;
     return false;
-}
-
-static void keep_row(struct postgres *pg, struct wire_message *message, struct arena *arena,
-                     struct host_rows *rows)
-{
-    if (!pg_channel_load(&pg->channel, message, SIZE_MAX))
-        return;
-    size_t columns = wire_get_u16(&message->body), cells = rows->count * columns;
-    if (rows->count && columns != rows->columns) {
-        pg_channel_break(&pg->channel);
-        return;
-    }
-    for (size_t i = 0; i < columns; i++) {
-        struct wire_value value = wire_get_value(&message->body);
-        const char **cell = ARENA_PUSH(arena, rows->cells, cells);
-        *cell = value.data ? arena_copy(arena, value.data, value.length) : NULL;
-    }
-    rows->columns = columns;
-    rows->count++;
-    if (!wire_at_end(&message->body))
-        pg_channel_break(&pg->channel);
 }
 
 bool postgres_collect(struct postgres *pg, struct postgres_replies *replies, struct arena *arena,

@@ -50,7 +50,8 @@ bool postgres_edit(struct host *host, struct host_request *request, struct edito
     uint64_t cap = request->max_rows ? request->max_rows : request->rule->max_rows;
     unsigned long long rows = cap < INT64_MAX ? cap + 1 : INT64_MAX;
 
-    (void)host, (void)error;
+    if (host->info.shares_backend && !pool_admits(postgres_of(host), request, error))
+        return false;
     if (request->statement->copy && request->statement->copy->loads)
         postgres_edit_load(request->statement, editor);
     if (!takes_limit(request))
@@ -109,7 +110,7 @@ static void set_key(struct host_plan *plan, const struct host_request *request)
 
 static struct host_plan *find_plan(struct postgres *pg, const struct host_request *request)
 {
-    if (!request->plan)
+    if (!request->plan || pg->host.info.shares_backend)
         return NULL;
     if (*request->plan && (*request->plan)->type_count == request->parameter_count)
         return *request->plan;
@@ -381,6 +382,34 @@ static bool check_columns_first(struct run *run, struct host_error *error)
     return differs(described, &now.columns) ? refuse_changed(error) : true;
 }
 
+static bool may_change_settings(const struct host_request *request)
+{
+    return (request->statement->verbs & VERB_EXEC) || request->calls_trusted;
+}
+
+/* What its code sets has to be undone before the backend goes back to the pool. */
+static bool send_pooled_write(struct run *run, struct host_error *error)
+{
+    struct postgres *pg = run->pg;
+    bool alone = !pg->transaction.open;
+    struct host_error ignored;
+
+    if (alone && !postgres_begin(&pg->host, ISOLATION_UNSTATED, false, error))
+        return false;
+    bool done = send_write(run, error);
+    pg->transaction.has_written = !alone;
+    if (may_change_settings(run->request))
+        postgres_restore_settings(pg, run->result->arena, &pg->pool.found);
+    if (!alone)
+        return done;
+    if (done)
+        return postgres_step(&pg->host, TRANSACTION_COMMIT, 0, error);
+    if (!postgres_step(&pg->host, TRANSACTION_ROLLBACK, 0, &ignored))
+        pg_channel_break(&pg->channel);
+    pool_explain_failure(error);
+    return false;
+}
+
 static bool run_write(struct run *run, struct host_error *error)
 {
     struct arena *arena = run->result->arena;
@@ -388,7 +417,9 @@ static bool run_write(struct run *run, struct host_error *error)
 
     if (!check_columns_first(run, error))
         return false;
-    if (!(run->request->statement->verbs & VERB_EXEC) && !run->request->calls_trusted)
+    if (run->pg->host.info.shares_backend)
+        return send_pooled_write(run, error);
+    if (!may_change_settings(run->request))
         return send_write(run, error);
     if (!postgres_save_settings(run->pg, arena, &settings, error))
         return false;

@@ -37,11 +37,15 @@ void postgres_put_begin(struct postgres *pg)
 
     if (!pg->transaction.open || pg->transaction.begun)
         return;
+    pg->transaction.begun = true;
+    if (pg->host.info.shares_backend) {
+        pool_put_begin(pg, pg->transaction.isolation, pg->transaction.read_only);
+        return;
+    }
     snprintf(command, sizeof command, "BEGIN ISOLATION LEVEL %s READ %s",
              postgres_isolation_names[pg->transaction.isolation],
              pg->transaction.read_only ? "ONLY" : "WRITE");
     postgres_put_command(pg, command);
-    pg->transaction.begun = true;
 }
 
 bool postgres_snapshot_is_old(const struct postgres *pg)
@@ -55,8 +59,16 @@ static bool runs_unseen_code(const struct host_request *request)
     return request->calls_trusted || postgres_names_view(request);
 }
 
+/* Behind a pooler, a batch outside the client's transaction is read-only and rolled back anyway. */
+static bool has_wall_already(const struct postgres *pg)
+{
+    return pg->host.info.shares_backend && !pg->transaction.begun;
+}
+
 void postgres_put_wall(struct postgres *pg, const struct host_request *request)
 {
+    if (has_wall_already(pg))
+        return;
     if (!pg->transaction.begun) {
         if (runs_unseen_code(request))
             postgres_put_command(pg, "BEGIN READ ONLY");
@@ -76,6 +88,8 @@ void postgres_put_wall_end(struct postgres *pg, const struct host_request *reque
 {
     bool undo = runs_unseen_code(request);
 
+    if (has_wall_already(pg))
+        return;
     if (undo)
         postgres_put_command(pg, pg->transaction.begun ? "ROLLBACK TO levee_read" : "ROLLBACK");
     /* This ends the read-only mode too, and keeps the locks that the read took. */
@@ -98,9 +112,13 @@ static bool end_transaction(struct postgres *pg, bool commit, struct host_error 
     bool begun = pg->transaction.begun, intact = pg->status == 'T';
 
     pg->transaction.open = pg->transaction.begun = pg->transaction.set_timeout = false;
+    pg->transaction.has_written = false;
     if (!begun)
         return true;
-    postgres_put_command(pg, commit ? "COMMIT" : "ROLLBACK");
+    if (commit && intact && pg->host.info.shares_backend)
+        pool_put_commit(pg);
+    else
+        postgres_put_command(pg, commit ? "COMMIT" : "ROLLBACK");
     bool ended = postgres_fetch(pg, NULL, NULL, 0, error);
     postgres_settle(pg);
     if (ended && commit && !intact)
