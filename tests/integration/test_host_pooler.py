@@ -157,7 +157,7 @@ def test_what_another_client_left_changes_nothing(pool, path, autocommit, mess_f
         assert connection.execute(
             r"SELECT name, '\', '1 day'::interval::text, (1 / 3::float8)::text,"
             " pg_sleep(0.2)::text, '2020-01-01 12:00Z'::timestamptz::text FROM open"
-        ).fetchall() == [("open", "\\", "1 day", "0.3333333333333333", "", "2020-01-01 12:00:00+00")]
+        ).fetchall() == [("open", "\\", "1 day", str(1 / 3), "", "2020-01-01 12:00:00+00")]
         assert value(connection, "SHOW IntervalStyle") == "postgres"
         assert value(connection, "SELECT sum(i) FROM many WHERE i < 4") == 6
         assert value(connection, "INSERT INTO note DEFAULT VALUES RETURNING id") > 0
