@@ -144,9 +144,8 @@ def test_a_fail_over_costs_the_open_connections_only(serve, primary):
             primary.stop()
             try:
                 heir.admin("SELECT pg_promote()")
-                with pytest.raises(psycopg.OperationalError) as lost:
+                with pytest.raises(psycopg.OperationalError, match="connect again"):
                     old.execute("SELECT 1")
-                assert lost.value.sqlstate == "08006"
                 assert gateway.query("db", "INSERT INTO note VALUES (42)") == "INSERT 0 1"
                 assert heir.admin("SELECT id FROM note WHERE id > 40 ORDER BY 1") == [(41,), (42,)]
             finally:
