@@ -10,6 +10,8 @@ from harness import HOST, KINDS, Gateway, Hosts  # noqa: E402
 
 def concerns_host(test):
     """Whether its parameters name one of the host's kinds, or name none and it needs a server."""
+    if HOST.pool_mode and test.get_closest_marker("own_session"):
+        return False
     words = test.callspec.id.split("-") if hasattr(test, "callspec") else []
     named = set(words) & set(KINDS)
     if named:

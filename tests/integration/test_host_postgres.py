@@ -84,6 +84,7 @@ def test_writes_work_after_reads_in_one_transaction(gateway):
     assert (done.stdout, done.stderr) == ("BEGIN\n1\nINSERT 0 1\n7\nDELETE 1\nCOMMIT\n", "")
 
 
+@pytest.mark.own_session
 def test_a_procedure_cannot_unsettle_the_session(gateway):
     with gateway.connect("db") as connection:
         connection.execute("CALL unsettle()")
@@ -92,6 +93,7 @@ def test_a_procedure_cannot_unsettle_the_session(gateway):
         assert row == ("\\", "n1")
 
 
+@pytest.mark.own_session
 def test_statements_that_refuse_a_transaction_block_run(gateway):
     done = gateway.psql("db", "CREATE INDEX CONCURRENTLY by_name ON t (name)", "DROP INDEX by_name")
     assert (done.stdout, done.stderr) == ("CREATE INDEX\nDROP INDEX\n", "")
@@ -120,7 +122,7 @@ def test_errors_are_masked_but_keep_their_code_position_and_record(gateway):
 
 
 def test_a_host_is_reached_over_tls(serve):
-    with contextlib.closing(Postgres()) as server:
+    with contextlib.closing(Postgres(pool_mode="")) as server:
         run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
             "-nodes", "-subj", "/CN=localhost", "-keyout", "server.key", "-out", "server.crt",
             cwd=server.folder / "data", check=True, **server.account)
