@@ -129,6 +129,7 @@ def test_a_refusal_is_the_same_whether_or_not_the_table_exists(gateway):
             assert errors[0].splitlines()[0] == errors[1].splitlines()[0]
 
 
+@pytest.mark.own_session
 def test_ordinary_ddl_works_under_an_allow_list(gateway):
     expect(gateway, "listed", "allow",
            "CREATE TABLE new_a (id bigserial PRIMARY KEY, m mood, j jsonb[], c citext, d date) "
