@@ -126,7 +126,7 @@ def test_large_tables_idle_patterns_and_missing_guards_are_noted(doctor, hosts):
 
 
 def test_each_way_of_not_connecting_gets_its_fix(doctor, database):
-    closed = database.dsn().replace(str(database.server.port), str(free_port()))
+    closed = database.dsn().replace(str(database.server.gateway_port), str(free_port()))
     fixes = {
         "Driver=Nonesuch;Database=x": "install the ODBC driver", "DSN=Nonesuch": "odbc.ini",
         database.dsn(password="wrong"): "the rule's password", closed: "the server is up",

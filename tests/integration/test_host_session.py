@@ -72,6 +72,7 @@ def test_the_plan_is_that_of_the_final_text(gateway):
         gateway.query("write", create, (1, 2))
 
 
+@pytest.mark.own_session
 def test_the_generic_adapter_pins_quoting_for_each_statement(gateway):
     with gateway.connect("generic") as connection:
         connection.execute("UPDATE t SET id = 1 WHERE id = 1 AND unpin() = 'off'")
