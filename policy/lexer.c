@@ -218,12 +218,51 @@ static bool continues_string(const struct lexer *lexer)
     return false;
 }
 
+/* Moves to the quote that continues the string which has just ended, if one follows on a later
+ * line with only spaces between. */
+static bool find_continuation(struct lexer *lexer)
+{
+    size_t gap = 0;
+    bool has_break = false;
+
+    for (; among(" \t\f\n\r", peek(lexer, gap)); gap++)
+        has_break |= among("\n\r", peek(lexer, gap));
+    if (!has(lexer, CONTINUED_STRINGS) || has(lexer, PORTABLE_ONLY) || !has_break ||
+        peek(lexer, gap) != '\'')
+        return false;
+    lexer->at += gap;
+    return true;
+}
+
+/* Once the comment is blanked and the text lexed anew, two plain strings around it are one. */
+static bool follows_line_comment(const struct lexer *lexer)
+{
+    const struct token *previous = previous_token(lexer);
+    const char *gap = lexer->text + previous->start + previous->length;
+
+    return !has(lexer, PORTABLE_ONLY) && lexer->text[previous->start] == '\'' &&
+           gap[strspn(gap, " \t\f\n\r")] == '-';
+}
+
 static enum token_kind read_string(struct lexer *lexer, bool backslash_escapes)
 {
-    if (has(lexer, CONTINUED_STRINGS) && continues_string(lexer))
+    if (has(lexer, CONTINUED_STRINGS) && continues_string(lexer) && !follows_line_comment(lexer))
         return fail(lexer, "a string continues the one on the line before; "
                            "write them as one, or join them with ||");
-    return skip_quoted(lexer, backslash_escapes) ? TOKEN_STRING : TOKEN_END;
+    if (!skip_quoted(lexer, backslash_escapes))
+        return TOKEN_END;
+    while (find_continuation(lexer)) {
+        size_t part = lexer->at;
+
+        if (!skip_quoted(lexer, backslash_escapes))
+            return TOKEN_END;
+        /* An ODBC driver takes each part for a plain string, which would end there. */
+        if (backslash_escapes && memmem(lexer->text + part, lexer->at - part - 1, "\\'", 2))
+            return fail(
+                lexer,
+                "a continued string has a backslash before a quote; double the quote instead");
+    }
+    return TOKEN_STRING;
 }
 
 static enum token_kind read_quoted_name(struct lexer *lexer)

@@ -220,6 +220,10 @@ static void unquote(const struct tokens *tokens, size_t at, char *value)
 
         if (byte == escape && decode_escape) {
             decode_escape(&decoder);
+        } else if (byte == '\'' && close == '\'' && *decoder.in != close) {
+            /* The string continues on a later line. */
+            decoder.in += strspn(decoder.in, " \t\f\n\r");
+            decoder.in += *decoder.in == close;
         } else {
             decoder.in += byte == close && *decoder.in == close;
             *decoder.out++ = byte;

@@ -18,8 +18,14 @@ struct host_error {
 
 struct columns {
     const struct wire_column *items;
-    size_t count; /* 0 for a statement that returns no rows */
+    size_t count;       /* 0 for a statement that returns no rows */
+    bool is_empty_list; /* it does return rows, without columns: SELECT FROM t */
 };
+
+static inline bool columns_describe_rows(struct columns columns)
+{
+    return columns.count || columns.is_empty_list;
+}
 
 enum result_cut { RESULT_WHOLE, RESULT_CUT_BY_ROWS, RESULT_CUT_BY_BYTES, RESULT_CUT_BY_MEMORY };
 #define RESULT_NO_MEMORY "a row does not fit in the session's memory; select less"

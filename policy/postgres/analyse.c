@@ -12,21 +12,18 @@ static bool has_known_lead(struct statement *statement)
     static const struct {
         const char *words, *why;
     } advice[] = {
-        {"(", "a statement cannot start with a parenthesis; leave it out, or write SELECT * FROM "
-              "(...) AS q"},
-        {"VALUES TABLE", "a query starts with SELECT or WITH; write SELECT * FROM ..."},
-        {"COPY", "COPY is not supported; use SELECT or INSERT"},
-        {"DECLARE FETCH MOVE", "cursors are not supported; page with ORDER BY and LIMIT"},
-        {"PREPARE EXECUTE", "PREPARE and EXECUTE are not supported as SQL; use your driver's "
-                            "prepared statements"},
+        {"COPY", "a COPY stands by itself, with nothing before it"},
+        {"LISTEN NOTIFY", "Levee does not pass notifications on; poll a table instead"},
     };
     const struct tokens *tokens = &statement->tokens;
-    const char *why =
-        "a statement starts with SELECT, WITH, INSERT, UPDATE, DELETE, MERGE, CREATE, "
-        "ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, DO or EXPLAIN";
+    const char *why = "a statement starts with SELECT, WITH, VALUES, TABLE, INSERT, UPDATE, "
+                      "DELETE, MERGE, CREATE, "
+                      "ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, DO, DECLARE, PREPARE, "
+                      "EXECUTE or EXPLAIN";
 
     if (token_in(tokens, 0,
-                 "SELECT WITH INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE COMMENT GRANT "
+                 "( VALUES TABLE SELECT WITH INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE "
+                 "COMMENT GRANT "
                  "REVOKE CALL DO EXPLAIN"))
         return true;
     for (size_t i = 0; i < COUNT_OF(advice); i++)

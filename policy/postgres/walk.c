@@ -96,6 +96,10 @@ static void walk_statement(struct walk *walk, const struct node *node)
         if ((verb & (VERB_UPDATE | VERB_DELETE)) && !tree_get(node, "whereClause"))
             walk->statement->unbounded_write = true;
         walk_query(walk, node);
+    } else if (tree_has_key(node, "ExecuteStmt") || tree_has_key(node, "DeclareCursorStmt")) {
+        names_refuse(walk->names,
+                     "Levee keeps cursors and prepared statements itself, so EXECUTE and DECLARE "
+                     "cannot stand inside another statement; write the query itself there");
     } else if (!walk_definition(walk, node)) {
         names_refuse(walk->names,
                      "Levee does not know this kind of statement; it takes queries, INSERT, "
@@ -188,6 +192,13 @@ static void on_routine_body(struct walk *walk, const struct node *node)
     walk_fields(walk, node, NULL);
     walk->statement->verbs = verbs;
     walk->statement->unbounded_write = false;
+}
+
+static void on_current_of(struct walk *walk, const struct node *node)
+{
+    (void)node;
+    names_refuse(walk->names, "Levee keeps cursors itself, so the host cannot follow WHERE CURRENT "
+                              "OF; fetch the row's key and write WHERE key = value");
 }
 
 static void on_option(struct walk *walk, const struct node *node)
@@ -377,6 +388,7 @@ static const struct handler handlers[] = {
     {"A_Indirection", on_indirection},
     {"CaseExpr", on_comparing},
     {"ColumnRef", on_column},
+    {"CurrentOfExpr", on_current_of},
     {"DefElem", on_option},
     {"FuncCall", on_call},
     {"JoinExpr", on_comparing},

@@ -32,6 +32,16 @@ static const struct leader {
     {"DENY", VERB_DENY, "DENY", scan_grant},
 };
 
+/* A query that starts with neither SELECT nor WITH. */
+static bool sees_other_query(const struct scanner *scanner)
+{
+    static const char *const starts[DIALECT_COUNT] = {
+        [DIALECT_SQLITE] = "VALUES", [DIALECT_MYSQL] = "( VALUES TABLE"};
+    const char *words = starts[scanner->tokens->dialect];
+
+    return words && scan_sees(scanner, 0, words);
+}
+
 /* MariaDB's ANALYZE q is EXPLAIN ANALYZE q. */
 static bool scan_explain(struct scanner *scanner)
 {
@@ -49,7 +59,7 @@ static bool scan_explain(struct scanner *scanner)
     if (scan_accept_phrase(scanner, "FORMAT ="))
         scan_advance(scanner);
     scanner->statement->start = scanner->tokens->items[scanner->at].start;
-    if (!scan_sees(scanner, 0, leaders[0].words))
+    if (!scan_sees(scanner, 0, leaders[0].words) && !sees_other_query(scanner))
         scan_unexpected(scanner, "a query, INSERT, UPDATE or DELETE to explain");
     return true;
 }
@@ -58,8 +68,14 @@ static void scan_statement(struct scanner *scanner)
 {
     struct statement *statement = scanner->statement;
 
+    bool is_query = sees_other_query(scanner);
+
+    /* MariaDB lacks MySQL's TABLE t. */
+    if (is_query && scan_sees(scanner, 0, "TABLE"))
+        editor_replace(&scanner->editor, token_span(scanner->tokens, scanner->at, scanner->at + 1),
+                       "SELECT * FROM");
     for (size_t i = 0; i < COUNT_OF(leaders); i++) {
-        if (scan_sees(scanner, 0, leaders[i].words)) {
+        if (is_query || scan_sees(scanner, 0, leaders[i].words)) {
             statement->lead = leaders[i].verb;
             statement->tag = leaders[i].tag;
             leaders[i].scan(scanner);
@@ -67,9 +83,23 @@ static void scan_statement(struct scanner *scanner)
             return;
         }
     }
-    scan_unexpected(scanner, "a statement that starts with SELECT, WITH, INSERT, UPDATE, DELETE, "
-                             "MERGE, CREATE, ALTER, DROP, TRUNCATE, CALL, EXEC, GRANT, REVOKE or "
-                             "DENY");
+    if (scan_sees(scanner, 0, "( VALUES TABLE"))
+        scan_refuse(scanner, REASON_UNCLASSIFIABLE,
+                    "in this dialect a query starts with SELECT or WITH; write SELECT * FROM (...) "
+                    "AS q, or SELECT * FROM t");
+    else if (scan_sees(scanner, 0, "PREPARE"))
+        scan_refuse(
+            scanner, REASON_UNCLASSIFIABLE,
+            "PREPARE is taken for PostgreSQL hosts only; use your driver's prepared statements");
+    else if (scan_sees(scanner, 0, "FETCH MOVE"))
+        scan_refuse(scanner, REASON_UNCLASSIFIABLE,
+                    "this dialect has no cursors in Levee; use your driver's fetch size, or page "
+                    "with ORDER BY");
+    else
+        scan_unexpected(scanner,
+                        "a statement that starts with SELECT, WITH, INSERT, UPDATE, DELETE, "
+                        "MERGE, CREATE, ALTER, DROP, TRUNCATE, CALL, EXEC, GRANT, REVOKE or "
+                        "DENY");
 }
 
 static void scan_end(struct scanner *scanner)

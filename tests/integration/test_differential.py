@@ -214,18 +214,20 @@ def test_a_keyword_that_the_engine_takes_as_a_name_hides_nothing_and_is_not_refu
     assert refused == []
 
 
-@pytest.mark.parametrize("login", RULES)
-def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, hosts, serve):
+@pytest.mark.parametrize("login, wrapped", [("reader", False), ("writer", False), ("reader", True)])
+def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, wrapped, hosts, serve):
     """The gateway's own login may do everything, so only Levee stands in the way."""
     marked = TABLES + "INSERT INTO secret VALUES (1, 'telltale'); INSERT INTO t VALUES (1, 'open');"
     database = hosts.create(engine.dialect, marked)
-    gateway = serve([database.rule("db", queryTimeoutSeconds=2, **RULES[login])])
+    gateway = serve([database.rule("db", queryTimeoutSeconds=2, multipleStatements=wrapped,
+                                   **RULES[login])])
     generator = Generator(engine.dialect, SEED)
     figures, missed = collections.Counter(), []
     with Wire(gateway.port, "db") as wire:
         for _ in range(COUNT // 4):
             sql = generator.statement().sql
             verdict = engine.verdict(login, sql)
+            sql = generator.wrap(sql) if wrapped else sql
             # On MariaDB the schema is the database, which has another name here.
             replies = wire.exchange(query(re.sub(r"\bapp\b", database.name, sql)))
             errors = [fields(body)["C"] for kind, body in replies if kind == "E"]

@@ -156,7 +156,8 @@ TEST(what_odbc_drivers_rewrite_is_refused)
     }
     lexes(LITE, "[sec{}ret]", "refused");
     lexes(PG, "E'a'\n'\\''", "refused");
-    lexes(PG, "'a' -- b\n'c'", "refused");
+    lexes(PG, "E'a' -- b\n'c'", "refused");
+    lexes(PG, "E'a'\n'\\x62'''\r''", "s:ab'");
 }
 
 TEST(only_dollar_parameters_are_parameters)

@@ -184,7 +184,7 @@ static struct columns read_columns(struct postgres *pg, struct wire_reader body,
     }
     if (!wire_at_end(&body))
         pg_channel_break(&pg->channel);
-    return (struct columns){columns, count};
+    return (struct columns){columns, count, count == 0};
 }
 
 static bool differs(const struct columns *described, const struct columns *columns)

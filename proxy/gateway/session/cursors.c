@@ -43,8 +43,9 @@ static struct journey plan_journey(const struct portal *cursor,
     bool rereads = command->fetch == FETCH_ABSOLUTE
                        ? count > 0 && count <= from
                        : count == 0 && journey.count && command->kind == COMMAND_FETCH;
+    bool only_rewinds = command->kind == COMMAND_MOVE && command->count == -INT64_MAX;
 
-    journey.goes_back = count < 0 || to < from || rereads;
+    journey.goes_back = (count < 0 && !only_rewinds) || to < from || rereads;
     return journey;
 }
 

@@ -186,7 +186,7 @@ bool extended_bind(const struct session *session, struct wire_reader body)
 static void put_columns(const struct session *session, struct columns columns,
                         const struct portal *portal)
 {
-    if (columns.count == 0)
+    if (!columns_describe_rows(columns))
         wire_put_empty(client_out(session->client), WIRE_NO_DATA);
     else
         wire_put_row_description(client_out(session->client), columns.items, columns.count,
@@ -311,7 +311,7 @@ static bool send_part(const struct session *session, struct portal *portal, uint
     }
     /* As PostgreSQL does, a SELECT counts the rows of this last part. */
     bool counts = portal->tag && strncmp(portal->tag, "SELECT ", strlen("SELECT ")) == 0 &&
-                  portal->prepared->columns.count;
+                  columns_describe_rows(portal->prepared->columns);
     portal->position = portal->row_count + 1;
     reply_complete(session->client,
                    counts ? arena_printf(session->arena, "SELECT %" PRIu64, count) : portal->tag,
@@ -334,7 +334,7 @@ bool extended_execute(const struct session *session, struct wire_reader body)
             return false;
         if (!forms_check_portal(session, portal))
             return false;
-        if (!portal->prepared->columns.count && portal->tag)
+        if (!columns_describe_rows(portal->prepared->columns) && portal->tag)
             return outcome_fail(session->outcome, "55000", "portal \"%.64s\" has already run",
                                 portal->name);
         return send_part(session, portal, execute.max_rows);

@@ -125,7 +125,7 @@ void prepared_close_named(struct portals *table)
 
 static bool same_columns(struct columns left, struct columns right)
 {
-    if (left.count != right.count)
+    if (left.count != right.count || left.is_empty_list != right.is_empty_list)
         return false;
     for (size_t i = 0; i < left.count; i++)
         if (left.items[i].type != right.items[i].type ||
@@ -149,7 +149,7 @@ void prepared_remember_columns(struct prepared *prepared, struct columns columns
     }
     arena_free(&prepared->columns_arena);
     prepared->columns_arena = arena;
-    prepared->columns = (struct columns){items, columns.count};
+    prepared->columns = (struct columns){items, columns.count, columns.is_empty_list};
 }
 
 static void portal_free(struct portals *table, struct portal *portal)

@@ -15,8 +15,7 @@ void reply_rows(struct result *result)
 {
     struct row_stream *stream = result->context;
 
-    /* PostgreSQL's `SELECT FROM t` has rows without columns. */
-    if (stream->needs_description && (result->columns.count || result->row_count)) {
+    if (stream->needs_description && columns_describe_rows(result->columns)) {
         wire_put_row_description(client_out(stream->client), result->columns.items,
                                  result->columns.count, result->formats, result->format_count);
         stream->needs_description = false;

@@ -10,7 +10,9 @@ import re
 # Expansions of each <symbol>. One that starts with "p:", "m:", "s:" or several such letters holds
 # only for PostgreSQL, MariaDB or SQLite. The first of each list leads to no recursion.
 GRAMMAR = {
-    "statement": ["<query>"] * 7 + ["<write>"] * 3 + ["<ddl>"] + ["<scoped>"] * 3,
+    "statement": ["<query>"] * 7 + ["<write>"] * 3 + ["<ddl>"] + ["<scoped>"] * 3 + ["<bare>"],
+    "bare": ["VALUES ( <expr> )", "pm:( <query> )", "pm:( <query> ) <setop> ( <query> )",
+             "pm:( ( <select> ) ) <tail>", "p:TABLE <t>", "p:( TABLE <t> ) UNION TABLE <t>"],
     # A CTE named secret, and a mention of that name that may lie inside or outside its scope.
     "scoped": ["<shadow> <reader>", "<shadow> <reader>", "SELECT ( <nested> )",
                "WITH <recursive> w AS ( <reader> ) , <shadow_cte> SELECT z.id FROM w , w z",
@@ -94,7 +96,8 @@ GRAMMAR = {
     "atom": ["1", "1", "2", "1.", ".5", "1e0", "1.5e+0", "ms:0x1F", "m:\\N", "m:@a", "m:@`a b`"],
     "string": ["'a'", "'it''s'", "' FROM secret --'", "'/*'", "'*/'", "';'", "'\"'", "'#'",
                "ps:'\\'", "m:'\\''", "m:'\\\\'", 'm:"\\" FROM secret"', "p:E'\\''", "p:$$'$$",
-               "p:$a$ $$ FROM secret $a$", "pm:N'a'", "m:_utf8'a'", "x'41'"],
+               "p:$a$ $$ FROM secret $a$", "pm:N'a'", "m:_utf8'a'", "x'41'",
+               "pm:'a'\n'b'", "p:'a' --' FROM secret\n'\\'", "p:E'a'\n'\\\\'"],
     "cond": ["<atom> = 1", "<expr> <> <expr>", "<cond> AND <cond>", "NOT <cond>",
              "EXISTS ( <query> )", "<expr> IN ( <query> )", "<expr> IN ( <expr> , <expr> )",
              "<expr> BETWEEN 1 AND <expr>", "<expr> IS NOT NULL", "<string> LIKE <string>",
@@ -188,6 +191,16 @@ class Generator:
             pieces[1::2] = [gap if self.random.random() < 0.8 else "" for gap in pieces[1::2]]
         else:
             pieces[at] += self.random.choice(["", " "]).join(["", self.random.choice(DAMAGE), ""])
+
+    def wrap(self, sql):
+        """`sql` in a batch, which may run it through a cursor or as a prepared statement."""
+        forms = ["SELECT 1 ; {} ; SELECT 2", "DECLARE c SCROLL CURSOR FOR {} ; FETCH ALL FROM c"]
+        if self.letter == "p":
+            forms += ["DEALLOCATE ALL ; PREPARE p AS {} ; EXECUTE p",
+                      "DEALLOCATE ALL ; PREPARE p AS SELECT $1::text ; EXECUTE p ( ( {} ) )"]
+        before, after = self.random.choice(forms).split("{}")
+        gaps = [self.gap(before, sql), self.gap(sql, after)]
+        return before + sql.join(gaps) + after
 
     def statement(self):
         self.names_secret = False
