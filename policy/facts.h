@@ -46,8 +46,7 @@ enum call_form {
 struct function_ref {
     struct object_name name;
     enum call_form form;
-    bool on_row;   /* a CALL_FIELD whose x is certainly a whole row, so f must accept one */
-    bool sets_jit; /* set_config('jit', ...) */
+    bool on_row; /* a CALL_FIELD whose x is certainly a whole row, so f must accept one */
 };
 
 /* Where the row cap can go without changing what a SELECT means. */

@@ -3,6 +3,7 @@
 #include "policy/hazards.h"
 #include "policy/judge.h"
 #include "policy/pattern.h"
+#include "policy/setting_call.h"
 
 #include <string.h>
 #include <strings.h>
@@ -95,6 +96,16 @@ static bool is_column(const struct function_ref *call, const struct function_fac
     return fact && dialect == DIALECT_POSTGRES && strcmp(name, "system_user") == 0;
 }
 
+static bool spells_set(const struct statement *statement, const struct function_ref *call)
+{
+    struct arena scratch = {0};
+    struct setting_call found;
+    bool spells = setting_call_read(statement, call, &scratch, &found);
+
+    arena_free(&scratch);
+    return spells;
+}
+
 static enum standing standing_of(const struct statement *statement, const struct function_ref *call,
                                  const struct function_fact *fact, enum dialect dialect)
 {
@@ -106,8 +117,7 @@ static enum standing standing_of(const struct statement *statement, const struct
         return fact && fact->is_volatile ? STANDING_USER_DEFINED : STANDING_HARMLESS;
     if (is_column(call, fact, dialect))
         return STANDING_HARMLESS;
-    /* Newer asyncpg turns JIT off around its look-up of types. SET jit is allowed as well. */
-    if (call->sets_jit && (!fact || fact->origin == FUNCTION_BUILT_IN))
+    if (spells_set(statement, call))
         return STANDING_HARMLESS;
     enum standing own = by_name(call->name.name, dialect, is_postgres && fact && fact->is_volatile);
 

@@ -92,7 +92,8 @@ static struct judgement by_relatives(const struct policy_rule *rule,
 
 /* As the row type that it would be, unless it is one of a column's shorthands. */
 static struct judgement as_missing_type(const struct policy_rule *rule,
-                                        const struct table_ref *type, const char *schema)
+                                        const struct table_ref *type,
+                                        const struct relation_fact *fact, const char *schema)
 {
     static const char *const shorthands[] = {"serial",  "smallserial", "bigserial", "serial2",
                                              "serial4", "serial8",     NULL};
@@ -103,6 +104,8 @@ static struct judgement as_missing_type(const struct policy_rule *rule,
     struct judgement judgement =
         type->tentative ? allowed : by_both_lists(rule, schema, name->name);
 
+    if (!judgement.refusal && !type->tentative && fact->owner_count)
+        judgement = by_relatives(rule, fact);
     /* _t is the array of t. */
     return judgement.refusal ? judgement
                              : unless_denied(rule, schema, name->name + strspn(name->name, "_"));
@@ -112,7 +115,7 @@ static struct judgement as_resolved(const struct policy_rule *rule, const struct
                                     const struct relation_fact *fact, const char *schema)
 {
     if (table->role == TABLE_TYPE && !table->created && fact->kind == RELATION_MISSING)
-        return as_missing_type(rule, table, schema);
+        return as_missing_type(rule, table, fact, schema);
     bool stands_for_owner =
         fact->owner_count && (fact->kind == RELATION_INDEX || fact->kind == RELATION_SEQUENCE ||
                               table->role == TABLE_TYPE);

@@ -195,6 +195,32 @@ static const char *get_value(struct parser *parser)
                         token_value(parser->tokens, parser->at++, parser->arena));
 }
 
+/* A schema's name in a list, where it keeps its case and its commas only between quotes. */
+static const char *as_list_item(const char *name, struct arena *arena)
+{
+    bool is_plain = *name && !isdigit((unsigned char)*name) &&
+                    !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+
+    return is_plain ? name : arena_quote(arena, name, '"');
+}
+
+/* The rest of SET TIME ZONE INTERVAL '+01:00' HOUR TO MINUTE, as set_config spells it. */
+static bool parse_zone_interval(struct parser *parser)
+{
+    if (next_kind(parser) != TOKEN_STRING)
+        return false;
+    const char *offset = get_name(parser), *unit = "";
+
+    if (accept(parser, "HOUR")) {
+        bool has_minutes = accept_pair(parser, "TO", "MINUTE");
+
+        if (!offset[strspn(offset, "+-0123456789")])
+            unit = has_minutes ? " minutes" : " hours";
+    }
+    parser->command->value = arena_printf(parser->arena, "INTERVAL '%s%s'", offset, unit);
+    return true;
+}
+
 static bool parse_values(struct parser *parser)
 {
     const char **values = NULL;
@@ -207,6 +233,8 @@ static bool parse_values(struct parser *parser)
 
         if (!value)
             return false;
+        if (strcmp(parser->command->name, "search_path") == 0)
+            value = as_list_item(value, parser->arena);
         *ARENA_PUSH(parser->arena, values, count) = value;
         size += strlen(value) + strlen(", ");
     } while (accept(parser, ","));
@@ -255,6 +283,8 @@ static bool parse_set(struct parser *parser)
         return parse_modes(parser);
     }
     command->name = get_special_setting(parser);
+    if (command->name && strcmp(command->name, "timezone") == 0 && accept(parser, "INTERVAL"))
+        return parse_zone_interval(parser);
     if (command->name)
         return accept(parser, "LOCAL") || parse_values(parser);
     return parse_setting_name(parser) && accept(parser, "TO =") && parse_values(parser);

@@ -12,6 +12,8 @@ const struct setting_entry settings[SETTING_COUNT] = {
     [SETTING_APPLICATION_NAME] = {"application_name", VALUES_TEXT, "", .reported = true},
     [SETTING_BYTEA_OUTPUT] = {"bytea_output", VALUES_TEXT, "hex", .on_host = true,
                               .emulated = "hex"},
+    [SETTING_CHECK_FUNCTION_BODIES] = {"check_function_bodies", VALUES_BOOLEAN, "on",
+                                       .on_host = true},
     [SETTING_CLIENT_ENCODING] = {"client_encoding", VALUES_ENCODING, "UTF8", .reported = true},
     [SETTING_CLIENT_MIN_MESSAGES] = {"client_min_messages", VALUES_MESSAGE_LEVEL, "notice"},
     [SETTING_DATE_STYLE] = {"DateStyle", VALUES_TEXT, "ISO, MDY", .on_host = true, .reported = true,
@@ -19,19 +21,27 @@ const struct setting_entry settings[SETTING_COUNT] = {
     [SETTING_DEFAULT_ISOLATION] = {"default_transaction_isolation", VALUES_ISOLATION},
     [SETTING_DEFAULT_READ_ONLY] = {"default_transaction_read_only", VALUES_BOOLEAN, "off",
                                    .reported = true},
+    [SETTING_DEFAULT_TABLE_METHOD] = {"default_table_access_method", VALUES_TEXT, "heap",
+                                      .on_host = true},
+    [SETTING_DEFAULT_TABLESPACE] = {"default_tablespace", VALUES_TEXT, "", .on_host = true},
     [SETTING_EXTRA_FLOAT_DIGITS] = {"extra_float_digits", VALUES_TEXT, "1", .on_host = true},
     [SETTING_IDLE_TIMEOUT] = {"idle_in_transaction_session_timeout", VALUES_DURATION},
     [SETTING_INTERVAL_STYLE] = {"IntervalStyle", VALUES_TEXT, "postgres", .on_host = true,
                                 .reported = true},
     [SETTING_JIT] = {"jit", VALUES_BOOLEAN, "off", .on_host = true},
     [SETTING_LOCK_TIMEOUT] = {"lock_timeout", VALUES_DURATION, "0", .on_host = true},
+    /* Off does not lift a row policy: it makes a query fail that one would filter. */
+    [SETTING_ROW_SECURITY] = {"row_security", VALUES_BOOLEAN, "on", .on_host = true},
+    [SETTING_SEARCH_PATH] = {"search_path", VALUES_TEXT, .on_host = true},
     [SETTING_STATEMENT_TIMEOUT] = {"statement_timeout", VALUES_DURATION},
+    [SETTING_SYNCHRONIZE_SCANS] = {"synchronize_seqscans", VALUES_BOOLEAN, "on", .on_host = true},
     [SETTING_TIME_ZONE] = {"TimeZone", VALUES_TEXT, "UTC", .on_host = true, .reported = true},
+    [SETTING_XML_OPTION] = {"xmloption", VALUES_TEXT, "content", .on_host = true},
 
     [SETTING_ISOLATION] = {"transaction_isolation", VALUES_ISOLATION},
     [SETTING_READ_ONLY] = {"transaction_read_only", VALUES_BOOLEAN},
-    [SETTING_SEARCH_PATH] = {"search_path", VALUES_PRESENT},
     [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT, .reported = true},
+    [SETTING_TRANSACTION_TIMEOUT] = {"transaction_timeout", VALUES_PRESENT, "0"},
     [SETTING_BLOCK_SIZE] = {"block_size", .preset = "8192", .on_host = true},
     [SETTING_DIALECT] = {"levee.dialect", .reported = true},
     [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", .preset = "on", .reported = true},
@@ -130,6 +140,11 @@ static const char *usual_spelling(const struct spelling *list, const char *value
     return list->usual;
 }
 
+const char *settings_boolean(const char *value)
+{
+    return usual_spelling(booleans, value);
+}
+
 bool settings_is_off(const char *value)
 {
     value = usual_spelling(booleans, value);
@@ -175,6 +190,8 @@ static bool is_present_value(enum setting setting, const char *value,
 {
     if (!value)
         return true;
+    if (setting == SETTING_TRANSACTION_TIMEOUT)
+        return settings_duration_ms(value) == 0;
     if (setting == SETTING_SEARCH_PATH) {
         const char *path = facts->search_path ? facts->search_path : facts->default_schema;
         return path && same_list(value, path);
@@ -206,8 +223,9 @@ const char *settings_refusal(const struct session_command *command, const struct
     if (setting == SETTING_COUNT || (!shows && settings[setting].values == VALUES_NONE))
         return arena_printf(arena, "setting \"%.64s\" cannot be %s here; these can: %s",
                             command->name, shows ? "shown" : "changed", list_settable(arena));
-    if (!shows && settings[setting].values == VALUES_PRESENT &&
-        !is_present_value(setting, command->value, facts))
+    bool is_fixed = settings[setting].values == VALUES_PRESENT ||
+                    (setting == SETTING_SEARCH_PATH && facts->dialect != DIALECT_POSTGRES);
+    if (!shows && is_fixed && !is_present_value(setting, command->value, facts))
         return arena_printf(arena, "%s can only be set to its present value%s",
                             settings[setting].name,
                             setting == SETTING_SEARCH_PATH ? "; write schema.table instead" : "");

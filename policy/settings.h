@@ -9,24 +9,31 @@ enum setting {
     /* Those that a session keeps a value for. */
     SETTING_APPLICATION_NAME,
     SETTING_BYTEA_OUTPUT,
+    SETTING_CHECK_FUNCTION_BODIES,
     SETTING_CLIENT_ENCODING,
     SETTING_CLIENT_MIN_MESSAGES,
     SETTING_DATE_STYLE,
     SETTING_DEFAULT_ISOLATION,
     SETTING_DEFAULT_READ_ONLY,
+    SETTING_DEFAULT_TABLE_METHOD,
+    SETTING_DEFAULT_TABLESPACE,
     SETTING_EXTRA_FLOAT_DIGITS,
     SETTING_IDLE_TIMEOUT,
     SETTING_INTERVAL_STYLE,
     SETTING_JIT,
     SETTING_LOCK_TIMEOUT,
+    SETTING_ROW_SECURITY,
+    SETTING_SEARCH_PATH,
     SETTING_STATEMENT_TIMEOUT,
+    SETTING_SYNCHRONIZE_SCANS,
     SETTING_TIME_ZONE,
+    SETTING_XML_OPTION,
     SETTINGS_KEPT,
 
     SETTING_ISOLATION = SETTINGS_KEPT,
     SETTING_READ_ONLY,
-    SETTING_SEARCH_PATH,
     SETTING_STANDARD_STRINGS,
+    SETTING_TRANSACTION_TIMEOUT,
     SETTING_BLOCK_SIZE,
     SETTING_DIALECT,
     SETTING_INTEGER_DATETIMES,
@@ -48,7 +55,7 @@ enum setting {
 
 enum setting_values {
     VALUES_NONE,    /* it can only be shown */
-    VALUES_PRESENT, /* it changes how SQL is read, so it can only be set to what it is */
+    VALUES_PRESENT, /* it can only be set to what it is */
     VALUES_TEXT,
     VALUES_BOOLEAN,
     VALUES_DURATION,
@@ -78,6 +85,8 @@ const char *settings_refusal(const struct session_command *command, const struct
 
 /* The usual spelling of `value`, or NULL if the setting does not take it. */
 const char *settings_normalise(enum setting setting, const char *value);
+/* "on" or "off", or NULL for what is neither. */
+const char *settings_boolean(const char *value);
 bool settings_is_off(const char *value);
 /* Milliseconds of "250", "1.5s" or "2 min"; -1 for anything else. */
 int64_t settings_duration_ms(const char *value);

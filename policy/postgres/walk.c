@@ -261,13 +261,10 @@ static bool add_system_user(struct walk *walk, int location)
 static void on_function_name(struct walk *walk, const struct node *node)
 {
     int location = tree_get(node->parent, "location") ? tree_location(node->parent) : -1;
-    const struct node *first = tree_get(tree_first(tree_get(node->parent, "args")), "A_Const");
 
     if (is_builtin(node, "system_user") && add_system_user(walk, location))
         return;
-    names_add_call(walk->names, names_from_list(walk->names, node, 0, location), CALL_FUNCTION)
-        ->sets_jit =
-        is_builtin(node, "set_config") && tree_is(tree_get(first, "sval"), "sval", "jit");
+    names_add_call(walk->names, names_from_list(walk->names, node, 0, location), CALL_FUNCTION);
 }
 
 /* DEFAULT nextval('s') does no more than serial does, so it needs no functions.allow. */

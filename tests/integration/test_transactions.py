@@ -126,8 +126,8 @@ def test_settings_follow_the_transaction(say):
 
 
 @pytest.mark.parametrize("sql", [
-    "SET ROLE postgres", "SET SESSION AUTHORIZATION postgres", "SET search_path = other",
-    "SET statement_timeout = 0", "SET statement_timeout = '1h'", "SET backslash_quote = on",
+    "SET ROLE postgres", "SET SESSION AUTHORIZATION postgres", "SET backslash_quote = on",
+    "SET work_mem = '1TB'", "SET session_replication_role = replica",
     "SHOW ALL", "SHOW data_directory", "SET levee.max_rows = 1000000", "BEGIN; SELECT 1",
 ])
 def test_settings_outside_the_allow_list_are_refused(say, sql):

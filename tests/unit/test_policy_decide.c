@@ -183,7 +183,7 @@ TEST(a_wildcard_does_not_allow_what_undoes_the_policy)
            "SELECT pg_catalog.query_to_xml('', true, true, '')");
 }
 
-TEST(set_config_is_harmless_for_jit_alone)
+TEST(set_config_is_harmless_where_it_spells_a_set)
 {
     given(DIALECT_POSTGRES, "public", "'explain': false");
     EXPECT(REASON_NONE, "SELECT set_config('jit', $1, false)");
@@ -282,7 +282,7 @@ int main(void)
         cmocka_unit_test(a_relation_counts_as_its_owners_and_children),
         cmocka_unit_test(a_function_is_judged_by_its_origin),
         cmocka_unit_test(a_wildcard_does_not_allow_what_undoes_the_policy),
-        cmocka_unit_test(set_config_is_harmless_for_jit_alone),
+        cmocka_unit_test(set_config_is_harmless_where_it_spells_a_set),
         cmocka_unit_test(each_engine_has_its_own_refused_functions),
         cmocka_unit_test(the_catalog_is_filtered_in_queries_and_closed_to_writes),
         cmocka_unit_test(a_refusal_names_the_key_behind_it),

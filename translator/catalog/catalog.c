@@ -2,6 +2,7 @@
 #include "translator/catalog/catalog.h"
 
 #include "base/memory.h"
+#include "policy/pattern.h"
 #include "translator/catalog/filter.h"
 #include "translator/catalog/snapshot.h"
 
@@ -38,6 +39,32 @@ void catalog_invalidate(struct catalog *catalog)
 void catalog_cancel(struct catalog *catalog)
 {
     catalog->snapshot.cancelled = true;
+}
+
+bool catalog_admits_schema(struct catalog *catalog, const struct policy_rule *rule,
+                           const char *name, struct arena *arena, bool *admits,
+                           struct host_error *error)
+{
+    static const char sql[] = "SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = $1";
+    const struct dotted_name any_table = {{"any other table", name}};
+    struct filter *filter = &catalog->filter;
+    struct host_rows rows;
+    struct oid_set shown;
+
+    *admits = policy_table_allowed(rule, name, any_table.parts[0]);
+    if (*admits)
+        return true;
+    if (!host_query(filter->host, sql, (const char *[]){name, NULL}, arena, &rows, error))
+        return false;
+    if (rows.count == 0) {
+        *admits = !patterns_cover(&rule->tables_deny, &any_table);
+        return true;
+    }
+    if (!visible_refresh(&filter->visible, filter->host, rule, error) ||
+        !visible_set(&filter->visible, filter->host, "pg_namespace", &shown, error))
+        return false;
+    *admits = oid_set_has(&shown, (uint32_t)strtoul(rows.cells[0], NULL, 10));
+    return true;
 }
 
 bool catalog_edit(struct catalog *catalog, const struct catalog_viewer *viewer,

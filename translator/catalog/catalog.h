@@ -32,6 +32,12 @@ void catalog_invalidate(struct catalog *catalog);
 /* As host_cancel, for a query that is running on the snapshot. */
 void catalog_cancel(struct catalog *catalog);
 
+/* Whether a PostgreSQL schema may be on a client's search path: it is not hidden, or it is missing
+ * and the rule does not deny all of it. */
+MUST_CHECK bool catalog_admits_schema(struct catalog *catalog, const struct policy_rule *rule,
+                                      const char *name, struct arena *arena, bool *admits,
+                                      struct host_error *error);
+
 /* For a PostgreSQL statement, before host_finish_text: adds the catalogs' filters to `editor`, and
  * their parameters to `request`. A pure listing has request.max_rows raised to MAX_LISTING_ROWS. */
 MUST_CHECK bool catalog_edit(struct catalog *catalog, const struct catalog_viewer *viewer,

@@ -41,6 +41,7 @@ static void end_backend(struct host *host, uint64_t backend_id)
 static void invalidate(struct host *host)
 {
     postgres_drop_cache(postgres_of(host));
+    postgres_path_invalidate(&postgres_of(host)->path);
     postgres_of(host)->plan_generation++;
 }
 
@@ -58,6 +59,7 @@ static void close_host(struct host *host)
         free(pg->reported[i].value);
     pool_close(&pg->pool);
     postgres_drop_cache(pg);
+    postgres_path_close(&pg->path);
     arena_free(&pg->cache.arena);
     arena_free(&pg->arena);
     pthread_mutex_destroy(&pg->cancel_lock);
@@ -79,9 +81,9 @@ static const struct host_adapter adapter = {
     .end_backend = end_backend,
     .begin = postgres_begin,
     .step = postgres_step,
-    .setting = postgres_setting,
-    .query = postgres_query,
-    .list_tables = postgres_list_tables,
+    .setting = postgres_path_setting,
+    .query = postgres_path_query,
+    .list_tables = postgres_path_list_tables,
     .list_details = postgres_list_details,
 };
 

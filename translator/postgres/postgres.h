@@ -9,6 +9,7 @@
 #include "translator/adapter.h"
 #include "translator/handles/libpq.h"
 #include "translator/postgres/channel.h"
+#include "translator/postgres/path.h"
 #include "translator/postgres/pool.h"
 
 #include <libpq-fe.h>
@@ -61,6 +62,7 @@ struct postgres {
     } transaction;
 
     struct postgres_cache cache;
+    struct postgres_path path;
     /* The number in a plan's name. It starts at random, so that no other session has the name. */
     uint64_t last_plan;
     uint64_t plan_generation;

@@ -206,6 +206,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     struct lookups due = {0};
     int64_t now = clock_ms();
 
+    if (!postgres_path_check(pg, error))
+        return false;
     if (!pg->cache.tree || now - pg->cache.born_ms >= HOST_FACTS_MAX_AGE_MS) {
         postgres_drop_cache(pg);
         pg->cache.born_ms = now;
@@ -226,8 +228,13 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
         return false;
     }
     *facts = host->info.facts;
-    for (size_t i = 0; i < tables; i++)
-        relations[i] = relation_fact(found[i], &statement->tables[i], facts->default_schema);
+    for (size_t i = 0; i < tables; i++) {
+        const struct table_ref *table = &statement->tables[i];
+
+        relations[i] = relation_fact(found[i], table, facts->default_schema);
+        if (found[i]->missing && !table->name.schema && !table->created)
+            postgres_path_spread(&pg->path, table->name.name, &relations[i], arena);
+    }
     pg->cache.statements++;
     for (size_t i = 0; i < calls; i++)
         functions[i] = function_fact(pg, found[tables + i], statement, i, arena);

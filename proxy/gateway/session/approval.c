@@ -122,6 +122,21 @@ static bool gather_batch(const struct session *session)
     return ok;
 }
 
+/* Under a path that the client has set, a name alone does not tell the operator which table it is.
+ */
+static struct string_list tables_for_card(const struct session *session, struct string_list tables)
+{
+    const char *path = variables_chosen(session->variables, SETTING_SEARCH_PATH);
+    struct string_list shown = {0};
+
+    if (!path || strcmp(path, upstream_info(session->upstream)->facts.search_path) == 0)
+        return tables;
+    for (size_t i = 0; i < tables.count; i++)
+        *ARENA_PUSH(session->arena, shown.items, shown.count) =
+            arena_printf(session->arena, "%s (search_path %s)", tables.items[i], path);
+    return shown;
+}
+
 static enum approval_outcome ask(const struct session *session, const struct call *call,
                                  const struct verdict *verdict, char id[APPROVAL_ID_SIZE])
 {
@@ -130,7 +145,7 @@ static enum approval_outcome ask(const struct session *session, const struct cal
         .alias = session->grant->alias,
         .sql = call->statement->source,
         .verbs = call->statement->verbs,
-        .tables = verdict->tables,
+        .tables = tables_for_card(session, verdict->tables),
         .unbounded_write = call->statement->unbounded_write,
         .already_written = transaction_writes(session->transaction, session->arena),
         .statement = record_seq(session->recorder),

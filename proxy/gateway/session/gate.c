@@ -9,6 +9,7 @@
 #include "proxy/gateway/session/copy.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
+#include "proxy/gateway/session/set_config.h"
 #include "proxy/gateway/session/transaction.h"
 #include "translator/errors.h"
 
@@ -227,6 +228,9 @@ static bool finish_text(struct passage *passage, struct host_request *request)
         !catalog_edit(upstream_catalog(session->upstream), viewer_of(session), request, &editor,
                       &session->outcome->error))
         return false;
+    if (!set_config_edit(session, passage->statement, passage->call, request->max_rows > 0,
+                         &editor))
+        return false;
     return host_finish_text(upstream_host(session->upstream), request, &editor,
                             &session->outcome->error);
 }
@@ -283,6 +287,8 @@ static bool run_on_host(struct passage *passage, struct result *result)
                              &session->outcome->error);
     if (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE))
         upstream_invalidate(session->upstream);
+    if (ok && result->row_count)
+        ok = set_config_apply(session, statement, passage->call);
     return transfer ? copy_end(transfer, ok) : ok;
 }
 

@@ -6,6 +6,8 @@
 #include "proxy/gateway/session/handshake.h"
 #include "proxy/gateway/session/variables.h"
 
+#include "base/text.h"
+#include "policy/pattern.h"
 #include "proxy/common/log.h"
 
 #include <stdlib.h>
@@ -93,7 +95,25 @@ static bool admit(const struct session *session, const struct startup_packet *pa
     return ok;
 }
 
-/* As the same SET would be, so that none is ignored. */
+/* Ignoring one of these would leave the client with more rights than it has asked for. */
+static bool narrows_rights(const char *name)
+{
+    static const char *const names[] = {"role", "session_authorization", "levee.*", NULL};
+
+    return pattern_find(names, name);
+}
+
+static void tell_ignored(const struct session *session, const char *name, const char *why)
+{
+    size_t shown = text_valid_prefix(name, strnlen(name, VARIABLE_SIZE));
+    struct fault notice;
+
+    fault_set(&notice, "00000", "start-up option \"%.*s\" is ignored: %s", (int)shown, name, why);
+    variables_notify(session->variables, &notice);
+}
+
+/* As the same SET would be. One that SET refuses is ignored aloud, because a pooler or a driver
+ * sends it and its user cannot leave it out. */
 static bool apply_option(const struct session *session, const struct startup_option *option)
 {
     const struct session_command command = {
@@ -102,10 +122,13 @@ static bool apply_option(const struct session *session, const struct startup_opt
         settings_refusal(&command, &upstream_info(session->upstream)->facts, session->arena);
     struct result result = {.arena = session->arena};
 
-    if (refusal)
+    if (!refusal)
+        return commands_run(session, &command, &result);
+    if (narrows_rights(option->name))
         return outcome_fail(session->outcome, "42501", "%s: %s", reason_code(REASON_UNCLASSIFIABLE),
                             refusal);
-    return commands_run(session, &command, &result);
+    tell_ignored(session, option->name, "it cannot be changed on this alias");
+    return true;
 }
 
 static bool apply_options(const struct session *session, const struct startup_packet *packet)

@@ -2,10 +2,13 @@
 #include "proxy/gateway/session/variables.h"
 
 #include "base/text.h"
+#include "proxy/gateway/session/search_path.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+_Static_assert(SETTINGS_KEPT < 32, "sent_to_host has a bit for each");
 
 struct variables {
     const struct grant *grant;
@@ -34,7 +37,7 @@ struct variables *variables_new(const struct grant *grant, struct upstream *upst
 
 static void assign(struct variable *variable, const char *text)
 {
-    size_t length = text_valid_prefix(text, strnlen(text, VARIABLE_SIZE - 1));
+    size_t length = text_valid_prefix(text, strnlen(text, VALUE_SIZE - 1));
 
     variable->is_set = true;
     memmove(variable->text, text, length);
@@ -56,13 +59,18 @@ static int64_t timeout_ceiling_ms(const struct variables *variables, enum settin
                                            : variables->grant->query_timeout_ms;
 }
 
-int64_t variables_timeout_ms(const struct variables *variables, enum setting setting)
+static int64_t capped_ms(const struct variables *variables, enum setting setting,
+                         const char *chosen)
 {
-    const char *chosen = variables_chosen(variables, setting);
     int64_t ceiling = timeout_ceiling_ms(variables, setting);
     int64_t wanted = chosen ? settings_duration_ms(chosen) : ceiling;
 
-    return wanted < ceiling ? wanted : ceiling;
+    return wanted > 0 && wanted < ceiling ? wanted : ceiling;
+}
+
+int64_t variables_timeout_ms(const struct variables *variables, enum setting setting)
+{
+    return capped_ms(variables, setting, variables_chosen(variables, setting));
 }
 
 enum isolation variables_stated_isolation(const struct variables *variables)
@@ -99,6 +107,8 @@ static const char *derived(struct variables *variables, enum setting setting)
     case SETTING_DEFAULT_ISOLATION:
         return settings_isolation_name(variables_isolation(variables));
     case SETTING_SEARCH_PATH:
+        if (variables_chosen(variables, setting))
+            return variables_chosen(variables, setting);
         return facts->search_path ? facts->search_path : facts->default_schema;
     case SETTING_STANDARD_STRINGS:
         return settings_standard_strings(facts);
@@ -113,6 +123,20 @@ static const char *derived(struct variables *variables, enum setting setting)
     }
 }
 
+/* The client is shown its own path, since the host's would tell which schemas are hidden. */
+static bool set_path(struct variables *variables, const char *path)
+{
+    struct upstream *upstream = variables->upstream;
+    const char *for_host;
+
+    if (!search_path_for_host(upstream, variables->grant->rule, path, variables->arena, &for_host,
+                              variables->outcome))
+        return false;
+    upstream_invalidate(upstream);
+    return host_setting(upstream_host(upstream), settings[SETTING_SEARCH_PATH].name, for_host,
+                        variables->arena, &for_host, &variables->outcome->error);
+}
+
 /* `*current` stays NULL where the host does not keep the setting. */
 static bool ask_host(struct variables *variables, enum setting setting, const char *value,
                      const char **current)
@@ -122,6 +146,14 @@ static bool ask_host(struct variables *variables, enum setting setting, const ch
     *current = NULL;
     if (!settings[setting].on_host || !host)
         return true;
+    if (setting == SETTING_SEARCH_PATH) {
+        const struct host_facts *facts = &host_info(host)->facts;
+
+        if (facts->dialect != DIALECT_POSTGRES)
+            return true;
+        *current = value ? value : facts->search_path;
+        return value ? set_path(variables, value) : true;
+    }
     return host_setting(host, settings[setting].name, value, variables->arena, current,
                         &variables->outcome->error);
 }
@@ -143,20 +175,37 @@ static bool check_value(struct variables *variables, enum setting setting, const
     const char *name = settings[setting].name;
     const char *usual = settings_normalise(setting, *value);
 
-    if (!usual || (strlen(usual) >= VARIABLE_SIZE && setting != SETTING_APPLICATION_NAME))
+    if (!usual)
         return outcome_fail(variables->outcome, "22023", "invalid value for %s: \"%.64s\"%s", name,
                             *value,
                             setting == SETTING_CLIENT_ENCODING ? "; Levee speaks UTF8 only" : "");
+    if (setting == SETTING_APPLICATION_NAME)
+        usual = arena_copy(variables->arena, usual,
+                           text_valid_prefix(usual, strnlen(usual, VARIABLE_SIZE - 1)));
+    if (strlen(usual) >= VALUE_SIZE)
+        return outcome_fail(variables->outcome, "22023",
+                            "invalid value for %s: it has more than %d bytes", name,
+                            VALUE_SIZE - 1);
     *value = usual;
-    if (setting != SETTING_STATEMENT_TIMEOUT && setting != SETTING_IDLE_TIMEOUT)
-        return true;
+    return true;
+}
 
-    int64_t ms = settings_duration_ms(usual), ceiling = timeout_ceiling_ms(variables, setting);
-    if (ms > 0 && ms <= ceiling)
-        return true;
-    return outcome_fail(variables->outcome, "42501",
-                        "unclassifiable: %s can only be lowered; set it between 1ms and %s", name,
-                        duration_text(ceiling, variables->arena));
+static bool is_timeout(enum setting setting)
+{
+    return setting == SETTING_STATEMENT_TIMEOUT || setting == SETTING_IDLE_TIMEOUT;
+}
+
+static void tell_if_capped(struct variables *variables, enum setting setting, const char *value)
+{
+    int64_t ms = capped_ms(variables, setting, value);
+    struct fault notice;
+
+    if (ms == settings_duration_ms(value))
+        return;
+    fault_set(&notice, "00000", "%s is %s, the most that this alias allows (%s)",
+              settings[setting].name, duration_text(ms, variables->arena),
+              setting == SETTING_IDLE_TIMEOUT ? "idleTransactionSeconds" : "queryTimeoutSeconds");
+    variables_notify(variables, &notice);
 }
 
 /* Leaves the host's own spelling in `*value`. */
@@ -178,6 +227,9 @@ static bool set_on_host(struct variables *variables, enum setting setting, const
                             settings[setting].name, emulated);
     if (emulated)
         *value = settings[setting].preset;
+    /* Such a host has one path, and the decision lets no other through. */
+    if (setting == SETTING_SEARCH_PATH)
+        *value = NULL;
     return true;
 }
 
@@ -194,6 +246,8 @@ bool variables_set(struct variables *variables, enum setting setting, const char
 
     if (value && !check_value(variables, setting, &value))
         return false;
+    if (value && is_timeout(setting))
+        tell_if_capped(variables, setting, value);
     if (!value)
         value = default_value(variables, setting);
     if (value && !set_on_host(variables, setting, &value))
@@ -206,6 +260,32 @@ bool variables_set(struct variables *variables, enum setting setting, const char
     else if (!local)
         now->session[setting].is_set = false;
     return true;
+}
+
+bool variables_preview(struct variables *variables, enum setting setting, const char *value,
+                       const char **shown)
+{
+    const char *before, *after;
+
+    if (value && !check_value(variables, setting, &value))
+        return false;
+    *shown = value ? value : default_value(variables, setting);
+    if (is_timeout(setting)) {
+        *shown = duration_text(capped_ms(variables, setting, *shown), variables->arena);
+        return true;
+    }
+    if (!*shown)
+        return variables_get(variables, setting, shown);
+    if (setting == SETTING_SEARCH_PATH)
+        return true;
+    /* Only the host knows its own spelling of the value. */
+    if (!ask_host(variables, setting, NULL, &before))
+        return false;
+    if (!before)
+        return true;
+    if (!ask_host(variables, setting, *shown, shown))
+        return false;
+    return ask_host(variables, setting, before, &after);
 }
 
 bool variables_reset_all(struct variables *variables)
@@ -224,6 +304,9 @@ bool variables_reset_all(struct variables *variables)
 
 bool variables_restore_host(struct variables *variables)
 {
+    /* The host may have gone back to an earlier path by itself, whatever fails below. */
+    if (variables->sent_to_host & 1U << SETTING_SEARCH_PATH)
+        upstream_invalidate(variables->upstream);
     for (enum setting setting = 0; variables->sent_to_host >> setting; setting++) {
         const char *value = variables_chosen(variables, setting);
 
@@ -295,7 +378,7 @@ void variables_report(struct variables *variables)
 
         /* A PostgreSQL host reports these itself, so reading them does not reach it. */
         if (!settings[setting].reported || !variables_get(variables, setting, &value) ||
-            (reported->is_set && strncmp(reported->text, value, VARIABLE_SIZE - 1) == 0))
+            (reported->is_set && strncmp(reported->text, value, VALUE_SIZE - 1) == 0))
             continue;
         assign(reported, value);
         wire_put_parameter_status(client_out(variables->client), settings[setting].name, value);

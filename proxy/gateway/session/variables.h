@@ -4,12 +4,14 @@
 #include "policy/settings.h"
 #include "proxy/gateway/session/upstream.h"
 
-/* PostgreSQL cuts application_name here too, and no other value is as long. */
-enum { VARIABLE_SIZE = 64 };
+enum {
+    VARIABLE_SIZE = 64, /* of a name: PostgreSQL cuts application_name here too */
+    VALUE_SIZE = 256,   /* only a search path comes near it */
+};
 
 struct variable {
     bool is_set;
-    char text[VARIABLE_SIZE];
+    char text[VALUE_SIZE];
 };
 
 /* Plain values, so that a transaction or savepoint keeps them by assignment. */
@@ -28,6 +30,9 @@ MUST_CHECK bool variables_get(struct variables *variables, enum setting setting,
 /* `value` is NULL for the default. */
 MUST_CHECK bool variables_set(struct variables *variables, enum setting setting, const char *value,
                               bool local);
+/* What variables_get would give after that variables_set. Nothing changes. */
+MUST_CHECK bool variables_preview(struct variables *variables, enum setting setting,
+                                  const char *value, const char **shown);
 MUST_CHECK bool variables_reset_all(struct variables *variables);
 /* After a commit or rollback: makes the host's settings the session's again. */
 MUST_CHECK bool variables_restore_host(struct variables *variables);
