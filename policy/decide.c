@@ -19,6 +19,7 @@ struct trial {
     const struct host_facts *facts;
     struct arena *arena;
     struct verdict verdict;
+    bool writes; /* whether or not it has such a verb */
 };
 
 /* Returns false, as a check that refuses does. */
@@ -163,6 +164,10 @@ static bool has_allowed_verbs(struct trial *trial)
     unsigned surplus = trial->statement->verbs & ~rule->verbs;
     const char *key = "allowedVerbs";
 
+    if (trial->statement->locks_others_out && !(rule->verbs & VERBS_WRITING))
+        return refuse(trial, REASON_VERB_NOT_ALLOWED, rule->read_only ? "readOnly" : key,
+                      "LOCK TABLE in this mode can block others, and this alias may only read; "
+                      "write IN ACCESS SHARE MODE");
     if (!surplus)
         return true;
     if (rule->read_only && (surplus & VERBS_WRITING))
@@ -177,11 +182,60 @@ static bool heed(struct trial *trial, struct judgement judgement, enum reason re
 {
     trial->verdict.uses_catalog |= judgement.uses_catalog;
     trial->verdict.calls_trusted |= judgement.trusted;
+    trial->verdict.locks_session |= judgement.locks_session || judgement.trusted;
+    trial->writes |= judgement.writes;
     if (!judgement.refusal)
         return true;
     point_at(trial, name->span.start);
     return refuse(trial, reason, judgement.key, "%s \"%.300s\" %s", noun,
                   written_name(name, trial->arena), judgement.refusal);
+}
+
+static bool has_allowed_reach(struct trial *trial, size_t at)
+{
+    const struct reach *reach = &trial->statement->reaches[at];
+    const struct reach_fact *fact = &trial->facts->reaches[at];
+    bool is_permitted = judge_permits_reach(trial->rule, fact);
+
+    if (reach->kind == REACH_NAMED_CONSTRAINT) {
+        if (!trial->verdict.absent_constraint && (!is_permitted || fact->count == 0))
+            trial->verdict.absent_constraint = reach->name.name;
+        return true;
+    }
+    if (is_permitted)
+        return true;
+    if (reach->kind == REACH_SERIAL)
+        return refuse(trial, REASON_TABLE_DENIED, "tables",
+                      "the sequence of that column is not available on this alias");
+    return refuse(trial, REASON_TABLE_DENIED, "tables",
+                  "CASCADE from \"%.300s\" reaches a table that is not available on this alias; "
+                  "leave CASCADE out, or ask the operator to make this change",
+                  reach->name.name);
+}
+
+/* The tables that the statement reaches without naming them, under table rules. */
+static bool has_allowed_reaches(struct trial *trial)
+{
+    const struct statement *statement = trial->statement;
+    const struct host_facts *facts = trial->facts;
+
+    if (statement->reaches_unnamed && !(statement->reach_is_traced && facts->relations))
+        return refuse(trial, REASON_TABLE_DENIED, "tables",
+                      "the statement reaches tables without naming them, as CASCADE and ALL TABLES "
+                      "do; name each table instead");
+    if (statement->reaches_unnamed && facts->reaches_are_old)
+        return refuse(trial, REASON_TABLE_DENIED, "tables",
+                      "this transaction sees the schema of the past, so Levee cannot tell what "
+                      "CASCADE reaches; run it at READ COMMITTED");
+    for (size_t i = 0;
+         statement->locks_others_out && facts->relations && i < statement->table_count; i++)
+        if (facts->relations[i].kind == RELATION_VIEW)
+            return refuse(trial, REASON_TABLE_DENIED, "tables",
+                          "locking a view locks tables without naming them; name each table");
+    for (size_t i = 0; facts->reaches && i < statement->reach_count; i++)
+        if (!has_allowed_reach(trial, i))
+            return false;
+    return true;
 }
 
 /* 7. Only tables that are allowed. */
@@ -195,11 +249,7 @@ static bool has_allowed_tables(struct trial *trial)
         if (!heed(trial, judge_table(trial->rule, statement, trial->facts, i), REASON_TABLE_DENIED,
                   nouns[statement->tables[i].role], &statement->tables[i].name))
             return false;
-    if (statement->reaches_unnamed && policy_has_table_rules(trial->rule))
-        return refuse(trial, REASON_TABLE_DENIED, "tables",
-                      "the statement reaches tables without naming them, as CASCADE and ALL TABLES "
-                      "do; name each table instead");
-    return true;
+    return policy_has_table_rules(trial->rule) ? has_allowed_reaches(trial) : true;
 }
 
 /* 8. Only functions that are harmless or allowed. */
@@ -245,6 +295,18 @@ static struct string_list distinct_tables(const struct statement *statement, str
     return tables;
 }
 
+/* The verb that a statement counts as if it writes without one; 0 if it needs none. */
+static unsigned implied_verb(const struct trial *trial)
+{
+    const struct statement *statement = trial->statement;
+    unsigned allowed = trial->rule->verbs & VERBS_WRITING;
+
+    if ((statement->verbs & VERBS_WRITING) ||
+        !(trial->writes || statement->locks_others_out || statement->sets_constraints))
+        return 0;
+    return allowed & VERB_UPDATE ? VERB_UPDATE : allowed & -allowed;
+}
+
 struct verdict policy_decide(const struct policy *policy, const struct policy_rule *rule,
                              const struct statement *statement, const struct host_facts *facts,
                              struct arena *arena)
@@ -254,6 +316,15 @@ struct verdict policy_decide(const struct policy *policy, const struct policy_ru
     trial.verdict.tables = distinct_tables(statement, arena);
     if (!passes(&trial))
         return trial.verdict;
+    if (implied_verb(&trial)) {
+        struct statement *as_write = arena_alloc(arena, sizeof *as_write);
+
+        *as_write = *statement;
+        as_write->verbs |= implied_verb(&trial);
+        trial.verdict = policy_decide(policy, rule, as_write, facts, arena);
+        trial.verdict.as_write = as_write;
+        return trial.verdict;
+    }
     if (rule->access == ACCESS_SUPER && (statement->verbs & VERBS_WRITING)) {
         trial.verdict.decision = DECISION_APPROVE;
         trial.verdict.key = "access";

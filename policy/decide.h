@@ -17,6 +17,13 @@ struct verdict {
     struct string_list tables; /* distinct, as written, for the audit trail and the operator */
     bool uses_catalog;  /* needs the catalog's filters, so it must not run on the host as it is */
     bool calls_trusted; /* calls a function that only functions.allow lets through */
+    bool locks_session; /* may take a lock that outlasts its transaction */
+    /* The statement with a writing verb added, if it writes without one, as setval does. The
+     * verdict is on that statement, which is the one to run. Else NULL. */
+    const struct statement *as_write;
+    /* A constraint in SET CONSTRAINTS that is missing or hidden, so that running it must fail. That
+     * is no refusal, because an earlier statement of a batch may yet create it. Else NULL. */
+    const char *absent_constraint;
 };
 
 /* `rule` is NULL for an alias without one. Strings live in `arena`. */

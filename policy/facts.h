@@ -46,7 +46,30 @@ enum call_form {
 struct function_ref {
     struct object_name name;
     enum call_form form;
-    bool on_row; /* a CALL_FIELD whose x is certainly a whole row, so f must accept one */
+    bool on_row;         /* a CALL_FIELD whose x is certainly a whole row, so f must accept one */
+    bool names_sequence; /* its first argument is a sequence that the facts account for */
+};
+
+enum reach_kind {
+    /* What is dropped with CASCADE. */
+    REACH_RELATION,
+    REACH_COLUMN,
+    REACH_CONSTRAINT,
+    REACH_TYPE,
+    REACH_SCHEMA,
+    REACH_ROUTINE,
+
+    REACH_TRUNCATED,        /* with CASCADE */
+    REACH_SERIAL,           /* the sequence of a column, by pg_get_serial_sequence */
+    REACH_NAMED_CONSTRAINT, /* in SET CONSTRAINTS, which names no table */
+    REACH_KIND_COUNT,
+};
+
+/* An object through which a statement reaches tables that only the host can name. */
+struct reach {
+    enum reach_kind kind;
+    struct object_name name; /* its schema and name alone */
+    const char *member;      /* the column or constraint of that table, or NULL */
 };
 
 /* Where the row cap can go without changing what a SELECT means. */
@@ -117,6 +140,8 @@ struct statement {
     size_t table_count;
     struct function_ref *functions; /* every call */
     size_t function_count;
+    struct reach *reaches;
+    size_t reach_count;
     unsigned parameter_count;     /* the highest $n */
     const char **parameter_casts; /* NULL, or for each $n the type of a translated cast or NULL */
     struct row_limit limit;
@@ -131,10 +156,13 @@ struct statement {
      * 0 for any other statement, and WITH NO DATA. */
     uint32_t filling_query;
 
-    bool explain;         /* EXPLAIN q; the other facts are those of q */
-    bool explain_runs;    /* EXPLAIN ANALYZE q, or options that may mean it */
-    bool reaches_unnamed; /* DDL that reaches tables without naming them */
-    bool unbounded_write; /* an UPDATE or DELETE without WHERE */
+    bool explain;          /* EXPLAIN q; the other facts are those of q */
+    bool explain_runs;     /* EXPLAIN ANALYZE q, or options that may mean it */
+    bool reaches_unnamed;  /* DDL that reaches tables without naming them */
+    bool reach_is_traced;  /* and all of those follow from `reaches` */
+    bool locks_others_out; /* LOCK TABLE in any mode but ACCESS SHARE */
+    bool sets_constraints; /* SET CONSTRAINTS, which may run the triggers of earlier writes */
+    bool unbounded_write;  /* an UPDATE or DELETE without WHERE */
     bool may_be_costly; /* has a sort, aggregate, window, join, subquery, DISTINCT or set operation
                          */
 

@@ -50,6 +50,23 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "pg_encoding_max_length", "pg_get_keywords", "pg_options_to_table", "pg_lsn",
             "pg_is_in_recovery", "pg_postmaster_start_time", "pg_jit_available", "pg_trigger_depth",
             "pg_indexam_has_property", "pg_is_other_temp_schema", "pg_my_temp_schema"),
+        .writers_reads = LIST(
+            "currval", "lastval", "pg_advisory_unlock", "pg_advisory_unlock_shared",
+            "pg_advisory_unlock_all"),
+        /* A transaction that has only read may be ended unasked, which would drop its locks. */
+        .writers_writes = LIST(
+            "nextval", "setval", "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared",
+            "pg_try_advisory_xact_lock", "pg_try_advisory_xact_lock_shared"),
+        .session_locks = LIST(
+            "pg_advisory_lock", "pg_advisory_lock_shared", "pg_try_advisory_lock",
+            "pg_try_advisory_lock_shared"),
+        /* Not uuid_generate_v1, which holds the host's MAC address, nor pg_trgm's set_limit. */
+        .harmless_in_extensions = LIST(
+            "uuid-ossp.uuid_generate_v1mc", "uuid-ossp.uuid_generate_v4",
+            "pgcrypto.gen_random_bytes", "pgcrypto.gen_salt", "pgcrypto.pgp_sym_encrypt",
+            "pgcrypto.pgp_sym_encrypt_bytea", "pgcrypto.pgp_pub_encrypt",
+            "pgcrypto.pgp_pub_encrypt_bytea"),
+        .unlock_all = "SELECT pg_catalog.pg_advisory_unlock_all()",
         .builtin_schemas = LIST("pg_catalog", "information_schema"),
         .temporary_schema = "pg_temp",
     },
@@ -76,6 +93,9 @@ const struct hazards hazards_by_dialect[DIALECT_COUNT] = {
             "@@group_concat_max_len", "@@auto_increment_*", "@@div_precision_increment",
             "@@default_week_format", "@@lc_time_names", "@@identity", "@@last_insert_id",
             "@@warning_count", "@@error_count", "@@foreign_key_checks", "@@timestamp"),
+        .writers_reads = LIST("release_lock", "release_all_locks", "is_free_lock", "is_used_lock"),
+        .session_locks = LIST("get_lock"),
+        .unlock_all = "SELECT RELEASE_ALL_LOCKS()",
         .builtin_schemas = NONE,
     },
     [DIALECT_SQLITE] = {

@@ -13,6 +13,13 @@ struct hazards {
     const char *const *refused_functions;
     /* but for these, which are harmless although they are volatile or match a pattern above. */
     const char *const *harmless_functions;
+    /* These and the next three may be NULL. Built-ins for a rule that may write: those that run as
+     * a read, those that run as a write, and those that take a lock until the connection ends. */
+    const char *const *writers_reads, *const *writers_writes, *const *session_locks;
+    /* As extension.function: those that are harmless although they are volatile. */
+    const char *const *harmless_in_extensions;
+    /* Releases all of a connection's session_locks. */
+    const char *unlock_all;
     /* Where the built-ins live, if they can be qualified. */
     const char *const *builtin_schemas;
     /* Where a bare name is looked for after the default schema, if the host cannot be asked. */

@@ -65,6 +65,16 @@ struct function_fact {
     bool is_aggregate;     /* any candidate is */
 };
 
+struct reached_table {
+    struct qualified_name name;
+    bool is_dependent; /* it is temporary, or belongs to another table that is listed too */
+};
+
+struct reach_fact {
+    const struct reached_table *tables;
+    size_t count;
+};
+
 struct host_facts {
     enum dialect dialect;
     const char *default_schema;
@@ -74,5 +84,8 @@ struct host_facts {
      */
     const struct relation_fact *relations;
     const struct function_fact *functions;
-    unsigned modes; /* of enum sql_mode */
+    /* One for each of statement.reaches, or NULL. */
+    const struct reach_fact *reaches;
+    bool reaches_are_old; /* they are as the transaction's snapshot has them */
+    unsigned modes;       /* of enum sql_mode */
 };

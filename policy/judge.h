@@ -9,6 +9,7 @@ struct judgement {
     const char *refusal; /* what follows the name in the message; NULL if it is allowed */
     const char *key;     /* the policy key behind a refusal, or NULL */
     bool uses_catalog, trusted;
+    bool writes, locks_session; /* what a function does although the statement has no such verb */
 };
 
 /* `at` is an index into statement->tables, and into statement->functions. */
@@ -16,3 +17,5 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
                              const struct host_facts *facts, size_t at);
 struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
                                 const struct host_facts *facts, size_t at);
+/* Whether the rule permits every table that the host has found behind one of statement->reaches. */
+bool judge_permits_reach(const struct policy_rule *rule, const struct reach_fact *reach);

@@ -5,6 +5,7 @@
 #include "policy/pattern.h"
 #include "policy/setting_call.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,6 +17,8 @@ enum standing {
     STANDING_UNEXPLAINABLE,
     STANDING_USER_DEFINED,
     STANDING_REFUSED,
+    STANDING_FOR_WRITERS,
+    STANDING_UNNAMED_SEQUENCE,
     STANDING_BYPASSING,
 };
 
@@ -27,6 +30,12 @@ static const char *const refusals[] = {
     [STANDING_REFUSED] = "is not one of the harmless built-ins: it touches locks, settings, "
                          "sequences or the host, or shows hidden objects; the operator can add it "
                          "to functions.allow",
+    [STANDING_FOR_WRITERS] =
+        "uses a lock or a sequence, which only an alias that may write can do; "
+        "leave it out, or ask the operator to add it to functions.allow",
+    [STANDING_UNNAMED_SEQUENCE] = "has a sequence that Levee cannot tell in advance; name it in a "
+                                  "constant, as in nextval('s') or "
+                                  "nextval(pg_get_serial_sequence('t', 'id'))",
     [STANDING_BYPASSING] = "can get around the policy, so it runs only if functions.allow names it "
                            "without a wildcard; write the query or the SET itself instead",
 };
@@ -106,6 +115,40 @@ static bool spells_set(const struct statement *statement, const struct function_
     return spells;
 }
 
+static bool is_listed(const char *const *names, const char *name)
+{
+    return names && pattern_find(names, name);
+}
+
+static bool is_harmless_in_extension(const struct function_ref *call,
+                                     const struct function_fact *fact, enum dialect dialect)
+{
+    char name[128];
+
+    if (!fact || fact->origin != FUNCTION_EXTENSION_C || !fact->extension)
+        return false;
+    snprintf(name, sizeof name, "%s.%s", fact->extension, call->name.name);
+    return is_listed(hazards_by_dialect[dialect].harmless_in_extensions, name);
+}
+
+/* What becomes of a built-in that is not harmless. */
+static enum standing by_use(const struct function_ref *call, const struct function_fact *fact,
+                            enum dialect dialect)
+{
+    static const char *const take_sequence[] = {"nextval", "currval", "setval", NULL};
+    const struct hazards *hazards = &hazards_by_dialect[dialect];
+    const char *name = call->name.name;
+
+    if (is_harmless_in_extension(call, fact, dialect))
+        return STANDING_HARMLESS;
+    if (call->form != CALL_FUNCTION || (fact && fact->origin > FUNCTION_BUILT_IN) ||
+        !(is_listed(hazards->writers_reads, name) || is_listed(hazards->writers_writes, name) ||
+          is_listed(hazards->session_locks, name)))
+        return STANDING_REFUSED;
+    return is_listed(take_sequence, name) && !call->names_sequence ? STANDING_UNNAMED_SEQUENCE
+                                                                   : STANDING_FOR_WRITERS;
+}
+
 static enum standing standing_of(const struct statement *statement, const struct function_ref *call,
                                  const struct function_fact *fact, enum dialect dialect)
 {
@@ -151,8 +194,17 @@ struct judgement judge_function(const struct policy_rule *rule, const struct sta
     const struct function_fact *fact = facts->functions ? &facts->functions[at] : NULL;
     enum standing standing = standing_of(statement, call, fact, facts->dialect);
 
+    if (standing == STANDING_REFUSED)
+        standing = by_use(call, fact, facts->dialect);
     if (standing == STANDING_HARMLESS)
         return (struct judgement){0};
+    if (standing == STANDING_FOR_WRITERS && (rule->verbs & VERBS_WRITING)) {
+        const struct hazards *hazards = &hazards_by_dialect[facts->dialect];
+
+        return (struct judgement){.writes = is_listed(hazards->writers_writes, call->name.name),
+                                  .locks_session =
+                                      is_listed(hazards->session_locks, call->name.name)};
+    }
     if (standing == STANDING_FILTERED)
         return (struct judgement){.uses_catalog = !rule->is_operator};
     /* A user's overload of such a name must not carry the built-in through a wildcard. */

@@ -202,3 +202,17 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
         return allowed;
     return fact ? as_resolved(rule, table, fact, schema) : as_written(rule, table, facts, schema);
 }
+
+bool judge_permits_reach(const struct policy_rule *rule, const struct reach_fact *reach)
+{
+    for (size_t i = 0; i < reach->count; i++) {
+        const struct reached_table *table = &reach->tables[i];
+        struct judgement judgement =
+            table->is_dependent ? unless_denied(rule, table->name.schema, table->name.name)
+                                : by_both_lists(rule, table->name.schema, table->name.name);
+
+        if (judgement.refusal)
+            return false;
+    }
+    return true;
+}

@@ -352,13 +352,16 @@ static const struct form {
     {"UNLISTEN", COMMAND_UNLISTEN_ALL, "UNLISTEN", parse_star, "UNLISTEN *"},
 };
 
-/* A SELECT is usually a query, and a BEGIN may open a block. */
+/* A SELECT is usually a query, a BEGIN may open a block, and constraints are the host's. */
 static bool is_for_host(const struct parser *parser, const struct form *form)
 {
     struct parser ahead = {.tokens = parser->tokens, .at = parser->at + 1};
 
     if (form->kind == COMMAND_UNLOCK_ALL)
         return !parse_unlock_all(&ahead) || !at_end(&ahead);
+    if (form->kind == COMMAND_SET)
+        return parser->tokens->dialect == DIALECT_POSTGRES && accept(&ahead, "CONSTRAINTS") &&
+               !accept(&ahead, "TO = .");
     if (form->parse != parse_begin || parser->tokens->dialect == DIALECT_POSTGRES)
         return false;
     return !at_end(&ahead) && !accept(&ahead, transaction_words) &&

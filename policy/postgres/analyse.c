@@ -17,14 +17,12 @@ static bool has_known_lead(struct statement *statement)
     };
     const struct tokens *tokens = &statement->tokens;
     const char *why = "a statement starts with SELECT, WITH, VALUES, TABLE, INSERT, UPDATE, "
-                      "DELETE, MERGE, CREATE, "
-                      "ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, DO, DECLARE, PREPARE, "
-                      "EXECUTE or EXPLAIN";
+                      "DELETE, MERGE, CREATE, ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, "
+                      "DO, LOCK, DECLARE, PREPARE, EXECUTE or EXPLAIN";
 
     if (token_in(tokens, 0,
                  "( VALUES TABLE SELECT WITH INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE "
-                 "COMMENT GRANT "
-                 "REVOKE CALL DO EXPLAIN"))
+                 "COMMENT GRANT REVOKE CALL DO EXPLAIN LOCK SET"))
         return true;
     for (size_t i = 0; i < COUNT_OF(advice); i++)
         if (token_in(tokens, 0, advice[i].words))

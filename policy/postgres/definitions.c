@@ -157,6 +157,24 @@ static void more_of_call(struct walk *walk, const struct node *node)
     walk_fields(walk, tree_get(node, "funccall"), "funcname");
 }
 
+/* Neither of these two has a verb of its own, or gives rows. */
+static void more_of_lock(struct walk *walk, const struct node *node)
+{
+    enum { ACCESS_SHARE = 1 };
+
+    walk->statement->lead = 0;
+    walk->statement->locks_others_out = tree_number(node, "mode") != ACCESS_SHARE;
+}
+
+static void more_of_constraints(struct walk *walk, const struct node *node)
+{
+    walk->statement->lead = 0;
+    walk->statement->sets_constraints = true;
+    for (const struct node *item = tree_first(tree_get(node, "constraints")); item;
+         item = item->next)
+        walk_add_relation_reach(walk, REACH_NAMED_CONSTRAINT, tree_first(item), NULL);
+}
+
 static const struct definition definitions[] = {
     {"CreateStmt", VERB_CREATE, NULL, "OBJECT_TABLE"},
     {"CreateTableAsStmt", VERB_CREATE, NULL, "objtype"},
@@ -185,6 +203,9 @@ static const struct definition definitions[] = {
     {"GrantStmt", VERB_GRANT, "GRANT", "objtype", "objects", more_of_grant},
     {"CallStmt", VERB_EXEC, "CALL", NULL, NULL, more_of_call, "funccall"},
     {"DoStmt", VERB_EXEC, "DO"},
+    {"LockStmt", VERB_SELECT, "LOCK TABLE", "OBJECT_TABLE", "relations", more_of_lock},
+    {"ConstraintsSetStmt", VERB_SELECT, "SET CONSTRAINTS", NULL, NULL, more_of_constraints,
+     "constraints"},
 };
 
 /* Parts of other statements, which the grammar happens to call statements. */
@@ -237,6 +258,10 @@ static bool walk_known(struct walk *walk, const struct definition *definition,
 
 bool walk_definition(struct walk *walk, const struct node *node)
 {
+    /* In a routine's body, they would take its verb away. */
+    if (walk->statement_depth > 1 &&
+        (tree_has_key(node, "LockStmt") || tree_has_key(node, "ConstraintsSetStmt")))
+        return false;
     if (is_clause(walk, node->key)) {
         walk_fields(walk, node, NULL);
         return true;

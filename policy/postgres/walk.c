@@ -227,18 +227,46 @@ static bool add_sequence(struct walk *walk, const struct node *call)
     return names_add_spelled(walk->names, tree_get(argument, "A_Const"));
 }
 
+/* Records the table and column of pg_get_serial_sequence('t', 'c') as the first argument. */
+static bool add_serial(struct walk *walk, const struct node *call)
+{
+    const struct statement *statement = walk->statement;
+    const struct node *inner = tree_get(tree_first(tree_get(call, "args")), "FuncCall");
+    const struct node *table = tree_first(tree_get(inner, "args"));
+    const struct node *constant = tree_get(table, "A_Const");
+    const struct tokens *tokens = &statement->tokens;
+
+    if (!constant || !is_builtin(tree_get(inner, "funcname"), "pg_get_serial_sequence"))
+        return false;
+    /* The tree keeps only the first of two constants. */
+    size_t at = token_at(tokens, (size_t)tree_location(constant));
+    if (!token_is(tokens, at + 1, ",") || !token_is(tokens, at + 3, ")") ||
+        tokens->items[at + 2].kind != TOKEN_STRING || !names_add_spelled(walk->names, constant))
+        return false;
+    const char *column = token_value(tokens, at + 2, walk->arena);
+    const struct object_name *name = &statement->tables[statement->table_count - 1].name;
+
+    walk_add_reach(walk, REACH_SERIAL, name->schema, name->name, column);
+    return true;
+}
+
 static void on_call(struct walk *walk, const struct node *node)
 {
     const struct node *name = tree_get(node, "funcname");
     const struct node *arguments = tree_get(node, "args");
     bool takes_sequence =
         is_builtin(name, "nextval") || is_builtin(name, "currval") || is_builtin(name, "setval");
+    bool is_spelled = takes_sequence && add_sequence(walk, node);
+    bool is_serial = takes_sequence && !is_spelled && add_serial(walk, node);
 
-    if (!takes_sequence || !add_sequence(walk, node)) {
+    if (!is_spelled && !is_serial) {
         walk_fields(walk, node, NULL);
         return;
     }
     walk_field(walk, name);
+    walk->statement->functions[walk->statement->function_count - 1].names_sequence = true;
+    if (is_serial)
+        walk_fields(walk, arguments->child, NULL);
     for (const struct node *argument = arguments->child->next; argument; argument = argument->next)
         walk_fields(walk, argument, NULL);
     for (const struct node *field = node->child; field; field = field->next)
@@ -473,6 +501,8 @@ void walk_tree(struct statement *statement, const struct node *wrapper, struct a
     walk_fields(&walk, wrapper, NULL);
     if (!statement->verbs)
         names_refuse(walk.names, "Levee cannot tell what this statement does; send a plainer one");
-    if (statement->kind != STATEMENT_REFUSED)
-        settle_fields(&walk);
+    if (statement->kind == STATEMENT_REFUSED)
+        return;
+    settle_fields(&walk);
+    walk_cascade(&walk, tree_first(wrapper));
 }

@@ -26,3 +26,12 @@ void walk_perform(struct walk *walk, enum verb verb, const char *tag);
 MUST_CHECK bool walk_definition(struct walk *walk, const struct node *node);
 /* The argument of a DefElem, such as OWNED BY or LANGUAGE. */
 void walk_option(struct walk *walk, const struct node *option);
+
+/* cascades.c: the objects through which a statement reaches further. */
+
+/* Comes after the outermost statement has been walked. */
+void walk_cascade(struct walk *walk, const struct node *node);
+void walk_add_reach(struct walk *walk, enum reach_kind kind, const char *schema, const char *name,
+                    const char *member);
+void walk_add_relation_reach(struct walk *walk, enum reach_kind kind, const struct node *relation,
+                             const char *member);

@@ -255,7 +255,7 @@ TEST(a_syntax_error_names_the_grammar_when_the_host_is_newer)
     given(DIALECT_POSTGRES, "public", "'explain': false");
     facts.major_version = 99;
     assert_non_null(strstr(decide("SELECT FROM WHERE").message, "the host runs 99"));
-    assert_null(strstr(decide("LOCK t").message, "grammar"));
+    assert_null(strstr(decide("VACUUM t").message, "grammar"));
     facts.major_version = 15;
     assert_null(strstr(decide("SELECT FROM WHERE").message, "grammar"));
     assert_int_equal(decide("SELECT FROM WHERE").position, 13);

@@ -241,7 +241,6 @@ TEST(what_is_not_about_tables_or_routines_is_refused)
         "EXPLAIN DECLARE c CURSOR FOR SELECT 1",
         "COMMENT ON COLUMN x IS ''",
         "DROP TABLE a.b.c.d.e.f",
-        "LOCK a",
     };
 
     for (size_t i = 0; i < COUNT_OF(statements); i++)

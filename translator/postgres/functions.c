@@ -245,7 +245,7 @@ struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, 
             all.origin = one->origin;
             all.schema = one->schema;
             all.extension = one->extension;
-        } else if (one->origin == FUNCTION_USER_DEFINED) {
+        } else if (one->origin == all.origin && one->origin > FUNCTION_BUILT_IN) {
             /* Allowing one schema or extension must not allow a namesake from another. */
             all.schema = same_text(all.schema, one->schema) ? all.schema : "";
             all.extension = same_text(all.extension, one->extension) ? all.extension : NULL;

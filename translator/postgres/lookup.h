@@ -59,6 +59,11 @@ struct lookup_query {
 extern const struct lookup_query lookup_relation[LOOKUP_DONE], lookup_type[LOOKUP_DONE],
     lookup_function[LOOKUP_DONE], lookup_field[LOOKUP_DONE], lookup_operator[LOOKUP_DONE];
 
+/* Fills in facts.reaches, in `arena`. */
+MUST_CHECK bool lookup_reaches(struct postgres *pg, const struct statement *statement,
+                               struct arena *arena, struct host_facts *facts,
+                               struct host_error *error);
+
 /* The least trusted of the candidates that count for `statement`. */
 struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, bool on_row,
                                           const struct statement *statement, struct arena *arena);

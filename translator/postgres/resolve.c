@@ -240,7 +240,7 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
         functions[i] = function_fact(pg, found[tables + i], statement, i, arena);
     facts->relations = relations;
     facts->functions = functions;
-    return true;
+    return lookup_reaches(pg, statement, arena, facts, error);
 }
 
 bool postgres_names_view(const struct host_request *request)

@@ -107,7 +107,9 @@ static bool discard_all(const struct session *session)
                             "DISCARD ALL cannot run inside a transaction block");
     portals_expire(session->portals);
     prepared_close_named(session->portals);
-    return variables_reset_all(session->variables);
+    if (!variables_reset_all(session->variables))
+        return false;
+    return upstream_unlock_all(session->upstream, session->arena);
 }
 
 bool commands_run(const struct session *session, const struct session_command *command,
@@ -134,11 +136,14 @@ bool commands_run(const struct session *session, const struct session_command *c
     case COMMAND_CLOSE_ALL:
         portals_expire(session->portals);
         return true;
-    /* LISTEN and advisory locks are refused, so there is nothing to undo. */
+    /* LISTEN is refused, so there is nothing to undo. */
     case COMMAND_UNLISTEN_ALL:
         return true;
     case COMMAND_UNLOCK_ALL:
         result->tag = "SELECT 1";
+        if (!transaction_protect(session->transaction) ||
+            !upstream_unlock_all(session->upstream, session->arena))
+            return false;
         return answer(session, result, "");
     default:
         return transaction_command(session->transaction, command, &result->tag);

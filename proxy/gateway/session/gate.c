@@ -147,6 +147,8 @@ static bool judge(struct passage *passage)
 
     passage->verdict = policy_decide(session->grant->policy, session->grant->rule,
                                      passage->statement, &passage->facts, session->arena);
+    if (verdict->as_write)
+        passage->statement = verdict->as_write;
     if (verdict->decision != DECISION_DENY)
         return true;
     outcome_refuse(session->outcome, reason_code(verdict->reason),
@@ -268,6 +270,11 @@ static bool run_on_host(struct passage *passage, struct result *result)
                             statement->parameter_count);
     /* A COPY can fail after its rows are written, and must then leave none. */
     bool may_be_undone = passage->call->pipelined || statement->copy;
+    if (passage->verdict.absent_constraint)
+        return outcome_fail(session->outcome, "42704", "constraint \"%s\" does not exist",
+                            passage->verdict.absent_constraint);
+    if (passage->verdict.locks_session)
+        upstream_note_locks(session->upstream);
     bool is_ready = statement->kind == STATEMENT_HOST
                         ? transaction_enter(session->transaction, statement, may_be_undone)
                         : transaction_protect(session->transaction);
@@ -481,7 +488,7 @@ bool gate_execute(const struct session *session, const struct call *call, struct
 
     if (!decide(&passage))
         return false;
-    if (!transaction_admits(session->transaction, call->statement))
+    if (!transaction_admits(session->transaction, passage.statement))
         return refuse(&passage);
     if (!audit(&passage))
         return false;

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "policy/hazards.h"
 #include "proxy/common/log.h"
 #include "proxy/common/password.h"
 
@@ -26,6 +27,7 @@ struct upstream {
     struct watchdog *watchdog;
     struct host *host;
     struct catalog *catalog;
+    bool may_hold_locks;
     /* Of the call in progress. */
     int64_t timeout_ms, deadline_ms, sending_before_ms;
 };
@@ -135,6 +137,24 @@ void upstream_invalidate(struct upstream *upstream)
 {
     host_invalidate(upstream->host);
     catalog_invalidate(upstream->catalog);
+}
+
+void upstream_note_locks(struct upstream *upstream)
+{
+    upstream->may_hold_locks = true;
+}
+
+bool upstream_unlock_all(struct upstream *upstream, struct arena *arena)
+{
+    const char *sql = hazards_by_dialect[upstream_info(upstream)->facts.dialect].unlock_all;
+    struct host_rows rows;
+
+    if (!upstream->may_hold_locks || !sql)
+        return true;
+    if (!host_query(upstream->host, sql, NULL, arena, &rows, &upstream->outcome->error))
+        return false;
+    upstream->may_hold_locks = false;
+    return true;
 }
 
 void upstream_begin(struct upstream *upstream, int64_t timeout_ms)

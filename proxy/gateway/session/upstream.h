@@ -20,6 +20,11 @@ struct catalog *upstream_catalog(const struct upstream *upstream);
 /* The schema may have changed. */
 void upstream_invalidate(struct upstream *upstream);
 
+/* A statement may take locks that outlast its transaction. */
+void upstream_note_locks(struct upstream *upstream);
+/* Releases them, inside a host call. It costs nothing if there have been none. */
+MUST_CHECK bool upstream_unlock_all(struct upstream *upstream, struct arena *arena);
+
 /* A host call lies between these two, so that the timeout, a cancel and the supervisor cover it.
  * With `discardable`, an interrupt spoils a success too, since an engine may answer an interrupted
  * read with a short result. */
