@@ -2,9 +2,10 @@
 import contextlib
 
 import psycopg
+import psycopg2
 import pytest
 
-from harness import LOGIN, Gateway
+from harness import LOGIN, Gateway, client_env
 
 SCHEMA = f"""
     CREATE SCHEMA a; CREATE SCHEMA "B, c"; CREATE SCHEMA payroll;
@@ -192,3 +193,46 @@ def test_the_path_can_be_a_start_up_option(gateway):
         connection.execute("SET search_path = public")
         connection.execute("DISCARD ALL")
         assert one(connection, "SELECT name FROM t") == "a"
+
+
+@pytest.fixture(scope="module")
+def any_host(hosts, kind):
+    database = hosts.create(kind, "CREATE TABLE words (word varchar(20))")
+    with Gateway([database.rule("read", allowedVerbs=["SELECT"], queryTimeoutSeconds=20),
+                  database.rule("write", allowedVerbs=["SELECT", "INSERT"])]) as started:
+        started.database = database
+        yield started
+
+
+def test_start_up_options_that_are_overridden_or_ignored_get_a_notice(any_host):
+    options = "-c work_mem=1TB -c statement_timeout=0 -c search_path=elsewhere"
+    with contextlib.closing(psycopg2.connect(any_host.url("read"), options=options)) as connection:
+        cursor = connection.cursor()
+        cursor.execute("SHOW statement_timeout")
+        assert cursor.fetchall() == [("20s",)]
+    ignores_path = any_host.database.dialect != "postgres"
+    done = any_host.psql("read", "SELECT 1", env=client_env(PGOPTIONS=options))
+    assert done.stdout == "1\n"
+    assert '"work_mem" is ignored' in done.stderr and "statement_timeout is 20s" in done.stderr
+    assert ('"search_path" is ignored' in done.stderr) == ignores_path
+
+
+def test_a_read_only_alias_is_a_read_only_target(any_host):
+    any_host.connect("read", target_session_attrs="read-only").close()
+    any_host.connect("write", target_session_attrs="read-write").close()
+    with pytest.raises(psycopg.OperationalError, match="not read-only"):
+        any_host.connect("write", target_session_attrs="read-only")
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252"])
+@pytest.mark.parametrize("driver", [psycopg, psycopg2])
+def test_a_driver_that_asks_for_another_encoding_gets_exact_values(any_host, driver, encoding):
+    word = f"é€ {encoding} {driver.__name__}"
+    url = any_host.url("write")
+    with contextlib.closing(driver.connect(url, client_encoding=encoding)) as link:
+        cursor = link.cursor()
+        cursor.execute("INSERT INTO words VALUES (%s)", [word])
+        link.commit()
+        cursor.execute("SELECT word FROM words WHERE word = %s", [word])
+        assert cursor.fetchall() == [(word,)]
+    assert (word,) in any_host.database.query("SELECT word FROM words")

@@ -95,6 +95,10 @@ static bool admit(const struct session *session, const struct startup_packet *pa
     return ok;
 }
 
+/* In these, no byte of a character can pass for a quote or a backslash. */
+static const char *const one_byte_encodings[] = {"LATIN*", "ISO*8859*", "WIN12*", "WINDOWS*12*",
+                                                 "WIN8*",  "KOI8*",     NULL};
+
 /* Ignoring one of these would leave the client with more rights than it has asked for. */
 static bool narrows_rights(const char *name)
 {
@@ -122,6 +126,14 @@ static bool apply_option(const struct session *session, const struct startup_opt
         settings_refusal(&command, &upstream_info(session->upstream)->facts, session->arena);
     struct result result = {.arena = session->arena};
 
+    /* A driver takes its encoding from the ParameterStatus that follows. */
+    if (settings_find(option->name) == SETTING_CLIENT_ENCODING &&
+        pattern_find(one_byte_encodings, option->value)) {
+        variables_warn(session->variables, "01000",
+                       "client_encoding is UTF8, the only one that Levee speaks; send and read "
+                       "text as UTF-8");
+        return true;
+    }
     if (!refusal)
         return commands_run(session, &command, &result);
     if (narrows_rights(option->name))

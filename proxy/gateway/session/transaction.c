@@ -94,12 +94,19 @@ static bool is_read_only(const struct transaction *transaction)
     return chosen && strcmp(chosen, "on") == 0;
 }
 
+static bool may_write(const struct transaction *transaction)
+{
+    const struct policy_rule *rule = transaction->grant->rule;
+
+    return rule && (rule->verbs & VERBS_WRITING);
+}
+
 bool transaction_show(struct transaction *transaction, enum setting setting, const char **value)
 {
     if (setting == SETTING_ISOLATION)
         *value = settings_isolation_name(isolation_of(transaction));
     else if (setting == SETTING_READ_ONLY)
-        *value = is_read_only(transaction) ? "on" : "off";
+        *value = is_read_only(transaction) || !may_write(transaction) ? "on" : "off";
     else
         return variables_get(transaction->variables, setting, value);
     return true;
