@@ -329,7 +329,8 @@ static bool put_utf32(struct generic_host *generic, SQLHSTMT statement, size_t c
 
     if (!get_bytes(generic, statement, column, SQL_C_WCHAR, &value, error))
         return false;
-    for (size_t at = 0; at + sizeof(uint32_t) <= value.length; at += sizeof(uint32_t)) {
+    for (size_t at = 0; value.data && at + sizeof(uint32_t) <= value.length;
+         at += sizeof(uint32_t)) {
         uint32_t code_point;
 
         memcpy(&code_point, value.data + at, sizeof code_point);
