@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "policy/copy.h"
 #include "policy/dangerous.h"
+#include "policy/hiding.h"
 #include "policy/judge.h"
 #include "policy/name_counts.h"
 #include "policy/postgres/grammar.h"
@@ -252,7 +253,35 @@ static bool has_allowed_tables(struct trial *trial)
     return policy_has_table_rules(trial->rule) ? has_allowed_reaches(trial) : true;
 }
 
-/* 8. Only functions that are harmless or allowed. */
+/* 8. Hidden columns and rows only where their twin can stand in. */
+static bool keeps_to_twins(struct trial *trial)
+{
+    const struct statement *statement = trial->statement;
+    struct string_list *applied = &trial->verdict.hiding;
+    struct name_counts seen = {0};
+
+    if (!policy_hides(trial->rule))
+        return true;
+    if (!hiding_supports(trial->facts->dialect))
+        return refuse(
+            trial, REASON_NO_RULE, "tables",
+            "this alias's rule hides columns or rows, which Levee cannot do on its kind of "
+            "database; ask the operator to run levee doctor");
+    for (size_t i = 0; i < statement->table_count; i++) {
+        struct hiding_judgement said =
+            judge_hiding(trial->rule, statement, trial->facts, i, trial->arena);
+
+        for (size_t j = 0; said.twin && j < said.twin->rules.count; j++)
+            if (!(*name_counter(&seen, said.twin->rules.items[j], trial->arena))++)
+                *ARENA_PUSH(trial->arena, applied->items, applied->count) =
+                    said.twin->rules.items[j];
+        if (!heed(trial, said.judgement, said.reason, "table", &statement->tables[i].name))
+            return false;
+    }
+    return true;
+}
+
+/* 9. Only functions that are harmless or allowed. */
 static bool has_allowed_functions(struct trial *trial)
 {
     const struct statement *statement = trial->statement;
@@ -276,7 +305,7 @@ static bool passes(struct trial *trial)
     if (trial->statement->kind != STATEMENT_HOST)
         return has_allowed_tables(trial);
     return has_no_denied_verb(trial) && has_allowed_verbs(trial) && has_allowed_tables(trial) &&
-           has_allowed_functions(trial);
+           keeps_to_twins(trial) && has_allowed_functions(trial);
 }
 
 static struct string_list distinct_tables(const struct statement *statement, struct arena *arena)

@@ -22,6 +22,17 @@ enum relation_kind {
     RELATION_TYPE, /* a TABLE_TYPE that exists, and is not a table's row type or made of one */
 };
 
+/* What masks and comparisons need to know of a type. */
+enum column_kind {
+    COLUMN_OTHER,
+    COLUMN_TEXT,
+    COLUMN_INTEGER,
+    COLUMN_NUMBER,
+    COLUMN_DATE,
+    COLUMN_TIMESTAMP,
+    COLUMN_PLAIN /* another that compares without fail: boolean, uuid, time */
+};
+
 struct schema_column {
     const char *name;
     const char *host_type; /* in the host's spelling: "varchar(40)" */
@@ -30,6 +41,14 @@ struct schema_column {
     bool nullable;
     bool generated;                      /* the host computes it from other columns of its row */
     const char *default_value, *comment; /* NULL for none */
+
+    /* From host_list_columns alone. */
+    enum column_kind kind;
+    int32_t max_characters; /* of COLUMN_TEXT; 0 for any number */
+    const char *value_type; /* PostgreSQL: as a cast spells it, and beneath any domain */
+    const char *collation;  /* as COLLATE takes it; NULL for the type's own */
+    const char
+        *generation; /* the expression of a generated column; NULL if the host does not tell */
 };
 
 struct relation_fact {
@@ -47,6 +66,9 @@ struct relation_fact {
     /* In the relation's own order. There are none until host_resolve_columns has been called. */
     const struct schema_column *columns;
     size_t column_count;
+    /* From twins_resolve. */
+    const struct twin *twin;   /* NULL if the rule hides nothing in it */
+    bool reads_nothing_hidden; /* a view whose definition is known to */
 };
 
 /* The least trusted of the functions that a call could resolve to; ordered by that. */

@@ -15,6 +15,16 @@ struct judgement {
 /* `at` is an index into statement->tables, and into statement->functions. */
 struct judgement judge_table(const struct policy_rule *rule, const struct statement *statement,
                              const struct host_facts *facts, size_t at);
+struct hiding_judgement {
+    struct judgement judgement;
+    enum reason reason;
+    const struct twin *twin; /* NULL if nothing in the table is hidden */
+};
+
+struct hiding_judgement judge_hiding(const struct policy_rule *rule,
+                                     const struct statement *statement,
+                                     const struct host_facts *facts, size_t at,
+                                     struct arena *arena);
 struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
                                 const struct host_facts *facts, size_t at);
 /* Whether the rule permits every table that the host has found behind one of statement->reaches. */

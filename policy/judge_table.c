@@ -4,6 +4,7 @@
  */
 #include "policy/catalogs.h"
 #include "policy/hazards.h"
+#include "policy/hiding.h"
 #include "policy/judge.h"
 #include "policy/pattern.h"
 
@@ -187,6 +188,10 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     /* The snapshot is filtered already; only the table of a DESCRIBE is left to judge. */
     if (statement->kind == STATEMENT_SNAPSHOT && (use != CATALOG_UNRELATED || rule->is_operator))
         return allowed;
+    if (use == CATALOG_UNRELATED && fact && fact->kind == RELATION_VIEW && policy_hides(rule) &&
+        !fact->reads_nothing_hidden &&
+        !hiding_trusts_view(rule, (struct qualified_name){schema, name->name}))
+        return refused_by("tables.trustViews");
     if (name->parts > 2 && !reads_constants(table, facts->dialect)) {
         struct judgement judgement = by_long_pattern(rule, name, fact ? schema : name->schema);
 

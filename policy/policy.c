@@ -2,6 +2,8 @@
 #include "policy/policy.h"
 
 #include "base/bounds.h"
+#include "base/connection_string.h"
+#include "base/memory.h"
 #include "policy/file/rule.h"
 #include "policy/pattern.h"
 
@@ -70,9 +72,39 @@ const struct policy_rule *policy_operator_rule(const struct policy *policy, cons
     rule->explain = rule->verbatim_errors = true;
     rule->tables_allow = rule->tables_deny = rule->functions_allow = (struct string_list){0};
     *ARENA_PUSH(arena, rule->functions_allow.items, rule->functions_allow.count) = "*";
+    rule->column_rule_count = rule->row_rule_count = 0;
     rule->max_scan_rows = 0;
     rule->error_on_row_limit = false;
     return rule;
+}
+
+enum dialect policy_likely_dialect(const struct policy_rule *rule)
+{
+    static const struct {
+        const char *clue;
+        enum dialect dialect;
+    } clues[] = {
+        {"postgres", DIALECT_POSTGRES}, {"sqlite", DIALECT_SQLITE},   {"mariadb", DIALECT_MYSQL},
+        {"mysql", DIALECT_MYSQL},       {"sql server", DIALECT_TSQL}, {"freetds", DIALECT_TSQL},
+    };
+
+    if (!rule || rule->has_dialect)
+        return rule ? rule->dialect : DIALECT_GENERIC;
+    /* Only a driver's name or a URI's scheme is a clue: a DSN can be called anything. */
+    size_t scheme = strcspn(rule->host_dsn, ":;=");
+    enum dialect dialect = DIALECT_GENERIC;
+    struct buf name = {0};
+
+    if (!connection_string_value(rule->host_dsn, "Driver", &name) && rule->host_dsn[scheme] == ':')
+        buf_put(&name, rule->host_dsn, scheme);
+    const char *text = buf_text(&name);
+    if (name.failed)
+        memory_exhausted();
+    for (size_t i = 0; i < COUNT_OF(clues) && dialect == DIALECT_GENERIC; i++)
+        if (strcasestr(text, clues[i].clue))
+            dialect = clues[i].dialect;
+    buf_free(&name);
+    return dialect;
 }
 
 bool policy_table_allowed(const struct policy_rule *rule, const char *schema, const char *name)
@@ -89,7 +121,8 @@ bool policy_table_allowed(const struct policy_rule *rule, const char *schema, co
 
 bool policy_has_table_rules(const struct policy_rule *rule)
 {
-    return rule->tables_allow.count || rule->tables_deny.count;
+    return rule->tables_allow.count || rule->tables_deny.count || rule->column_rule_count ||
+           rule->row_rule_count;
 }
 
 const char *policy_verb_list(unsigned verbs, struct arena *arena)

@@ -29,6 +29,31 @@ struct policy_password {
     struct string_list words; /* the path, variable or keychain name; or the command's argv */
 };
 
+/* What a column holds for the agent. */
+enum mask {
+    MASK_NONE,
+    MASK_DENY,
+    MASK_NULL,
+    MASK_REDACT,
+    MASK_LAST4,
+    MASK_EMAIL,
+    MASK_HASH,
+    MASK_YEAR,
+    MASK_COUNT
+};
+
+struct column_rule {
+    const char *key;            /* as the policy has it */
+    const char *table, *column; /* patterns */
+    const char *column_name;    /* `column` without its quotes */
+    enum mask mask;
+};
+
+struct row_rule {
+    const char *table; /* a pattern */
+    const char *filter;
+};
+
 /* With every default filled in. */
 struct policy_rule {
     const char *alias;
@@ -47,6 +72,11 @@ struct policy_rule {
     bool explain;
     bool multiple_statements;
     struct string_list tables_allow, tables_deny, functions_allow;
+    struct column_rule *column_rules;
+    struct row_rule *row_rules;
+    size_t column_rule_count, row_rule_count;
+    struct string_list trusted_views;
+    struct policy_password mask_key; /* PASSWORD_IN_DSN for the gateway's own random key */
 
     uint64_t max_rows, max_result_bytes;
     uint64_t max_scan_rows; /* 0 when the cost guard is off */
@@ -97,6 +127,9 @@ const struct policy_rule *policy_find_rule(const struct policy *policy, const ch
  * cost guard or masking. NULL if the alias has no host. */
 const struct policy_rule *policy_operator_rule(const struct policy *policy, const char *alias,
                                                struct arena *arena);
+
+/* The rule's dialect, or else the one that its driver's name or its URL suggests. */
+enum dialect policy_likely_dialect(const struct policy_rule *rule);
 
 /* Whether `rule` lets an agent see this one table. Callers ask for its owners too. */
 bool policy_table_allowed(const struct policy_rule *rule, const char *schema, const char *name);

@@ -24,6 +24,8 @@ static const char *const reasons[] = {
     [REASON_VERB_DENIED] = "verb_denied",
     [REASON_VERB_NOT_ALLOWED] = "verb_not_allowed",
     [REASON_TABLE_DENIED] = "table_denied",
+    [REASON_COLUMN_DENIED] = "column_denied",
+    [REASON_ROW_DENIED] = "row_denied",
     [REASON_FUNCTION_DENIED] = "function_denied",
 };
 

@@ -107,6 +107,34 @@ bool host_resolve_columns(struct host *host, const struct statement *statement, 
     return true;
 }
 
+static const char *copy_of(const char *text, struct arena *arena)
+{
+    return text ? arena_strdup(arena, text) : NULL;
+}
+
+bool host_list_columns(struct host *host, struct schema_table *table, struct arena *arena,
+                       struct host_error *error)
+{
+    struct schema_table listed = *table, *asked = &listed;
+
+    if (!host->adapter->columns(host, &asked, 1, arena, error))
+        return false;
+    /* An adapter may answer from its own memory, which is emptied at other times. */
+    table->column_count = listed.column_count;
+    table->columns = arena_array(arena, listed.column_count, sizeof *table->columns);
+    for (size_t i = 0; i < listed.column_count; i++) {
+        struct schema_column *column = &table->columns[i];
+        const char **texts[] = {&column->name,      &column->host_type,  &column->default_value,
+                                &column->comment,   &column->value_type, &column->collation,
+                                &column->generation};
+
+        *column = listed.columns[i];
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            *texts[j] = copy_of(*texts[j], arena);
+    }
+    return true;
+}
+
 void host_on_lookup(struct host *host, bool (*announce)(void *context), void *context)
 {
     host->announce = announce;

@@ -33,6 +33,12 @@ struct parameter {
 /* What an adapter keeps for a client's prepared statement. */
 struct host_plan;
 
+/* An edit repeats the client's parameter `number`, with a marker of its own. */
+struct parameter_copy {
+    uint32_t offset; /* in statement.text */
+    unsigned number;
+};
+
 struct host_request {
     const struct policy_rule *rule;
     const struct statement *statement;
@@ -50,6 +56,9 @@ struct host_request {
     bool catalog_only;  /* set by catalog_edit: it reads no table, so its cost is not guarded */
     /* The data of a COPY FROM STDIN, which runs only inside a transaction; else NULL. */
     struct copy_source *source;
+
+    struct parameter_copy *copies; /* in the order of the text */
+    size_t copy_count;
 
     /* Set by host_finish_text. */
     struct sql_text sql;                /* the final text: the only one that the engine gets */
@@ -110,6 +119,9 @@ MUST_CHECK bool host_resolve_columns(struct host *host, const struct statement *
 /* Has `announce` called before host_resolve sends anything to the host, perhaps several times. If
  * it returns false, nothing is sent and host_resolve fails with its `error` untouched. */
 void host_on_lookup(struct host *host, bool (*announce)(void *context), void *context);
+/* Fills in the columns of `table`, in `arena`. It gets none if the host does not tell them. */
+MUST_CHECK bool host_list_columns(struct host *host, struct schema_table *table,
+                                  struct arena *arena, struct host_error *error);
 /* The schema may have changed: after DDL or EXEC, and after rolling that back. */
 void host_invalidate(struct host *host);
 

@@ -1,7 +1,7 @@
 /* Reads one rule: a table of its keys, each with the function that checks and stores its value. */
 #include "policy/file/rule.h"
 
-#include "policy/file/reading.h"
+#include "policy/file/hiding.h"
 #include "policy/name_counts.h"
 
 #include <string.h>
@@ -82,7 +82,7 @@ static void key_read_only(struct reading *reading, const cJSON *item)
 
 static void key_tables(struct reading *reading, const cJSON *item)
 {
-    static const char *const keys[] = {"allow", "deny", NULL};
+    static const char *const keys[] = {"allow", "deny", "columns", "rows", "trustViews", NULL};
 
     if (!reading_has_only_keys(reading, item, keys,
                                "{\"allow\": [\"sales.*\"], \"deny\": [\"cards\"]}"))
@@ -90,8 +90,14 @@ static void key_tables(struct reading *reading, const cJSON *item)
     for (const cJSON *list = item->child; list; list = list->next) {
         if (strcmp(list->string, "allow") == 0)
             reading->rule->tables_allow = reading_patterns(reading, list, "tables.allow");
-        else
+        else if (strcmp(list->string, "deny") == 0)
             reading->rule->tables_deny = reading_patterns(reading, list, "tables.deny");
+        else if (strcmp(list->string, "trustViews") == 0)
+            reading->rule->trusted_views = reading_patterns(reading, list, "tables.trustViews");
+        else if (strcmp(list->string, "columns") == 0)
+            hiding_read_columns(reading, list);
+        else
+            hiding_read_rows(reading, list);
     }
 }
 
@@ -185,10 +191,10 @@ static void key_pool_mode(struct reading *reading, const cJSON *item)
     reading->rule->pools_by_session = reading_choice(reading, item, item->string, words);
 }
 
-static void key_password(struct reading *reading, const cJSON *item)
+static void read_secret(struct reading *reading, const cJSON *item,
+                        struct policy_password *password)
 {
     static const char *const keys[] = {"file", "env", "keychain", "command", NULL};
-    struct policy_password *password = &reading->rule->password;
     struct string_list *words = &password->words;
     struct arena *arena = reading->document->arena;
     const cJSON *source = item->child;
@@ -197,7 +203,7 @@ static void key_password(struct reading *reading, const cJSON *item)
         return;
     if (!source || source->next) {
         reading_note(reading, POLICY_MALFORMED, item,
-                     "password takes one of file, env, keychain, command");
+                     "%s takes one of file, env, keychain, command", item->string);
         return;
     }
     password->source = PASSWORD_FILE;
@@ -211,9 +217,19 @@ static void key_password(struct reading *reading, const cJSON *item)
     for (const cJSON *word = source->child; cJSON_IsString(word); word = word->next)
         *ARENA_PUSH(arena, words->items, words->count) = arena_strdup(arena, word->valuestring);
     if (!cJSON_IsArray(source) || !words->count || (int)words->count != cJSON_GetArraySize(source))
-        reading_note(
-            reading, POLICY_MALFORMED, source,
-            "password.command takes a program and its arguments, as in [\"pass\", \"db\"]");
+        reading_note(reading, POLICY_MALFORMED, source,
+                     "%s.command takes a program and its arguments, as in [\"pass\", \"db\"]",
+                     item->string);
+}
+
+static void key_password(struct reading *reading, const cJSON *item)
+{
+    read_secret(reading, item, &reading->rule->password);
+}
+
+static void key_mask_key(struct reading *reading, const cJSON *item)
+{
+    read_secret(reading, item, &reading->rule->mask_key);
 }
 
 static void key_dialect(struct reading *reading, const cJSON *item)
@@ -252,6 +268,7 @@ static const struct {
     {"hostErrors", key_host_errors},
     {"poolMode", key_pool_mode},
     {"password", key_password},
+    {"maskKey", key_mask_key},
     {"dialect", key_dialect},
 };
 
@@ -374,6 +391,8 @@ bool rule_read(struct document *document, const cJSON *object, const char *conse
         if (!member(&reading, required[i]))
             reading_note(&reading, POLICY_MALFORMED, object, "the required key %s is missing",
                          required[i]);
+    if (!reading.malformed)
+        hiding_check_rule(&reading, member(&reading, "tables"));
     if (reading.malformed)
         return false;
     settle_verbs(&reading);

@@ -48,6 +48,8 @@ bool mysql_edit(struct host *host, struct host_request *request, struct editor *
         editing.from = select_returning(statement, editor);
     if (arguments && statement->lead == VERB_SELECT && !statement->explain)
         editing.limit = request->max_rows + 1;
+    editing.copies = request->copies;
+    editing.copy_count = request->copy_count;
     request->binding = odbc_edit(&statement->tokens, &statement->limit, arguments, editing, editor);
     return true;
 }

@@ -111,6 +111,9 @@ static void add_column(struct schema_table *table, const char *const *row, struc
         .type = type.oid ? type.oid : OID_TEXT,
         .modifier = type.modifier,
         .nullable = strcmp(row[2], "YES") == 0,
+        .kind = odbc_column_kind(type.oid),
+        .max_characters =
+            type.oid == OID_VARCHAR && type.modifier > 0 ? type.modifier - MODIFIER_HEADER : 0,
         .generated = row[5] && strstr(row[5], " GENERATED"),
         .default_value =
             row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,

@@ -34,7 +34,11 @@ struct host_binding *odbc_edit(const struct tokens *tokens, const struct row_lim
         editor_insert(editor, items[1].start, " ");
     if (editing.limit)
         edit_limit(limit, editing, editor);
-    for (size_t at = editing.from; at < tokens->count; at++) {
+    for (size_t at = editing.from, copy = 0; at < tokens->count; at++) {
+        /* A copy stands before the condition that it was taken from. */
+        for (; copy < editing.copy_count && editing.copies[copy].offset <= items[at].start; copy++)
+            *ARENA_PUSH(editor->arena, binding->arguments, binding->count) =
+                arguments ? arguments[editing.copies[copy].number - 1] : (struct odbc_argument){0};
         if (items[at].kind != TOKEN_PARAMETER)
             continue;
         struct span span = token_span(tokens, at, at + 1);

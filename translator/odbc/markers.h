@@ -20,6 +20,8 @@ struct odbc_editing {
     uint64_t limit;             /* rows that a SELECT is held to by its LIMIT; 0 to leave it */
     bool adds_limit;            /* also where it has no LIMIT */
     const char *instant_marker; /* stands for an ARGUMENT_INSTANT; NULL for a plain marker */
+    const struct parameter_copy *copies; /* markers that other edits add */
+    size_t copy_count;
 };
 
 /* Adds the edits for markers and the row cap, and returns what goes with the markers. `arguments`

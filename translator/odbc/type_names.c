@@ -121,6 +121,17 @@ struct wire_column odbc_column(const char *name, struct odbc_type type)
     return (struct wire_column){name, type.oid, type.modifier, known->size};
 }
 
+enum column_kind odbc_column_kind(uint32_t oid)
+{
+    if (odbc_is_number(oid))
+        return odbc_is_integer(oid) ? COLUMN_INTEGER : COLUMN_NUMBER;
+    if (oid == OID_DATE || oid == OID_TIMESTAMP)
+        return oid == OID_DATE ? COLUMN_DATE : COLUMN_TIMESTAMP;
+    if (oid == OID_TEXT || oid == OID_VARCHAR)
+        return COLUMN_TEXT;
+    return oid == OID_BOOL ? COLUMN_PLAIN : COLUMN_OTHER;
+}
+
 bool odbc_is_integer(uint32_t oid)
 {
     return oid == OID_INT2 || oid == OID_INT4 || oid == OID_INT8 || oid == OID_OID;

@@ -1,7 +1,7 @@
 /* The PostgreSQL types that other engines' type names stand for, and what fits them. */
 #pragma once
 
-#include "policy/terms.h"
+#include "policy/host_facts.h"
 #include "wire/codec.h"
 #include "wire/types.h"
 
@@ -22,6 +22,7 @@ struct odbc_type odbc_type_of_bits(long count);
 /* An unknown type becomes text. */
 struct wire_column odbc_column(const char *name, struct odbc_type type);
 
+enum column_kind odbc_column_kind(uint32_t oid);
 bool odbc_is_integer(uint32_t oid);
 bool odbc_is_number(uint32_t oid);
 bool odbc_is_temporal(uint32_t oid);

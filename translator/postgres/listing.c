@@ -26,7 +26,12 @@ static const char columns_sql[] =
     " CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END,"
     " CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END,"
     " a.attnotnull OR t.typnotnull, pg_catalog.pg_get_expr(d.adbin, d.adrelid),"
-    " pg_catalog.col_description(a.attrelid, a.attnum), a.attgenerated <> ''"
+    " pg_catalog.col_description(a.attrelid, a.attnum), a.attgenerated <> '',"
+    " t.typcategory = 'S' AND t.oid <> 18, pg_catalog.format_type(CASE t.typtype WHEN 'd' THEN "
+    "t.typbasetype ELSE t.oid END,"
+    " CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END),"
+    " (SELECT c.collnamespace::pg_catalog.regnamespace || '.' || pg_catalog.quote_ident(c.collname)"
+    "  FROM pg_catalog.pg_collation c WHERE c.oid = a.attcollation)"
     " FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid"
     " LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"
     " WHERE a.attrelid = " THE_TABLE " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
@@ -100,14 +105,55 @@ bool postgres_list_tables(struct host *host, struct arena *arena, struct schema 
     return true;
 }
 
+static void classify(struct schema_column *column, bool is_text)
+{
+    enum { MODIFIER_HEADER = 4 };
+    static const struct {
+        uint32_t type;
+        enum column_kind kind;
+    } kinds[] = {
+        {OID_INT2, COLUMN_INTEGER},
+        {OID_INT4, COLUMN_INTEGER},
+        {OID_INT8, COLUMN_INTEGER},
+        {OID_NUMERIC, COLUMN_NUMBER},
+        {OID_FLOAT4, COLUMN_NUMBER},
+        {OID_FLOAT8, COLUMN_NUMBER},
+        {OID_DATE, COLUMN_DATE},
+        {OID_TIMESTAMP, COLUMN_TIMESTAMP},
+        {OID_TIMESTAMPTZ, COLUMN_TIMESTAMP},
+        {OID_BOOL, COLUMN_PLAIN},
+        {OID_UUID, COLUMN_PLAIN},
+        {OID_TIME, COLUMN_PLAIN},
+    };
+
+    column->kind = is_text ? COLUMN_TEXT : COLUMN_OTHER;
+    if (is_text && column->modifier > MODIFIER_HEADER)
+        column->max_characters = column->modifier - MODIFIER_HEADER;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].type == column->type)
+            column->kind = kinds[i].kind;
+}
+
 static void take_columns(struct schema_table *table, const struct host_rows *rows,
                          struct arena *arena)
 {
-    enum { NAME, HOST_TYPE, TYPE, MODIFIER, NOT_NULL, DEFAULT, COMMENT, GENERATED };
+    enum {
+        NAME,
+        HOST_TYPE,
+        TYPE,
+        MODIFIER,
+        NOT_NULL,
+        DEFAULT,
+        COMMENT,
+        GENERATED,
+        IS_TEXT,
+        VALUE_TYPE,
+        COLLATION
+    };
 
     table->column_count = rows->count;
     table->columns = arena_array(arena, rows->count, sizeof *table->columns);
-    for (size_t row = 0; row < rows->count; row++)
+    for (size_t row = 0; row < rows->count; row++) {
         table->columns[row] = (struct schema_column){
             .name = postgres_cell(rows, row, NAME),
             .host_type = postgres_cell(rows, row, HOST_TYPE),
@@ -117,7 +163,12 @@ static void take_columns(struct schema_table *table, const struct host_rows *row
             .generated = postgres_cell_flag(rows, row, GENERATED),
             .default_value = optional_cell(rows, row, DEFAULT),
             .comment = optional_cell(rows, row, COMMENT),
+            .value_type = postgres_cell(rows, row, VALUE_TYPE),
+            .collation = optional_cell(rows, row, COLLATION),
+            .generation = optional_cell(rows, row, DEFAULT),
         };
+        classify(&table->columns[row], postgres_cell_flag(rows, row, IS_TEXT));
+    }
 }
 
 static void take_indexes(struct schema_table *table, const struct host_rows *rows,

@@ -138,6 +138,7 @@ static bool take_over(struct sqlite_host *sqlite, struct host_error *error)
             error, "08006",
             "Levee cannot close this SQLite's ways to other files; use the system's libsqlite3");
     sqlite_raise_wall(sqlite);
+    sqlite_add_hash(sqlite->database);
     sqlite3_busy_handler(sqlite->database, wait_for_lock, sqlite);
     sqlite3_progress_handler(sqlite->database, STEPS_BETWEEN_CHECKS, must_stop, sqlite);
     /* The driver turns these on, which would name a column of a join "t.id". */

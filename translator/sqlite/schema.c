@@ -179,14 +179,11 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
         const char *const *row = odbc_row(&rows, i);
         struct odbc_type type = odbc_type_named(DIALECT_SQLITE, row[1]);
 
-        *ARENA_PUSH(arena, table->columns, table->column_count) =
-            (struct schema_column){row[0],
-                                   row[1],
-                                   type.oid,
-                                   type.modifier,
-                                   .nullable = *row[2] == '0',
-                                   .generated = *row[4] == '1',
-                                   .default_value = row[3]};
+        *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
+            row[0], row[1], type.oid, type.modifier, .nullable = *row[2] == '0',
+            .generated = *row[4] == '1',
+            /* A column without a type holds text as well as any other. */
+            .kind = *row[1] ? odbc_column_kind(type.oid) : COLUMN_TEXT, .default_value = row[3]};
     }
     table->definition = table->is_view ? view_definition(host, table->name, arena) : NULL;
     if (table->definition)

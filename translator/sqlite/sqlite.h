@@ -62,6 +62,11 @@ MUST_CHECK bool sqlite_follow_links(const struct sqlite_links *links, struct qua
                                     struct arena *arena, struct qualified_name **sources,
                                     size_t *count);
 
+/* hash.c */
+
+/* Adds levee_hash(key, value), for the mask `hash`. If that fails, so does the mask. */
+void sqlite_add_hash(sqlite3 *database);
+
 /* wall.c */
 
 void sqlite_raise_wall(struct sqlite_host *sqlite);

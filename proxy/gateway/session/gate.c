@@ -108,6 +108,10 @@ static bool learn_facts(struct passage *passage)
     if (ok)
         ok = host_resolve(host, passage->statement, session->arena, &passage->facts,
                           &session->outcome->error);
+    if (ok && session->grant->rule && policy_hides(session->grant->rule))
+        ok = twins_resolve(upstream_twins(session->upstream), session->grant->rule,
+                           passage->statement, session->arena, &passage->facts,
+                           &session->outcome->error);
     host_on_lookup(host, NULL, NULL);
     return upstream_end(session->upstream, ok, true);
 }
@@ -226,6 +230,8 @@ static bool finish_text(struct passage *passage, struct host_request *request)
     if (passage->statement->kind == STATEMENT_SNAPSHOT)
         return true;
     catalog_edit_roles(request, &editor);
+    if (passage->verdict.hiding.count)
+        twins_edit(request, &editor);
     if (passage->verdict.uses_catalog &&
         !catalog_edit(upstream_catalog(session->upstream), viewer_of(session), request, &editor,
                       &session->outcome->error))

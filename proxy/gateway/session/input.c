@@ -22,6 +22,7 @@ bool input_keep_current(const struct session *session)
     if (!grant_is_stale(session->grantor))
         return true;
     catalog_invalidate(upstream_catalog(session->upstream));
+    twins_invalidate(upstream_twins(session->upstream));
     if (!grant_renew(session->grantor))
         return false;
     client_set_patience(session->client, session->grant->query_timeout_ms);

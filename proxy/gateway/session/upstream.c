@@ -28,6 +28,7 @@ struct upstream {
     struct host *host;
     struct catalog *catalog;
     bool may_hold_locks;
+    struct twins *twins;
     /* Of the call in progress. */
     int64_t timeout_ms, deadline_ms, sending_before_ms;
 };
@@ -83,6 +84,16 @@ struct upstream *upstream_new(struct link *link, struct client *client, const st
     return upstream;
 }
 
+static bool fetch_mask_key(void *context, struct buf *key, struct host_error *error)
+{
+    const struct upstream *upstream = context;
+    struct fault fault;
+
+    if (!password_fetch(&upstream->grant->rule->mask_key, key, &fault))
+        return host_fail(error, "58000", fault.message);
+    return key->length ? true : host_fail(error, "58000", "maskKey gives no key");
+}
+
 bool upstream_open(struct upstream *upstream)
 {
     const struct grant *grant = upstream->grant;
@@ -100,11 +111,13 @@ bool upstream_open(struct upstream *upstream)
         link_report_lacks(upstream->link, host_info(upstream->host)->lacks);
     }
     upstream->catalog = catalog_new(upstream->host);
+    upstream->twins = twins_new(upstream->host, fetch_mask_key, upstream);
     return true;
 }
 
 void upstream_close(struct upstream *upstream)
 {
+    twins_free(upstream->twins);
     catalog_free(upstream->catalog);
     host_close(upstream->host);
 }
@@ -133,10 +146,16 @@ struct catalog *upstream_catalog(const struct upstream *upstream)
     return upstream->catalog;
 }
 
+struct twins *upstream_twins(const struct upstream *upstream)
+{
+    return upstream->twins;
+}
+
 void upstream_invalidate(struct upstream *upstream)
 {
     host_invalidate(upstream->host);
     catalog_invalidate(upstream->catalog);
+    twins_invalidate(upstream->twins);
 }
 
 void upstream_note_locks(struct upstream *upstream)

@@ -3,6 +3,7 @@
 
 #include "proxy/gateway/session/record.h"
 #include "proxy/gateway/session/watchdog.h"
+#include "translator/twin/twins.h"
 
 struct upstream *upstream_new(struct link *link, struct client *client, const struct grant *grant,
                               struct recorder *recorder, struct outcome *outcome,
@@ -17,7 +18,8 @@ struct watchdog *upstream_watchdog(const struct upstream *upstream);
 struct host *upstream_host(const struct upstream *upstream);
 const struct host_info *upstream_info(const struct upstream *upstream);
 struct catalog *upstream_catalog(const struct upstream *upstream);
-/* The schema may have changed. */
+struct twins *upstream_twins(const struct upstream *upstream);
+/* The policy has changed, or the schema may have. */
 void upstream_invalidate(struct upstream *upstream);
 
 /* A statement may take locks that outlast its transaction. */

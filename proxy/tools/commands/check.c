@@ -126,42 +126,13 @@ static bool check_urls(const struct policy *policy)
 
 /* Statements. */
 
-static enum dialect guess_dialect(const struct policy_rule *rule)
-{
-    static const struct {
-        const char *clue;
-        enum dialect dialect;
-    } clues[] = {
-        {"postgres", DIALECT_POSTGRES}, {"sqlite", DIALECT_SQLITE},   {"mariadb", DIALECT_MYSQL},
-        {"mysql", DIALECT_MYSQL},       {"sql server", DIALECT_TSQL}, {"freetds", DIALECT_TSQL},
-    };
-
-    if (!rule || rule->has_dialect)
-        return rule ? rule->dialect : DIALECT_GENERIC;
-    /* Only a driver's name or a URI's scheme is a clue: a DSN can be called anything. */
-    size_t scheme = strcspn(rule->host_dsn, ":;=");
-    enum dialect dialect = DIALECT_GENERIC;
-    struct buf name = {0};
-
-    if (!connection_string_value(rule->host_dsn, "Driver", &name) && rule->host_dsn[scheme] == ':')
-        buf_put(&name, rule->host_dsn, scheme);
-    const char *text = buf_text(&name);
-    if (name.failed)
-        memory_exhausted();
-    for (size_t i = 0; i < COUNT_OF(clues) && dialect == DIALECT_GENERIC; i++)
-        if (strcasestr(text, clues[i].clue))
-            dialect = clues[i].dialect;
-    buf_free(&name);
-    return dialect;
-}
-
 static struct dry_run prepare(const struct options *options, const struct policy *policy,
                               struct arena *arena)
 {
     static const char *const usual_schemas[DIALECT_COUNT] = {
         [DIALECT_POSTGRES] = "public", [DIALECT_SQLITE] = "main", [DIALECT_TSQL] = "dbo"};
     const struct policy_rule *rule = policy_find_rule(policy, options->alias, arena);
-    enum dialect dialect = options->has_dialect ? options->dialect : guess_dialect(rule);
+    enum dialect dialect = options->has_dialect ? options->dialect : policy_likely_dialect(rule);
     const char *schema = options->schema ? options->schema : usual_schemas[dialect];
 
     return (struct dry_run){policy, rule, {dialect, schema, .search_path = schema ? schema : ""}};

@@ -1,0 +1,15 @@
+/*
+ * An engine may test the client's conditions before a table's filter, and a condition that fails or
+ * warns would then tell of a hidden row. A comparison of plain values of one kind can do neither.
+ */
+#pragma once
+
+#include "policy/outline.h"
+#include "translator/host.h"
+
+/* Whether all the statement's conditions are such comparisons, so that its twins need no fence. */
+bool conditions_are_harmless(const struct host_request *request, const struct outline *outline);
+/* Those of the WHERE beside statement.tables[at] that can be tested inside its fence as well, where
+ * they reach its indexes: " AND id = 7", or "". Their parameters are added to request.copies. */
+const char *conditions_to_copy(struct host_request *request, const struct outline *outline,
+                               size_t at);

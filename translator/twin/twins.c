@@ -1,0 +1,280 @@
+/* Finds the twins of a statement's tables: from memory, or by asking the host for their columns. */
+#include "translator/twin/twins.h"
+
+#include "base/bounds.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "policy/name_counts.h"
+#include "translator/adapter.h"
+#include "translator/twin/sql.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A table as the host last described it. */
+struct known_table {
+    const struct schema_column *columns;
+    size_t column_count;
+    const struct twin *twin; /* NULL if nothing is hidden */
+};
+
+struct twins {
+    struct host *host;
+    mask_key_source *key_source;
+    void *context;
+    struct buf key; /* in hex; empty until a mask needs it */
+
+    struct arena arena;
+    int64_t emptied_ms;
+    struct name_counts places; /* by quoted name: its index in `tables`, from 1 */
+    struct known_table *tables;
+    size_t table_count;
+};
+
+struct twins *twins_new(struct host *host, mask_key_source *key, void *context)
+{
+    struct twins *twins = memory_alloc(sizeof *twins);
+
+    *twins = (struct twins){host, key, context};
+    return twins;
+}
+
+static void forget_tables(struct twins *twins)
+{
+    arena_reset(&twins->arena);
+    twins->places = (struct name_counts){0};
+    twins->tables = NULL;
+    twins->table_count = 0;
+    twins->emptied_ms = clock_ms();
+}
+
+void twins_invalidate(struct twins *twins)
+{
+    /* The statement in progress may still point at its twins. */
+    twins->emptied_ms = 0;
+    buf_wipe(&twins->key);
+}
+
+void twins_free(struct twins *twins)
+{
+    if (!twins)
+        return;
+    buf_wipe(&twins->key);
+    arena_free(&twins->arena);
+    free(twins);
+}
+
+static bool fetch_key(struct twins *twins, struct host_error *error)
+{
+    struct buf key = {0};
+    bool ok = twins->key.length || twins->key_source(twins->context, &key, error);
+
+    if (ok && !twins->key.length) {
+        if (!buf_reserve(&twins->key, 2 * key.length + 1))
+            memory_exhausted();
+        text_hex(twins->key.data, key.data, key.length);
+        twins->key.length = 2 * key.length;
+    }
+    buf_wipe(&key);
+    return ok;
+}
+
+static const char *quoted_name(struct qualified_name name, enum dialect dialect,
+                               struct arena *arena)
+{
+    char quote = twin_sql_of(dialect)->quote;
+
+    return arena_printf(arena, "%s.%s", arena_quote(arena, name.schema, quote),
+                        arena_quote(arena, name.name, quote));
+}
+
+static bool write_select_list(struct twins *twins, struct twin *twin, enum dialect dialect,
+                              struct host_error *error)
+{
+    struct arena *arena = &twins->arena;
+    struct buf list = {0};
+
+    for (size_t i = 0; i < twin->column_count; i++)
+        if (twin->columns[i].mask == MASK_HASH && !fetch_key(twins, error))
+            return false;
+    for (size_t i = 0; i < twin->column_count; i++) {
+        const struct twin_column *column = &twin->columns[i];
+        const char *name = arena_quote(arena, column->column->name, twin_sql_of(dialect)->quote);
+
+        if (column->mask == MASK_DENY)
+            continue;
+        buf_puts(&list, list.length ? ", " : "");
+        if (column->mask != MASK_NONE)
+            buf_printf(&list, "%s AS ",
+                       twin_sql_value(dialect, column, name, twins->key.data, arena));
+        buf_puts(&list, name);
+    }
+    twin->select_list = arena_keep(arena, &list);
+    return true;
+}
+
+/* A filter's bare table names mean the filtered table's schema. So neither the client's search path
+ * nor a CTE or temporary table of the client's can take their place. NULL if it cannot be read. */
+static const char *qualified_filter(const struct twin *twin, const char *filter,
+                                    const struct host_facts *facts, struct arena *arena)
+{
+    char quote = twin_sql_of(facts->dialect)->quote;
+    const char *schema = arena_printf(arena, "%s.", arena_quote(arena, twin->name.schema, quote));
+    struct span condition;
+    const struct statement *read = hiding_read_filter(
+        facts, quoted_name(twin->name, facts->dialect, arena), filter, &condition, arena);
+
+    if (read->kind == STATEMENT_REFUSED)
+        return NULL;
+    const struct tokens *tokens = &read->tokens;
+    struct editor editor = statement_editor(read, arena);
+    struct sql_text text;
+
+    editor_replace(&editor, (struct span){0, condition.start}, "");
+    for (size_t i = 0; i < read->table_count; i++)
+        if (read->tables[i].role == TABLE_NAMED && read->tables[i].name.parts == 1)
+            editor_insert(&editor, read->tables[i].name.span.start, schema);
+    /* To SQLite a "name" that matches no column is a string, but inside a query it may match one.
+     */
+    for (size_t at = token_at(tokens, condition.start); at < tokens->count; at++)
+        if (tokens->items[at].kind == TOKEN_QUOTED_NAME && facts->dialect == DIALECT_SQLITE)
+            editor_replace(&editor, token_span(tokens, at, at + 1),
+                           arena_quote(arena, token_value(tokens, at, arena), quote));
+    if (!editor_apply(&editor, &text))
+        return NULL;
+    /* As a join, a filter's subquery could be tested later than the client's expressions. */
+    return read->table_count > 1
+               ? arena_printf(arena, "CASE WHEN %s THEN true ELSE false END", text.text)
+               : text.text;
+}
+
+/* A column that the table lacks would bind to the client's outer query, so the host must accept
+ * the condition by itself first. */
+static bool write_condition(struct twins *twins, struct twin *twin, const struct host_facts *facts,
+                            struct host_error *error)
+{
+    struct arena *arena = &twins->arena;
+    struct host_rows rows;
+
+    for (size_t i = 0; i < twin->filters.count; i++) {
+        const char *filter = qualified_filter(twin, twin->filters.items[i], facts, arena);
+
+        if (!filter) {
+            twin->fault = "and its filter cannot be read; ask the operator to run levee doctor";
+            return true;
+        }
+        twin->condition =
+            twin->condition ? arena_printf(arena, "%s AND %s", twin->condition, filter) : filter;
+    }
+    return !twin->condition ||
+           host_query(twins->host,
+                      arena_printf(arena, "SELECT 1 FROM %s WHERE %s LIMIT 0",
+                                   quoted_name(twin->name, facts->dialect, arena), twin->condition),
+                      NULL, arena, &rows, error);
+}
+
+/* Reading a table reads its partitions and children, whose own rules one subquery cannot apply. */
+static bool has_ruled_child(const struct policy_rule *rule, const struct relation_fact *fact,
+                            struct lineage lineage, const struct twin *twin)
+{
+    struct lineage children = {fact->children, fact->child_count};
+
+    for (size_t i = 0; i < rule->row_rule_count; i++)
+        if (hiding_covers(rule->row_rules[i].table, children) &&
+            !hiding_covers(rule->row_rules[i].table, lineage))
+            return true;
+    for (size_t i = 0; i < twin->column_count; i++) {
+        const struct column_rule *own =
+            hiding_column_rule(rule, children, twin->columns[i].column->name);
+
+        if (own && (!twin->columns[i].rule || own->mask != twin->columns[i].rule->mask))
+            return true;
+    }
+    return false;
+}
+
+static bool learn_table(struct twins *twins, const struct policy_rule *rule, struct lineage lineage,
+                        const struct relation_fact *fact, const struct host_facts *facts,
+                        struct known_table *known, struct host_error *error)
+{
+    struct arena *arena = &twins->arena;
+    struct schema_table table = {
+        {arena_strdup(arena, lineage.names[0].schema), arena_strdup(arena, lineage.names[0].name)},
+        .is_view = fact->kind == RELATION_VIEW};
+
+    if (!host_announce_lookup(twins->host) || !host_list_columns(twins->host, &table, arena, error))
+        return false;
+    struct twin *twin =
+        hiding_twin(rule, facts->dialect, lineage, table.columns, table.column_count, arena);
+
+    twin->name = table.name;
+    if (has_ruled_child(rule, fact, lineage, twin))
+        twin->fault = "in one of its partitions or children; read those by their own names";
+    else if (!table.column_count && hiding_concerns(rule, lineage))
+        twin->fault =
+            "and the host does not tell which it has; ask the operator to run levee doctor";
+    *known = (struct known_table){table.columns, table.column_count,
+                                  twin->rules.count || twin->fault ? twin : NULL};
+    if (!known->twin || twin->fault)
+        return true;
+    return write_select_list(twins, twin, facts->dialect, error) &&
+           write_condition(twins, twin, facts, error);
+}
+
+static bool stands_for_table(const struct relation_fact *fact)
+{
+    return fact->kind == RELATION_TABLE || fact->kind == RELATION_VIEW ||
+           (fact->kind == RELATION_INDEX && fact->owner_count);
+}
+
+static bool is_concerned(const struct policy_rule *rule, const struct statement *statement,
+                         const struct host_facts *facts, struct arena *arena)
+{
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct relation_fact *fact = &facts->relations[i];
+
+        if (hiding_concerns(rule, hiding_lineage(&statement->tables[i], fact, NULL, arena)) ||
+            hiding_concerns(rule, (struct lineage){fact->children, fact->child_count}))
+            return true;
+    }
+    return false;
+}
+
+bool twins_resolve(struct twins *twins, const struct policy_rule *rule,
+                   const struct statement *statement, struct arena *arena, struct host_facts *facts,
+                   struct host_error *error)
+{
+    /* The decision refuses a host that cannot be asked. */
+    if (!facts->relations || !is_concerned(rule, statement, facts, arena))
+        return true;
+    struct relation_fact *relations = arena_array(arena, statement->table_count, sizeof *relations);
+
+    memcpy(relations, facts->relations, statement->table_count * sizeof *relations);
+    facts->relations = relations;
+    if (!twins->emptied_ms || clock_ms() - twins->emptied_ms >= HOST_FACTS_MAX_AGE_MS)
+        forget_tables(twins);
+    for (size_t i = 0; i < statement->table_count; i++) {
+        struct relation_fact *fact = &relations[i];
+        struct lineage lineage = hiding_lineage(&statement->tables[i], fact, NULL, arena);
+
+        if (!stands_for_table(fact))
+            continue;
+        const char *name = quoted_name(lineage.names[0], facts->dialect, &twins->arena);
+        unsigned place = *name_counter(&twins->places, name, &twins->arena);
+
+        if (!place) {
+            struct known_table known;
+
+            if (!learn_table(twins, rule, lineage, fact, facts, &known, error))
+                return false;
+            *ARENA_PUSH(&twins->arena, twins->tables, twins->table_count) = known;
+            place = *name_counter(&twins->places, name, &twins->arena) =
+                (unsigned)twins->table_count;
+        }
+        fact->columns = twins->tables[place - 1].columns;
+        fact->column_count = twins->tables[place - 1].column_count;
+        fact->twin = twins->tables[place - 1].twin;
+    }
+    return true;
+}

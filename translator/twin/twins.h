@@ -1,0 +1,23 @@
+/* Makes a statement read the twins of its tables (policy/hiding.h) in place of the tables. */
+#pragma once
+
+#include "policy/hiding.h"
+#include "translator/host.h"
+
+/* Puts the rule's key for the `hash` mask into `key`, which the caller wipes. */
+typedef bool mask_key_source(void *context, struct buf *key, struct host_error *error);
+
+/* A session's short-lived knowledge of its host's twins. */
+struct twins *twins_new(struct host *host, mask_key_source *key, void *context);
+void twins_free(struct twins *twins);
+/* The policy has changed, or the schema may have. */
+void twins_invalidate(struct twins *twins);
+
+/* Comes after host_resolve, under a rule that hides. Sets relation_fact.twin where something is
+ * hidden, and the columns of every table. They last as long as the other facts. */
+MUST_CHECK bool twins_resolve(struct twins *twins, const struct policy_rule *rule,
+                              const struct statement *statement, struct arena *arena,
+                              struct host_facts *facts, struct host_error *error);
+
+/* Adds the edits for a statement that the gate has allowed. */
+void twins_edit(struct host_request *request, struct editor *editor);
