@@ -1,8 +1,10 @@
 """Go's pgx, with its default settings."""
+import pytest
 from harness import CLIENTS, RELEASE_BUILD, client_env, run
 from harness.tools import BOOKS, LIBRARY, serve_tools, tool_json
 
 
+@pytest.mark.slow
 def test_it_connects_writes_and_reads(hosts, serve, tmp_path):
     # Debian's Go libraries are found by GOPATH, and nothing is downloaded.
     run("go", "build", "-o", tmp_path / "pgx", CLIENTS / "pgx.go", check=True, timeout=300,
