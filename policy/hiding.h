@@ -50,8 +50,9 @@ struct twin {
 
     /* Set by translator/twin, in the host's dialect. */
     const char *select_list;
-    const char *condition; /* all the filters, or NULL */
-    const char *fault;     /* why the table cannot be used; it follows the name in a refusal */
+    const char *condition;            /* all the filters, or NULL */
+    struct string_list filter_tables; /* the names of those that the filters read */
+    const char *fault; /* why the table cannot be used; it follows the name in a refusal */
 };
 
 /* `columns` must outlive it. Nothing is hidden unless it has `rules`. */

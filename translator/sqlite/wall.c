@@ -1,6 +1,7 @@
 /* SQLite's second wall: whatever the gate believed of a statement, the engine itself checks it. */
 #include "translator/sqlite/sqlite.h"
 
+#include "policy/hiding.h"
 #include "policy/pattern.h"
 
 #include <string.h>
@@ -20,6 +21,18 @@ static bool is_among(const char *name, const char *const *names, size_t count)
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(name, names[i]) == 0)
             return true;
+    return false;
+}
+
+/* The operator's filters may read any table. */
+static bool is_read_by_filter(const struct host_request *request, const char *table)
+{
+    for (size_t i = 0; request->facts->relations && i < request->statement->table_count; i++) {
+        const struct twin *twin = request->facts->relations[i].twin;
+
+        if (twin && is_among(table, twin->filter_tables.items, twin->filter_tables.count))
+            return true;
+    }
     return false;
 }
 
@@ -70,7 +83,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     case SQLITE_FUNCTION:
         return is_among(second, file_functions, COUNT_OF(file_functions)) ? SQLITE_DENY : SQLITE_OK;
     case SQLITE_READ:
-        if (*second)
+        if (*second && !is_read_by_filter(sqlite->request, first))
             note_use(sqlite, first, schema, within);
         return SQLITE_OK;
     case SQLITE_INSERT:

@@ -116,7 +116,7 @@ static bool write_select_list(struct twins *twins, struct twin *twin, enum diale
 
 /* A filter's bare table names mean the filtered table's schema. So neither the client's search path
  * nor a CTE or temporary table of the client's can take their place. NULL if it cannot be read. */
-static const char *qualified_filter(const struct twin *twin, const char *filter,
+static const char *qualified_filter(struct twin *twin, const char *filter,
                                     const struct host_facts *facts, struct arena *arena)
 {
     char quote = twin_sql_of(facts->dialect)->quote;
@@ -132,9 +132,15 @@ static const char *qualified_filter(const struct twin *twin, const char *filter,
     struct sql_text text;
 
     editor_replace(&editor, (struct span){0, condition.start}, "");
-    for (size_t i = 0; i < read->table_count; i++)
-        if (read->tables[i].role == TABLE_NAMED && read->tables[i].name.parts == 1)
-            editor_insert(&editor, read->tables[i].name.span.start, schema);
+    for (size_t i = 0; i < read->table_count; i++) {
+        const struct table_ref *table = &read->tables[i];
+
+        if (table->role != TABLE_NAMED)
+            continue;
+        if (table->name.parts == 1)
+            editor_insert(&editor, table->name.span.start, schema);
+        *ARENA_PUSH(arena, twin->filter_tables.items, twin->filter_tables.count) = table->name.name;
+    }
     /* To SQLite a "name" that matches no column is a string, but inside a query it may match one.
      */
     for (size_t at = token_at(tokens, condition.start); at < tokens->count; at++)
