@@ -18,11 +18,12 @@ enum audit_event {
     AUDIT_POLICY,
     AUDIT_TRAIL, /* the trail's own notes: a torn line, a changed file, pruning */
     AUDIT_LOOKUP,
+    AUDIT_OPERATOR, /* a kill, a pause or a resume */
 };
 
 /* What a `result` record adds. */
 struct audit_result {
-    uint64_t rows;
+    uint64_t rows, bytes;
     bool truncated;
     int64_t duration_us;
     const char *sqlstate;
@@ -33,13 +34,16 @@ struct audit_record {
     enum audit_event event;
     const char *alias;
     const char *session;
-    const char *client;   /* the peer's address, or uid and pid */
-    const char *identity; /* an authenticated client's name, or "operator" */
+    const char *client;             /* the peer's address, or uid and pid */
+    const char *identity;           /* an authenticated client's name, or "operator" */
+    const char *user, *application; /* as the client gave them */
     const char *decision, *reason;
     const char *const *verbs;
     size_t verb_count;
     const char *const *tables;
     size_t table_count;
+    const char *const *resolved_tables; /* each with its schema */
+    size_t resolved_table_count;
     const char *sql;
     size_t sql_length;
     uint64_t statement; /* seq of the record that this result or approval belongs to */

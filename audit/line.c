@@ -21,9 +21,11 @@ enum {
 #define HASH_KEY ",\"hash\":\""
 
 static const char *const event_names[] = {
-    [AUDIT_CONNECT] = "connect", [AUDIT_DISCONNECT] = "disconnect", [AUDIT_STATEMENT] = "statement",
-    [AUDIT_RESULT] = "result",   [AUDIT_METADATA] = "metadata",     [AUDIT_APPROVAL] = "approval",
-    [AUDIT_POLICY] = "policy",   [AUDIT_TRAIL] = "trail",           [AUDIT_LOOKUP] = "lookup",
+    [AUDIT_CONNECT] = "connect",     [AUDIT_DISCONNECT] = "disconnect",
+    [AUDIT_STATEMENT] = "statement", [AUDIT_RESULT] = "result",
+    [AUDIT_METADATA] = "metadata",   [AUDIT_APPROVAL] = "approval",
+    [AUDIT_POLICY] = "policy",       [AUDIT_TRAIL] = "trail",
+    [AUDIT_LOOKUP] = "lookup",       [AUDIT_OPERATOR] = "operator",
 };
 
 /* Beyond what JSON demands: whatever could drive a terminal or reorder the text on it. */
@@ -156,8 +158,13 @@ static bool put_sql(struct line *line, const struct audit_record *record, struct
     if (!digest_plain(digest, record->sql, record->sql_length, hex))
         return false;
     put_key(&line->text, "sql");
-    if (put_string(&line->text, record->sql, record->sql_length, SQL_CHARACTERS) <
-        record->sql_length)
+    size_t taken = put_string(&line->text, record->sql, record->sql_length, SQL_CHARACTERS);
+    /* A look-up runs none of the text, and the statement's own record follows it. */
+    if (taken < record->sql_length && record->event != AUDIT_LOOKUP) {
+        put_key(&line->text, "sqlRest");
+        put_string(&line->text, record->sql + taken, record->sql_length - taken, SIZE_MAX);
+    }
+    if (taken < record->sql_length)
         line_put_number(line, "sqlBytes", record->sql_length);
     put_hash(&line->text, "sqlSha256", hex);
     return true;
@@ -183,6 +190,7 @@ static void put_parameters(struct buf *out, const char *json)
 static void put_result(struct line *line, const struct audit_result *result)
 {
     line_put_number(line, "rows", result->rows);
+    line_put_number(line, "bytes", result->bytes);
     put_key(&line->text, "truncated");
     buf_puts(&line->text, result->truncated ? "true" : "false");
     line_put_number(line, "durationUs",
@@ -206,6 +214,8 @@ bool line_begin(struct line *line, const struct audit_record *record, struct dig
     line_put_text(line, "session", record->session);
     line_put_text(line, "client", record->client);
     line_put_text(line, "identity", record->identity);
+    line_put_text(line, "user", record->user);
+    line_put_text(line, "application", record->application);
     if (record->statement)
         line_put_number(line, "statement", record->statement);
     line_put_text(line, "decision", record->decision);
@@ -214,6 +224,8 @@ bool line_begin(struct line *line, const struct audit_record *record, struct dig
         put_list(out, "verbs", record->verbs, record->verb_count);
     if (names_objects || record->table_count)
         put_list(out, "tables", record->tables, record->table_count);
+    if (record->resolved_table_count)
+        put_list(out, "resolvedTables", record->resolved_tables, record->resolved_table_count);
     if (record->sql && !put_sql(line, record, digest))
         return false;
     if (record->result)

@@ -96,3 +96,14 @@ bool control_answer(struct control *control, const char *id, bool approve,
     buf_free(&body);
     return answered;
 }
+
+bool control_order(struct control *control, enum control_message type, const char *subject,
+                   struct control_result *result, struct fault *fault)
+{
+    struct buf body = {0};
+
+    wire_put_string(&body, subject);
+    bool answered = control_call(control, type, &body, result, fault);
+    buf_free(&body);
+    return answered;
+}

@@ -19,8 +19,13 @@ enum control_message {
     /* u64 revision that the client has seen, or 0. Waits a few seconds for another. If there is
      * one, every CONTROL_CARD and CONTROL_DECISION comes first. The result is CONTROL_STATUS's. */
     CONTROL_OVERVIEW = 'O',
-    CONTROL_ANSWER = 'A', /* id, u8 approve */
-    CONTROL_PUSH = 'P',   /* the policy's text; the result's text is the notes on it */
+    CONTROL_ANSWER = 'A',   /* id, u8 approve */
+    CONTROL_PUSH = 'P',     /* the policy's text; the result's text is the notes on it */
+    CONTROL_SESSIONS = 'L', /* the result's text is a JSON array */
+    /* Orders. Each takes a session's id or an alias; the result's text says what happened. */
+    CONTROL_KILL = 'K',
+    CONTROL_PAUSE = 'Z',
+    CONTROL_RESUME = 'G',
 
     CONTROL_CARD = 'c', /* id, session, client, u64 waited ms, then a card (proxy/common/card.h) */
     CONTROL_DECISION = 'd', /* id, alias, decision, by whom, u64 Unix time, start of the SQL */
@@ -55,3 +60,7 @@ MUST_CHECK bool control_call(struct control *control, enum control_message type,
 /* CONTROL_ANSWER. */
 MUST_CHECK bool control_answer(struct control *control, const char *id, bool approve,
                                struct control_result *result, struct fault *fault);
+/* CONTROL_KILL, CONTROL_PAUSE or CONTROL_RESUME. */
+MUST_CHECK bool control_order(struct control *control, enum control_message type,
+                              const char *subject, struct control_result *result,
+                              struct fault *fault);

@@ -66,23 +66,26 @@ uint64_t link_policy_generation(const struct link *link)
     return link->page->policy_generation;
 }
 
-static void fetch_policy(struct link *link)
+const struct policy *link_peek_policy(struct link *link, uint64_t *generation, struct arena *arena)
 {
     struct buf message = begin(LINK_POLICY);
     struct policy_notes notes = {0};
 
     struct wire_reader answer = ask(link, &message);
-    link->generation = wire_get_u64(&answer);
+    *generation = wire_get_u64(&answer);
     struct wire_value text = wire_get_value(&answer);
-    arena_free(&link->arena);
-    link->policy = text.data ? policy_load(text.data, text.length, &link->arena, &notes) : NULL;
+    const struct policy *policy =
+        text.data ? policy_load(text.data, text.length, arena, &notes) : NULL;
     buf_wipe(&message);
+    return policy;
 }
 
 const struct policy *link_policy(struct link *link, uint64_t *generation)
 {
-    if (link->generation == 0 || link->generation != link_policy_generation(link))
-        fetch_policy(link);
+    if (link->generation == 0 || link->generation != link_policy_generation(link)) {
+        arena_free(&link->arena);
+        link->policy = link_peek_policy(link, &link->generation, &link->arena);
+    }
     *generation = link->generation;
     return link->policy;
 }
@@ -108,6 +111,21 @@ void link_established(struct link *link)
 bool link_evicted(const struct link *link)
 {
     return link->page->evicted;
+}
+
+bool link_killed(const struct link *link)
+{
+    return link->page->killed;
+}
+
+bool link_paused(const struct link *link)
+{
+    return link->page->paused;
+}
+
+struct activity *link_activity(struct link *link)
+{
+    return &link->page->activity;
 }
 
 void link_finished(struct link *link)

@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "policy/policy.h"
 #include "proxy/common/card.h"
+#include "proxy/gateway/link/activity.h"
 #include "translator/protection.h"
 
 #include <signal.h>
@@ -25,6 +26,9 @@ uint64_t link_policy_generation(const struct link *link);
 /* The policy in force and its generation, valid until the next call. Before the first policy it
  * waits up to --policy-wait. NULL if there is none. */
 const struct policy *link_policy(struct link *link, uint64_t *generation);
+/* The newest policy, loaded into `arena`, which leaves link_policy's valid. For the watchdog's
+ * thread, while the first is in a host call. */
+const struct policy *link_peek_policy(struct link *link, uint64_t *generation, struct arena *arena);
 
 /* Counts this session under `alias`, unless `max_connections` others are. */
 MUST_CHECK bool link_claim_alias(struct link *link, const char *alias, unsigned max_connections);
@@ -34,6 +38,12 @@ void link_established(struct link *link);
 bool link_evicted(const struct link *link);
 /* The session has written its own disconnect record and left nothing running on the host. */
 void link_finished(struct link *link);
+
+/* Whether the operator has ended this session, or paused its alias. Reads of shared memory. */
+bool link_killed(const struct link *link);
+bool link_paused(const struct link *link);
+/* Where the session shows the operator what it is doing. */
+struct activity *link_activity(struct link *link);
 
 /* The supervisor kills the session at this clock_ms(); 0 for never. */
 void link_set_deadline(struct link *link, int64_t at_ms);

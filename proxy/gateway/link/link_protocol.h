@@ -10,7 +10,7 @@ struct link_page {
     /* Written by the supervisor. */
     _Atomic uint64_t policy_generation;
     _Atomic enum approval_outcome approval;
-    _Atomic bool evicted;
+    _Atomic bool evicted, killed, paused;
     uint32_t cancel_key;
 
     /* Written by the session. */
@@ -18,6 +18,7 @@ struct link_page {
     _Atomic uint64_t backend_id;
     _Atomic bool established, finished;
     _Atomic uint64_t metrics[METRIC_COUNT];
+    struct activity activity;
 };
 
 /* Framed as in wire/codec.h. Where an answer is given, it has the type of its request. */

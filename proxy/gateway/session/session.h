@@ -12,6 +12,7 @@ struct session_setup {
     const char *client; /* for the trail */
     bool is_operator;   /* came through the console socket in the state folder */
     bool is_local;      /* a Unix socket or a loopback listener */
+    const char *state;  /* the state folder */
     struct link *link;
     struct audit *audit;
     const struct security *security;

@@ -2,8 +2,9 @@
  * What supervisor.c sets up for all its parts. A process has one supervisor, so each part keeps its
  * own state in its own file. They run on one libev loop, and check every timeout on one tick.
  *
- * A part calls only those after it: operators, reports, lobby, sessions, orphans, approvals,
- * helpers, policies. What goes the other way is a callback that supervisor.c hands over.
+ * A part calls only those after it: operators, orders, reports, lobby, sessions, orphans,
+ * approvals, helpers, pauses, policies. What goes the other way is a callback that supervisor.c
+ * hands over.
  */
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/lobby.h"
+#include "proxy/gateway/supervisor/orders.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/reports.h"
 
@@ -56,20 +57,45 @@ static void send_overview_if_due(struct operator_client *client, int64_t now_ms)
     reply_with(client, reports_status);
 }
 
+enum { WHO_SIZE = 96 };
+
+/* Whom the trail names for an answer or an order. */
+static void name_operator(const struct operator_client *client, char who[WHO_SIZE])
+{
+    if (helpers_is_page(client->peer.pid)) {
+        snprintf(who, WHO_SIZE, "the approval page");
+        return;
+    }
+    const struct passwd *user = getpwuid(client->peer.uid);
+    snprintf(who, WHO_SIZE, "%.64s (uid %u)", user ? user->pw_name : "unnamed user",
+             client->peer.uid);
+}
+
 static bool answer_card(struct operator_client *client, struct wire_reader *in)
 {
     const char *id = wire_get_string(in);
     bool approve = wire_get_u8(in);
-    char who[96] = "the approval page";
+    char who[WHO_SIZE];
 
     if (!wire_at_end(in))
         return false;
-    if (!helpers_is_page(client->peer.pid)) {
-        const struct passwd *user = getpwuid(client->peer.uid);
-        snprintf(who, sizeof who, "%.64s (uid %u)", user ? user->pw_name : "unnamed user",
-                 client->peer.uid);
-    }
+    name_operator(client, who);
     approvals_answer(&client->channel, id, approve, who);
+    return true;
+}
+
+static bool take_order(struct operator_client *client, struct wire_reader *in,
+                       bool (*obey)(const char *subject, const char *who, struct fault *said))
+{
+    const char *subject = wire_get_string(in);
+    char who[WHO_SIZE];
+    struct fault said;
+
+    if (!wire_at_end(in))
+        return false;
+    name_operator(client, who);
+    bool obeyed = obey(subject, who, &said);
+    channel_send_result(&client->channel, obeyed, said.message);
     return true;
 }
 
@@ -109,6 +135,15 @@ static bool on_request(void *owner, struct wire_message *message)
     case CONTROL_PUSH:
         take_push(client, &message->body);
         return true;
+    case CONTROL_SESSIONS:
+        reply_with(client, orders_list_sessions);
+        return true;
+    case CONTROL_KILL:
+        return take_order(client, &message->body, orders_kill);
+    case CONTROL_PAUSE:
+        return take_order(client, &message->body, orders_pause);
+    case CONTROL_RESUME:
+        return take_order(client, &message->body, orders_resume);
     default:
         return false;
     }

@@ -8,6 +8,7 @@
 #include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/lacks.h"
 #include "proxy/gateway/supervisor/lobby.h"
+#include "proxy/gateway/supervisor/pauses.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/sessions.h"
 
@@ -102,6 +103,7 @@ static cJSON *describe_alias(const struct policy_rule *rule, const cJSON *counts
                           rule->access == ACCESS_SUPER && (rule->verbs & VERBS_WRITING));
     cJSON_AddNumberToObject(alias, "connections", count ? count->valuedouble : 0);
     cJSON_AddNumberToObject(alias, "maxConnections", rule->max_connections);
+    cJSON_AddBoolToObject(alias, "paused", pauses_include(rule->alias));
     add_lacks(alias, rule->alias);
     return alias;
 }
@@ -138,6 +140,9 @@ void reports_status(struct buf *out)
     cJSON *aliases = cJSON_AddArrayToObject(status, "aliases");
     for (size_t i = 0; current && i < current->policy->rule_count; i++)
         cJSON_AddItemToArray(aliases, describe_alias(&current->policy->rules[i], counts));
+    cJSON *paused = cJSON_AddArrayToObject(status, "paused");
+    for (size_t i = 0; i < pauses_list().count; i++)
+        cJSON_AddItemToArray(paused, cJSON_CreateString(pauses_list().items[i]));
     cJSON_AddBoolToObject(status, "unattended", gateway.options->unattended);
     cJSON_AddNumberToObject(status, "pendingApprovals", (double)approvals_counts()->pending);
     cJSON_AddNumberToObject(status, "revision", (double)gateway.revision);

@@ -12,6 +12,7 @@
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/lacks.h"
 #include "proxy/gateway/supervisor/orphans.h"
+#include "proxy/gateway/supervisor/pauses.h"
 #include "proxy/gateway/supervisor/policies.h"
 
 #include <errno.h>
@@ -42,7 +43,9 @@ struct supervised {
     struct link_page *page;
     struct channel channel;
     struct asker asker;
+    bool has_asked;             /* for an approval that it has not taken back */
     const char *killed_because; /* NULL unless the supervisor has killed it */
+    int64_t leave_by_ms;        /* 0 unless the operator has ended it */
 
     enum session_wait wait;
     int64_t waiting_since_ms;
@@ -140,6 +143,12 @@ static void begin_wait(struct supervised *session, enum session_wait wait)
     resume(session);
 }
 
+/* The console stays open, so that the operator can look into an incident. */
+static bool is_paused(const struct supervised *session)
+{
+    return !session->arrival.is_operator && pauses_include(session->alias);
+}
+
 static bool claim_alias(struct supervised *session, struct wire_reader *in)
 {
     const char *alias = wire_get_string(in);
@@ -148,6 +157,7 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
     if (!wire_at_end(in) || session->alias[0] || !policy_valid_alias(alias))
         return false;
     snprintf(session->alias, sizeof session->alias, "%s", alias);
+    session->page->paused = is_paused(session);
     begin_wait(session, WAITS_FOR_SLOT);
     sessions.on_room();
     return true;
@@ -181,8 +191,10 @@ static bool on_request(void *owner, struct wire_message *message)
     case LINK_LACKS:
         return session->holds_slot && lacks_note(session->alias, message->body);
     case LINK_ASK:
+        session->has_asked = true;
         return approvals_ask(&session->asker, message->body);
     case LINK_WITHDRAW:
+        session->has_asked = false;
         approvals_withdraw(&session->asker, "the client cancelled or left");
         channel_send(&session->channel, LINK_WITHDRAW, NULL, NULL);
         return true;
@@ -263,6 +275,7 @@ static _Noreturn void run_session(const struct supervised *session, int client_f
         .client = session->arrival.client,
         .is_operator = session->arrival.is_operator,
         .is_local = session->arrival.is_local,
+        .state = gateway.options->state,
         .link = &link,
         .audit = gateway.audit,
         .security = gateway.security,
@@ -352,6 +365,45 @@ void sessions_cancel(uint32_t pid, uint32_t key)
             kill(session->pid, SIGNAL_CANCEL);
 }
 
+static struct session_summary summarise(const struct supervised *session)
+{
+    return (struct session_summary){
+        .alias = session->alias,
+        .is_operator = session->arrival.is_operator,
+        .holds_slot = session->holds_slot,
+        .awaits_approval = session->has_asked && session->page->approval == APPROVAL_PENDING,
+        .id = session->id,
+        .client = session->arrival.client,
+        .started_ms = session->started_ms,
+        .activity = &session->page->activity,
+    };
+}
+
+bool sessions_dismiss(const char *id, struct session_summary *summary)
+{
+    struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list)
+        if (session->holds_slot && !strcmp(session->id, id))
+            break;
+    if (!session)
+        return false;
+    if (!atomic_exchange(&session->page->killed, true))
+        session->leave_by_ms = clock_ms() + CANCEL_GRACE_MS + STARTUP_SLACK_MS;
+    kill(session->pid, SIGNAL_SHUTDOWN);
+    *summary = summarise(session);
+    return true;
+}
+
+void sessions_bind_pauses(void)
+{
+    struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list)
+        if (atomic_exchange(&session->page->paused, is_paused(session)) != is_paused(session))
+            kill(session->pid, SIGNAL_NEW_POLICY);
+}
+
 void sessions_signal_all(int signal_number)
 {
     const struct supervised *session;
@@ -428,6 +480,8 @@ void sessions_tick(int64_t now_ms)
 
         if (gateway.stop_by_ms && now_ms >= gateway.stop_by_ms)
             kill_session(session, "it did not stop with the gateway");
+        else if (session->leave_by_ms && now_ms >= session->leave_by_ms)
+            kill_session(session, "it did not stop when the operator ended it");
         else if (deadline_ms && now_ms >= deadline_ms && session->wait == WAITS_FOR_NOTHING)
             kill_session(session, session->page->established ? "it passed its deadline"
                                                              : "it did not start up in time");
@@ -447,10 +501,11 @@ void sessions_visit(void (*visit)(const struct session_summary *session, void *c
 {
     const struct supervised *session;
 
-    TAILQ_FOREACH (session, &sessions.running, in_list)
-        visit(&(struct session_summary){session->alias, session->arrival.is_operator,
-                                        session->holds_slot},
-              context);
+    TAILQ_FOREACH (session, &sessions.running, in_list) {
+        const struct session_summary summary = summarise(session);
+
+        visit(&summary, context);
+    }
 }
 
 struct session_totals sessions_totals(void)

@@ -14,7 +14,10 @@ struct arrival {
 /* A running session, as operators are told of it. */
 struct session_summary {
     const char *alias; /* empty until it asks for one */
-    bool is_operator, holds_slot;
+    bool is_operator, holds_slot, awaits_approval;
+    const char *id, *client;
+    int64_t started_ms;
+    const struct activity *activity;
 };
 
 struct session_totals {
@@ -32,6 +35,10 @@ size_t sessions_count_strangers(void);
 void sessions_evict_strangers(size_t count, int64_t before_ms);
 /* Does nothing unless `key` is that session's. */
 void sessions_cancel(uint32_t pid, uint32_t key);
+/* Ends the session `id` at the operator's word, and describes it. False if there is none. */
+MUST_CHECK bool sessions_dismiss(const char *id, struct session_summary *summary);
+/* Tells each session whether its alias is paused. */
+void sessions_bind_pauses(void);
 void sessions_signal_all(int signal_number);
 /* False if `pid` was no session. */
 bool sessions_reap(pid_t pid, int status);

@@ -11,6 +11,7 @@
 #include "proxy/gateway/supervisor/lobby.h"
 #include "proxy/gateway/supervisor/operators.h"
 #include "proxy/gateway/supervisor/orphans.h"
+#include "proxy/gateway/supervisor/pauses.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/sessions.h"
 
@@ -125,7 +126,7 @@ static void announce_policy(void)
 
 static bool start_parts(struct fault *fault)
 {
-    if (!sockets_prepare_state(gateway.options->state, fault))
+    if (!sockets_prepare_state(gateway.options->state, fault) || !pauses_load(fault))
         return false;
     gateway.audit = audit_open(&gateway.options->audit, fault);
     if (!gateway.audit || !lobby_open(fault) || !load_security(fault) || !operators_open(fault))

@@ -109,6 +109,11 @@ static void put_status(struct buf *out, cJSON *status)
     if (*overview_string(status, "page"))
         buf_printf(out, "Page       http://%s/ (`levee approvals --page` prints the full link)\n",
                    overview_string(status, "page"));
+    if (cJSON_GetArraySize(cJSON_GetObjectItem(status, "paused"))) {
+        buf_puts(out, "Paused     ");
+        overview_put_list(out, cJSON_GetObjectItem(status, "paused"));
+        buf_puts(out, " (until `levee resume`)\n");
+    }
     if (overview_number(status, "consoles"))
         buf_printf(out, "Consoles   %" PRId64 " open\n", overview_number(status, "consoles"));
     put_aliases(out, status);
