@@ -62,7 +62,8 @@ struct relation_fact {
     const struct qualified_name *children;
     size_t child_count;
     bool is_partitioned;
-    int64_t rows; /* an upper estimate with its children, or -1 */
+    bool cannot_undo; /* its engine has no transactions, as MyISAM has none */
+    int64_t rows;     /* an upper estimate with its children, or -1 */
     /* In the relation's own order. There are none until host_resolve_columns has been called. */
     const struct schema_column *columns;
     size_t column_count;

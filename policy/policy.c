@@ -73,7 +73,7 @@ const struct policy_rule *policy_operator_rule(const struct policy *policy, cons
     rule->tables_allow = rule->tables_deny = rule->functions_allow = (struct string_list){0};
     *ARENA_PUSH(arena, rule->functions_allow.items, rule->functions_allow.count) = "*";
     rule->column_rule_count = rule->row_rule_count = 0;
-    rule->max_scan_rows = 0;
+    rule->max_scan_rows = rule->max_rows_per_write = 0;
     rule->error_on_row_limit = false;
     return rule;
 }

@@ -79,7 +79,8 @@ struct policy_rule {
     struct policy_password mask_key; /* PASSWORD_IN_DSN for the gateway's own random key */
 
     uint64_t max_rows, max_result_bytes;
-    uint64_t max_scan_rows; /* 0 when the cost guard is off */
+    uint64_t max_scan_rows;      /* 0 when the cost guard is off */
+    uint64_t max_rows_per_write; /* 0 for any number */
     bool error_on_row_limit;
     bool verbatim_errors;
     bool pools_by_session; /* a pooler before the host keeps each connection on one backend */

@@ -4,6 +4,7 @@
 #include "policy/file/hiding.h"
 #include "policy/name_counts.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -165,6 +166,18 @@ static void key_max_scan_rows(struct reading *reading, const cJSON *item)
                             : reading_count(reading, item, rule_defaults.max_scan_rows, MAX_COUNT);
 }
 
+/* Its default is no limit, so a mistyped value must not fall back to that. */
+static void key_max_rows_per_write(struct reading *reading, const cJSON *item)
+{
+    double value = cJSON_IsNumber(item) ? item->valuedouble : 0;
+
+    if (value >= 1 && value <= MAX_COUNT && value == floor(value))
+        reading->rule->max_rows_per_write = (uint64_t)value;
+    else if (!cJSON_IsFalse(item))
+        reading_note(reading, POLICY_MALFORMED, item,
+                     "maxRowsPerWrite takes a whole number from 1, or false for no limit");
+}
+
 static void key_approval_timeout(struct reading *reading, const cJSON *item)
 {
     reading->rule->approval_timeout_ms =
@@ -263,6 +276,7 @@ static const struct {
     {"maxResultBytes", key_max_result_bytes},
     {"maxConnections", key_max_connections},
     {"maxScanRows", key_max_scan_rows},
+    {"maxRowsPerWrite", key_max_rows_per_write},
     {"approvalTimeoutSeconds", key_approval_timeout},
     {"idleTransactionSeconds", key_idle_transaction},
     {"hostErrors", key_host_errors},

@@ -43,7 +43,8 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
         return true;
     if (!mysql_own_query(
             host,
-            "SELECT TABLE_TYPE, TABLE_ROWS FROM information_schema.TABLES" ONE_TABLE "LIMIT 1",
+            "SELECT TABLE_TYPE, TABLE_ROWS, (SELECT e.TRANSACTIONS FROM information_schema.ENGINES "
+            "e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t" ONE_TABLE "LIMIT 1",
             (const char *[]){fact->schema, table->name.name, NULL}, arena, &rows, error))
         return false;
     if (rows.count == 0) {
@@ -58,6 +59,8 @@ static bool find_relation(struct host *host, const struct table_ref *table, stru
     fact->kind = strstr(rows.cells[0], "VIEW")       ? RELATION_VIEW
                  : strstr(rows.cells[0], "SEQUENCE") ? RELATION_SEQUENCE
                                                      : RELATION_TABLE;
+    fact->cannot_undo =
+        fact->kind == RELATION_TABLE && (!rows.cells[2] || strcmp(rows.cells[2], "YES") != 0);
     /* InnoDB's figure is a sample, and the plan's may be another. */
     if (rows.cells[1])
         fact->rows = 2 * strtoll(rows.cells[1], NULL, 10);

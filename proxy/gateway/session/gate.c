@@ -7,6 +7,7 @@
 #include "proxy/gateway/session/approval.h"
 #include "proxy/gateway/session/commands.h"
 #include "proxy/gateway/session/copy.h"
+#include "proxy/gateway/session/hold.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/set_config.h"
@@ -23,6 +24,7 @@ struct passage {
     const struct statement *statement;
     struct host_facts facts;
     struct verdict verdict;
+    struct allowance *allowance;                                 /* of its approval, or NULL */
     enum { TRAIL_UNASKED, TRAIL_ACCEPTED, TRAIL_REFUSED } trail; /* its last record */
 };
 
@@ -144,6 +146,16 @@ static bool may_be_asked(const struct session *session, const struct statement *
     return true;
 }
 
+static bool may_be_held(struct passage *passage)
+{
+    const struct session *session = passage->session;
+
+    if (!hold_admits(session->grant->rule, passage->statement, &passage->facts, session->outcome,
+                     session->arena))
+        return refuse(passage);
+    return true;
+}
+
 static bool judge(struct passage *passage)
 {
     const struct session *session = passage->session;
@@ -154,7 +166,7 @@ static bool judge(struct passage *passage)
     if (verdict->as_write)
         passage->statement = verdict->as_write;
     if (verdict->decision != DECISION_DENY)
-        return true;
+        return may_be_held(passage);
     outcome_refuse(session->outcome, reason_code(verdict->reason),
                    verdict->reason == REASON_LIMIT_EXCEEDED ? "54000" : "42501", "%s",
                    verdict->message);
@@ -264,6 +276,35 @@ static bool guard_cost(struct passage *passage, const struct host_request *reque
                           scan.rows, scan.table, rule->max_scan_rows);
 }
 
+/* Runs a write so that it can be undone once its effect is known. Until then no row goes out. */
+static bool run_held(struct passage *passage, const struct host_request *request,
+                     struct result *result)
+{
+    const struct session *session = passage->session;
+
+    result->drain = NULL;
+    if (!transaction_hold(session->transaction))
+        return false;
+    bool keep =
+        host_run(upstream_host(session->upstream), request, result, &session->outcome->error);
+    if (keep)
+        keep = hold_check(request->rule, passage->allowance, result->affected, session->outcome);
+    return transaction_end_hold(session->transaction, keep);
+}
+
+static bool run_request(struct passage *passage, const struct host_request *request,
+                        struct result *result)
+{
+    const struct session *session = passage->session;
+
+    if (passage->statement->kind == STATEMENT_SNAPSHOT)
+        return catalog_run(upstream_catalog(session->upstream), viewer_of(session), request, result,
+                           &session->outcome->error);
+    if (hold_applies(request, passage->allowance))
+        return run_held(passage, request, result);
+    return host_run(upstream_host(session->upstream), request, result, &session->outcome->error);
+}
+
 static bool run_on_host(struct passage *passage, struct result *result)
 {
     const struct session *session = passage->session;
@@ -293,11 +334,7 @@ static bool run_on_host(struct passage *passage, struct result *result)
     struct transfer *transfer = statement->copy ? copy_begin(session, &request, result) : NULL;
     if (statement->copy && !transfer)
         return false;
-    bool ok = statement->kind == STATEMENT_SNAPSHOT
-                  ? catalog_run(upstream_catalog(session->upstream), viewer_of(session), &request,
-                                result, &session->outcome->error)
-                  : host_run(upstream_host(session->upstream), &request, result,
-                             &session->outcome->error);
+    bool ok = run_request(passage, &request, result);
     if (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE))
         upstream_invalidate(session->upstream);
     if (ok && result->row_count)

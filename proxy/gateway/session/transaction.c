@@ -378,6 +378,43 @@ bool transaction_enter(struct transaction *transaction, const struct statement *
     return transaction_protect(transaction);
 }
 
+bool transaction_hold(struct transaction *transaction)
+{
+    if (transaction->state != TRANSACTION_IDLE)
+        return true;
+    transaction->on_host = host_begin(upstream_host(transaction->upstream), ISOLATION_UNSTATED,
+                                      false, &transaction->outcome->error);
+    return transaction->on_host;
+}
+
+/* A failed transaction can only go back to its last savepoint or further, so a held write needs no
+ * savepoint of its own. Going back now frees its locks without waiting for the client. */
+static bool undo_held(struct transaction *transaction)
+{
+    if (transaction->savepoint_count)
+        return step(transaction, TRANSACTION_ROLLBACK_TO, transaction->savepoint_count);
+    return leave_host(transaction, TRANSACTION_ROLLBACK);
+}
+
+bool transaction_end_hold(struct transaction *transaction, bool keep)
+{
+    struct outcome *outcome = transaction->outcome;
+    bool is_alone = transaction->state == TRANSACTION_IDLE;
+
+    if (keep)
+        return is_alone ? leave_host(transaction, TRANSACTION_COMMIT) : true;
+    /* The host's own error has undone the write. */
+    if (!is_alone && !outcome->reason)
+        return false;
+
+    const struct host_error cause = outcome->error;
+    if (undo_held(transaction) || cause.lost)
+        outcome->error = cause;
+    else
+        outcome->reason = NULL;
+    return false;
+}
+
 void transaction_note_write(struct transaction *transaction, const struct statement *statement,
                             uint64_t rows)
 {

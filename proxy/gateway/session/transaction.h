@@ -32,6 +32,10 @@ MUST_CHECK bool transaction_protect(struct transaction *transaction);
  * follow before the Sync. */
 MUST_CHECK bool transaction_enter(struct transaction *transaction,
                                   const struct statement *statement, bool pipelined);
+/* A write between these two, which follow transaction_enter, stays only if `keep` is set. Else it
+ * is undone at once, and the outcome's error, which the caller has set, fails the transaction. */
+MUST_CHECK bool transaction_hold(struct transaction *transaction);
+MUST_CHECK bool transaction_end_hold(struct transaction *transaction, bool keep);
 
 /* Refuses `statement` if the transaction's state forbids it. */
 MUST_CHECK bool transaction_admits(struct transaction *transaction,

@@ -86,6 +86,8 @@ static void put_rule(struct buf *out, const struct policy_rule *rule, struct are
                (uintmax_t)rule->max_rows, rule->error_on_row_limit ? "error" : "truncate",
                (uintmax_t)rule->max_result_bytes, (double)rule->query_timeout_ms / 1000,
                rule->max_connections);
+    if (rule->max_rows_per_write)
+        buf_printf(out, "writes of %ju rows, ", (uintmax_t)rule->max_rows_per_write);
     if (rule->max_scan_rows)
         buf_printf(out, "scans of %ju rows\n", (uintmax_t)rule->max_scan_rows);
     else
