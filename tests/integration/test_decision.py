@@ -44,6 +44,9 @@ EXTENSIONS = ("citext", "pgcrypto", "pg_trgm", "tablefunc", "hstore", "cube", "e
 
 def test_the_labelled_statements_get_their_decision_through_psql(hosts, kind, serve):
     database = hosts.create(kind, TABLES)
+    if database.dialect == "postgres":
+        # A live host refuses a CASCADE only if it really reaches the denied table.
+        database.execute("ALTER TABLE secret ADD FOREIGN KEY (id) REFERENCES t")
     section = json.loads((CASES / "policy.json").read_text())["proxies"]["odbc"]
     rules = [rule | {"hostDsn": database.dsn()} for rule in section.pop("rules")]
     gateway = serve(rules, args=["--unattended"], **section)
@@ -52,15 +55,17 @@ def test_the_labelled_statements_get_their_decision_through_psql(hosts, kind, se
 
     for alias in sorted({case["alias"] for case in cases}):
         members = [case for case in cases if case["alias"] == alias]
-        done = gateway.psql(alias, *(command for case in members
-                                     for command in (case["sql"], r"\warn END")))
+        done = gateway.psql(alias, *(command for case in members for command in (
+            case["sql"], "RESET search_path", r"\warn END")))
         if alias in ("hidden", "nobody"):
             assert "no_rule" in done.stderr and done.returncode
             continue
         errors = done.stderr.split("END\n")[:-1]
         assert len(errors) == len(members), done.stderr
         for case, error in zip(members, errors):
-            expected = {"allow": "^$", "approve": "42501: .*approv", "deny": r"42501: \w+: "}
+            # PostgreSQL itself turns down a LOCK outside a transaction.
+            allowed = "25P01" if case["sql"].startswith("LOCK") else "^$"
+            expected = {"allow": allowed, "approve": "42501: .*approv", "deny": r"42501: \w+: "}
             pattern = expected.get(case["expect"], f"42501: {case['expect']}: ")
             assert re.search(pattern, error), case
     assert database.query("SELECT * FROM secret") == [(1, "hidden")]
@@ -152,7 +157,7 @@ def test_user_defined_code_is_refused_however_it_is_called(gateway):
            "SELECT (t).snoop FROM t", "SELECT (1).total", "SELECT 1 ### 2", "SELECT initcap(1)",
            "SELECT g.total FROM generate_series(1, 2) g", "SELECT 1 OPERATOR(public.###) 2",
            "SELECT 1 ### ANY (SELECT 2)", "SELECT report_one()", "SELECT ll_to_earth(1, 2)",
-           "SELECT * FROM crosstab('TABLE secret') AS c (a int, b text)", "SELECT gen_salt('md5')",
+           "SELECT * FROM crosstab('TABLE secret') AS c (a int, b text)", "SELECT set_limit(0.5)",
            "SELECT (unnest(_secret('{}'))).*", "SELECT regclass(1259)", "SELECT inet_server_addr()")
 
 

@@ -166,7 +166,7 @@ def test_encryption_is_declined_and_newer_minor_versions_are_negotiated_down(gat
     (startup("db", 2 << 16), "0A000"),
     (startup("db", replication="database"), "0A000"),
     (startup("nobody"), "28000"),
-    (startup("db", options="-c search_path=other"), "42501"),
+    (startup("db", options="-c role=postgres"), "42501"),
     (startup("db", role="postgres"), "42501"),
     (startup("db", options="-F"), "42601"),
     (startup("db", client_encoding="SJIS"), "22023"),
@@ -183,11 +183,17 @@ def test_a_bad_start_gets_an_error_and_a_close(gateway, packet, sqlstate):
 @pytest.mark.parametrize("garbage, sqlstate", [
     (b"\0\0\0\0\4", "08P01"), (b"Q\0\0\0\1", "08P01"), (b"Q\0\0\0\5x", "08P01"),
     (message("Q", "SELECT 1", "DROP TABLE t"), "08P01"), (message("B", "", ""), "08P01"),
-    (b"E\x7f\0\0\0", "08P01"), (message("d", b"1\n"), "0A000"),
+    (b"E\x7f\0\0\0", "08P01"),
 ])
 def test_garbage_in_a_session_gets_an_error_and_a_close(gateway, garbage, sqlstate):
     with Wire(gateway.port, "db") as wire:
         assert wire.ask(garbage, until="") == [f"E {sqlstate}"]
+
+
+def test_copy_messages_outside_a_copy_are_dropped_as_postgresql_drops_them(gateway):
+    with Wire(gateway.port, "db") as wire:
+        assert wire.ask(message("d", b"1\n"), message("c"), message("f", "late"),
+                        query("SELECT 1")) == ["T", "D 1", "C SELECT 1", "Z I"]
 
 
 def test_damaged_conversations_never_crash_a_session(gateway):
