@@ -308,7 +308,28 @@ static bool passes(struct trial *trial)
            keeps_to_twins(trial) && has_allowed_functions(trial);
 }
 
-static struct string_list distinct_tables(const struct statement *statement, struct arena *arena)
+/* Nearly every statement comes here, and printf would take several times as long. */
+static const char *in_schema(const char *schema, const char *name, struct arena *arena)
+{
+    char *joined = arena_alloc(arena, strlen(schema) + strlen(name) + sizeof ".");
+
+    stpcpy(stpcpy(stpcpy(joined, schema), "."), name);
+    return joined;
+}
+
+static bool is_resolved(const struct statement *statement, const struct relation_fact *relations,
+                        size_t at)
+{
+    const struct table_ref *table = &statement->tables[at];
+
+    return relations && table->role == TABLE_NAMED && table->name.parts == 1 &&
+           relations[at].schema;
+}
+
+/* As written, if `relations` is NULL. */
+static struct string_list distinct_tables(const struct statement *statement,
+                                          const struct relation_fact *relations,
+                                          struct arena *arena)
 {
     struct string_list tables = {0};
     struct name_counts seen = {0};
@@ -316,12 +337,24 @@ static struct string_list distinct_tables(const struct statement *statement, str
     for (size_t i = 0; i < statement->table_count; i++) {
         if (statement->tables[i].role != TABLE_NAMED)
             continue;
-        const char *name = written_name(&statement->tables[i].name, arena);
+        const struct object_name *written = &statement->tables[i].name;
+        const char *name = is_resolved(statement, relations, i)
+                               ? in_schema(relations[i].schema, written->name, arena)
+                               : written_name(written, arena);
 
         if (statement->table_count == 1 || !(*name_counter(&seen, name, arena))++)
             *ARENA_PUSH(arena, tables.items, tables.count) = name;
     }
     return tables;
+}
+
+static struct string_list resolved_tables(const struct statement *statement,
+                                          const struct host_facts *facts, struct arena *arena)
+{
+    for (size_t i = 0; i < statement->table_count; i++)
+        if (is_resolved(statement, facts->relations, i))
+            return distinct_tables(statement, facts->relations, arena);
+    return (struct string_list){0};
 }
 
 /* The verb that a statement counts as if it writes without one; 0 if it needs none. */
@@ -342,7 +375,8 @@ struct verdict policy_decide(const struct policy *policy, const struct policy_ru
 {
     struct trial trial = {policy, rule, statement, facts, arena, {.decision = DECISION_DENY}};
 
-    trial.verdict.tables = distinct_tables(statement, arena);
+    trial.verdict.tables = distinct_tables(statement, NULL, arena);
+    trial.verdict.resolved_tables = resolved_tables(statement, facts, arena);
     if (!passes(&trial))
         return trial.verdict;
     if (implied_verb(&trial)) {

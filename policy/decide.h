@@ -15,6 +15,8 @@ struct verdict {
         *message;      /* of a refusal: starts with the reason code, says what would be accepted */
     uint32_t position; /* of a refusal: character of the client's text, from 1; 0 for none */
     struct string_list tables; /* distinct, as written, for the audit trail and the operator */
+    /* The same, each with the schema in which the host found it. Empty if that adds nothing. */
+    struct string_list resolved_tables;
     struct string_list hiding; /* the masks and filters that apply, in words for the operator */
     bool uses_catalog;  /* needs the catalog's filters, so it must not run on the host as it is */
     bool calls_trusted; /* calls a function that only functions.allow lets through */

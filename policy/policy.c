@@ -74,6 +74,7 @@ const struct policy_rule *policy_operator_rule(const struct policy *policy, cons
     *ARENA_PUSH(arena, rule->functions_allow.items, rule->functions_allow.count) = "*";
     rule->column_rule_count = rule->row_rule_count = 0;
     rule->max_scan_rows = rule->max_rows_per_write = 0;
+    rule->budget = (struct policy_budget){0};
     rule->error_on_row_limit = false;
     return rule;
 }

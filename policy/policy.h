@@ -54,6 +54,12 @@ struct row_rule {
     const char *filter;
 };
 
+/* What one identity may get in a window. 0 stands for no limit, and a window of 0 for no budget. */
+struct policy_budget {
+    uint64_t rows, bytes;
+    int64_t window_ms;
+};
+
 /* With every default filled in. */
 struct policy_rule {
     const char *alias;
@@ -81,6 +87,7 @@ struct policy_rule {
     uint64_t max_rows, max_result_bytes;
     uint64_t max_scan_rows;      /* 0 when the cost guard is off */
     uint64_t max_rows_per_write; /* 0 for any number */
+    struct policy_budget budget;
     bool error_on_row_limit;
     bool verbatim_errors;
     bool pools_by_session; /* a pooler before the host keeps each connection on one backend */

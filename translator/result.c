@@ -31,7 +31,17 @@ bool result_has_room(struct result *result, size_t size)
         result->cut = RESULT_CUT_BY_ROWS;
     else if (size > result->max_bytes - result->byte_count)
         result->cut = RESULT_CUT_BY_BYTES;
+    else if (result->pay &&
+             !result->pay(result->payer, result->row_count + 1, result->byte_count + size))
+        result->cut = RESULT_CUT_BY_BUDGET;
     return result->cut == RESULT_WHOLE;
+}
+
+static void drain(struct result *result)
+{
+    result->drained_rows = result->row_count;
+    result->drained_bytes = result->byte_count;
+    result->drain(result);
 }
 
 static void count_row(struct result *result, size_t size)
@@ -39,7 +49,7 @@ static void count_row(struct result *result, size_t size)
     result->row_count++;
     result->byte_count += size;
     if (result->drain && result->rows->length >= DRAIN_BYTES)
-        result->drain(result);
+        drain(result);
 }
 
 void result_add_message(struct result *result, const char *message, size_t size)
@@ -54,7 +64,7 @@ void result_add_message(struct result *result, const char *message, size_t size)
 void result_pause(struct result *result)
 {
     if (result->drain && result->rows->length >= PAUSE_BYTES)
-        result->drain(result);
+        drain(result);
 }
 
 static bool put_binary(struct buf *out, const struct wire_column *column, struct wire_value value,

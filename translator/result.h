@@ -27,7 +27,13 @@ static inline bool columns_describe_rows(struct columns columns)
     return columns.count || columns.is_empty_list;
 }
 
-enum result_cut { RESULT_WHOLE, RESULT_CUT_BY_ROWS, RESULT_CUT_BY_BYTES, RESULT_CUT_BY_MEMORY };
+enum result_cut {
+    RESULT_WHOLE,
+    RESULT_CUT_BY_ROWS,
+    RESULT_CUT_BY_BYTES,
+    RESULT_CUT_BY_BUDGET,
+    RESULT_CUT_BY_MEMORY
+};
 #define RESULT_NO_MEMORY "a row does not fit in the session's memory; select less"
 
 struct result {
@@ -42,6 +48,9 @@ struct result {
     void (*drain)(struct result *result);
     void *context;
     bool streams; /* the columns' types are never shown, so no row need wait for them */
+    /* Optional. Whether the result may grow to these totals; it may be asked twice for a row. */
+    bool (*pay)(void *payer, uint64_t rows, uint64_t bytes);
+    void *payer;
 
     /* Set by the adapter: `columns` before the first row. */
     struct columns columns;
@@ -50,6 +59,7 @@ struct result {
 
     /* Kept by the functions below. */
     uint64_t row_count, byte_count;
+    uint64_t drained_rows, drained_bytes; /* the client has these even if the statement fails */
     enum result_cut cut;
     struct host_error *warnings;
     size_t warning_count;

@@ -67,7 +67,7 @@ const cJSON *reading_list(struct reading *reading, const cJSON *item, const char
 }
 
 /* A number, or plain digits in quotes; else 0. "1.000" is a thousand to some and one to others. */
-static double number_of(const cJSON *item)
+double reading_number(const cJSON *item)
 {
     if (cJSON_IsNumber(item))
         return item->valuedouble;
@@ -78,7 +78,7 @@ static double number_of(const cJSON *item)
 
 uint64_t reading_count(struct reading *reading, const cJSON *item, uint64_t fallback, double most)
 {
-    double value = number_of(item);
+    double value = reading_number(item);
 
     if (value >= 1 && value <= most && value == floor(value))
         return (uint64_t)value;
@@ -89,7 +89,7 @@ uint64_t reading_count(struct reading *reading, const cJSON *item, uint64_t fall
 
 int64_t reading_seconds(struct reading *reading, const cJSON *item, int64_t fallback_ms)
 {
-    double value = number_of(item);
+    double value = reading_number(item);
 
     if (value >= 0.001 && value <= MAX_SECONDS)
         return llround(value * 1000);

@@ -3,6 +3,9 @@
 
 #include "policy/file/document.h"
 
+/* The whole numbers that JSON's doubles hold exactly. */
+#define MAX_COUNT 9e15
+
 struct reading {
     struct document *document;
     const cJSON *object;
@@ -24,6 +27,8 @@ unsigned reading_choice(struct reading *reading, const cJSON *item, const char *
                         const char *const *words);
 /* The first element. */
 const cJSON *reading_list(struct reading *reading, const cJSON *item, const char *key);
+/* 0 for what is no number, without a note. */
+double reading_number(const cJSON *item);
 uint64_t reading_count(struct reading *reading, const cJSON *item, uint64_t fallback, double most);
 /* In milliseconds. */
 int64_t reading_seconds(struct reading *reading, const cJSON *item, int64_t fallback_ms);

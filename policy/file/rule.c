@@ -1,6 +1,7 @@
 /* Reads one rule: a table of its keys, each with the function that checks and stores its value. */
 #include "policy/file/rule.h"
 
+#include "policy/file/budget.h"
 #include "policy/file/hiding.h"
 #include "policy/name_counts.h"
 
@@ -12,8 +13,6 @@ enum {
     MAX_ROWS_WITH_ACCESS = 1000,
     MAX_CONNECTIONS = 1000000,
 };
-/* The whole numbers that JSON's doubles hold exactly. */
-#define MAX_COUNT 9e15
 
 const struct policy_rule rule_defaults = {
     .access = ACCESS_QUERIES,
@@ -274,6 +273,7 @@ static const struct {
     {"onRowLimit", key_on_row_limit},
     {"queryTimeoutSeconds", key_query_timeout},
     {"maxResultBytes", key_max_result_bytes},
+    {"budget", budget_read},
     {"maxConnections", key_max_connections},
     {"maxScanRows", key_max_scan_rows},
     {"maxRowsPerWrite", key_max_rows_per_write},

@@ -5,6 +5,7 @@
 #include "proxy/gateway/session/gate.h"
 
 #include "proxy/gateway/session/approval.h"
+#include "proxy/gateway/session/budget.h"
 #include "proxy/gateway/session/commands.h"
 #include "proxy/gateway/session/copy.h"
 #include "proxy/gateway/session/hold.h"
@@ -12,6 +13,7 @@
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/set_config.h"
 #include "proxy/gateway/session/transaction.h"
+#include "proxy/gateway/session/withdrawal.h"
 #include "translator/errors.h"
 
 #include <inttypes.h>
@@ -135,6 +137,8 @@ static bool refuse_unresolved(struct passage *passage)
 /* What needs no look-up. The host answers none in a failed transaction. */
 static bool may_be_asked(const struct session *session, const struct statement *statement)
 {
+    if (!grant_is_in_force(session->grantor))
+        return false;
     if (!session->grant->policy)
         return grant_refuse_no_policy(session->outcome);
     if (session->grant->is_reserved && statement->kind == STATEMENT_HOST)
@@ -181,6 +185,14 @@ static bool decide(struct passage *passage)
     if (!learn_facts(passage))
         return refuse_unresolved(passage);
     return judge(passage);
+}
+
+/* The rows of a catalog query are free, and only its run tells whether it reads a table too. */
+static bool has_budget(struct passage *passage)
+{
+    if (goes_to_catalog(passage) || !budget_expects_rows(passage->statement))
+        return true;
+    return budget_admits(passage->session->budget) ? true : refuse(passage);
 }
 
 static bool audit(struct passage *passage)
@@ -287,8 +299,12 @@ static bool run_held(struct passage *passage, const struct host_request *request
         return false;
     bool keep =
         host_run(upstream_host(session->upstream), request, result, &session->outcome->error);
+    if (keep && result->cut == RESULT_CUT_BY_BUDGET)
+        keep = budget_refuse(session->budget);
     if (keep)
         keep = hold_check(request->rule, passage->allowance, result->affected, session->outcome);
+    /* A rollback may free what the facts point to. */
+    withdrawal_unwatch(session);
     return transaction_end_hold(session->transaction, keep);
 }
 
@@ -300,9 +316,31 @@ static bool run_request(struct passage *passage, const struct host_request *requ
     if (passage->statement->kind == STATEMENT_SNAPSHOT)
         return catalog_run(upstream_catalog(session->upstream), viewer_of(session), request, result,
                            &session->outcome->error);
-    if (hold_applies(request, passage->allowance))
+    if (!budget_meter(session->budget, request, result))
+        return false;
+    if (hold_applies(request, passage->allowance) || budget_may_undo(request))
         return run_held(passage, request, result);
     return host_run(upstream_host(session->upstream), request, result, &session->outcome->error);
+}
+
+static bool run_finished(struct passage *passage, struct host_request *request,
+                         struct result *result)
+{
+    const struct session *session = passage->session;
+
+    if (!guard_cost(passage, request))
+        return false;
+    if (watchdog_interrupted(session->watchdog))
+        return outcome_fail(session->outcome, "57014", "interrupted");
+
+    result->max_rows = request->max_rows;
+    if (!passage->statement->copy)
+        return run_request(passage, request, result);
+    struct transfer *transfer = copy_begin(session, request, result);
+    if (!transfer)
+        return false;
+    bool ok = run_request(passage, request, result);
+    return copy_end(transfer, ok);
 }
 
 static bool run_on_host(struct passage *passage, struct result *result)
@@ -325,21 +363,19 @@ static bool run_on_host(struct passage *passage, struct result *result)
     bool is_ready = statement->kind == STATEMENT_HOST
                         ? transaction_enter(session->transaction, statement, may_be_undone)
                         : transaction_protect(session->transaction);
-    if (!is_ready || !finish_text(passage, &request) || !guard_cost(passage, &request))
+    if (!is_ready || !finish_text(passage, &request))
         return false;
-    if (watchdog_interrupted(session->watchdog))
-        return outcome_fail(session->outcome, "57014", "interrupted");
 
-    result->max_rows = request.max_rows;
-    struct transfer *transfer = statement->copy ? copy_begin(session, &request, result) : NULL;
-    if (statement->copy && !transfer)
-        return false;
-    bool ok = run_request(passage, &request, result);
+    struct admission admission = {session, statement, &passage->facts, passage->verdict.decision,
+                                  session->grant->generation};
+    withdrawal_watch(&admission);
+    bool ok = run_finished(passage, &request, result);
+    withdrawal_unwatch(session);
     if (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE))
         upstream_invalidate(session->upstream);
-    if (ok && result->row_count)
+    if (ok && (statement->copy ? result->affected : result->row_count))
         ok = set_config_apply(session, statement, passage->call);
-    return transfer ? copy_end(transfer, ok) : ok;
+    return ok;
 }
 
 /* The empty statement has none. */
@@ -383,12 +419,20 @@ static bool cap(struct passage *passage, const struct result *result, const stru
         return outcome_fail(session->outcome, "53200", RESULT_NO_MEMORY);
     }
 
+    struct fault *fault = arena_alloc(session->arena, sizeof *fault);
+    if (result->cut == RESULT_CUT_BY_BUDGET) {
+        if (!writes(passage) || passage->statement->copy)
+            return budget_refuse(session->budget);
+        budget_warn(session->budget, fault);
+        *cut = fault;
+        return true;
+    }
+
     /* A write has happened, and an error would say otherwise. But a short file looks whole. */
     bool is_copy = passage->statement->copy != NULL;
     bool is_error =
         is_copy ||
         (!writes(passage) && (session->grant->rule->error_on_row_limit || result->row_count == 0));
-    struct fault *fault = arena_alloc(session->arena, sizeof *fault);
     fault_set(fault, is_error ? "54000" : "01000", "%s %" PRIu64 " %s; %s",
               is_error ? "result_too_large: the result would be truncated at"
                        : "result truncated at",
@@ -401,6 +445,22 @@ static bool cap(struct passage *passage, const struct result *result, const stru
         return true;
     return outcome_refuse(session->outcome, "result_too_large", fault->sqlstate, "%s",
                           fault->message);
+}
+
+/* Rows that went out before a failure count like any others, in the trail and in the budget. */
+static bool deliver(struct passage *passage, struct result *result, const struct fault **cut)
+{
+    const struct session *session = passage->session;
+
+    record_follow(session->recorder, result);
+    bool ok = run(passage, result);
+    if (ok)
+        ok = cap(passage, result, cut);
+    if (!ok)
+        fail(passage);
+    record_follow(session->recorder, NULL);
+    budget_settle(session->budget, result, ok);
+    return ok;
 }
 
 /* The host's warnings are masked like its errors. */
@@ -441,6 +501,10 @@ static const char *whole_tag(const struct passage *passage, const struct result 
 static struct passage enter(const struct session *session, const struct call *call)
 {
     record_start_clock(session->recorder);
+    record_set_application(session->recorder,
+                           variables_chosen(session->variables, SETTING_APPLICATION_NAME));
+    activity_set_running(link_activity(session->setup->link), call->statement->source,
+                         call->statement->source_length, transaction_status(session->transaction));
     return (struct passage){.session = session, .call = call, .statement = call->statement};
 }
 
@@ -533,14 +597,14 @@ bool gate_execute(const struct session *session, const struct call *call, struct
         return false;
     if (!transaction_admits(session->transaction, passage.statement))
         return refuse(&passage);
+    if (!has_budget(&passage))
+        return false;
     if (!audit(&passage))
         return false;
     if (!approve(&passage))
         return false;
-    if (!run(&passage, result))
-        return fail(&passage);
-    if (!cap(&passage, result, cut))
-        return fail(&passage);
+    if (!deliver(&passage, result, cut))
+        return false;
     succeed(&passage, result);
     result->tag = whole_tag(&passage, result);
     return true;

@@ -66,6 +66,31 @@ bool grant_refuse_no_policy(struct outcome *outcome)
         "once the operator has provided one");
 }
 
+bool grant_refuse_killed(struct outcome *outcome)
+{
+    outcome->ends_session = true;
+    return outcome_refuse(outcome, "killed_by_operator", "57P01",
+                          "killed_by_operator: the operator ended this connection; ask them before "
+                          "you go on");
+}
+
+bool grant_refuse_paused(const struct grant *grant, struct outcome *outcome)
+{
+    return outcome_refuse(outcome, "alias_paused", "57P03",
+                          "alias_paused: the operator has paused \"%s\"; nothing runs there until "
+                          "they resume it",
+                          grant->alias);
+}
+
+bool grant_is_in_force(const struct grantor *grantor)
+{
+    if (link_killed(grantor->setup->link))
+        return grant_refuse_killed(grantor->outcome);
+    if (link_paused(grantor->setup->link))
+        return grant_refuse_paused(&grantor->grant, grantor->outcome);
+    return true;
+}
+
 /* `levee-sales` means `sales`, unless a rule has just that name. */
 static const char *alias_of(const struct policy *policy, const char *database)
 {
@@ -76,9 +101,10 @@ static const char *alias_of(const struct policy *policy, const char *database)
     return strncasecmp(database, alias_prefix, length) == 0 ? database + length : database;
 }
 
-static const struct policy_rule *find_rule(struct grantor *grantor)
+static const struct policy_rule *find_rule(const struct grantor *grantor,
+                                           const struct policy *policy, struct arena *arena)
 {
-    struct grant *grant = &grantor->grant;
+    const struct grant *grant = &grantor->grant;
 
     if (grant->is_reserved)
         return &reserved_rule;
@@ -86,14 +112,14 @@ static const struct policy_rule *find_rule(struct grantor *grantor)
         return NULL;
 
     const struct policy_rule *rule =
-        (grantor->setup->is_operator ? policy_operator_rule : policy_find_rule)(
-            grant->policy, grant->alias, &grantor->arena);
+        (grantor->setup->is_operator ? policy_operator_rule
+                                     : policy_find_rule)(policy, grant->alias, arena);
     if (!rule || (rule->implied && !host_dsn_exists(grant->alias)))
         return NULL;
     if (!grantor->setup->is_operator)
         return rule;
 
-    struct policy_rule *console = arena_alloc(&grantor->arena, sizeof *console);
+    struct policy_rule *console = arena_alloc(arena, sizeof *console);
     *console = *rule;
     console->max_rows = grantor->console_rows;
     return console;
@@ -124,11 +150,11 @@ static const char *host_address(const struct policy_rule *rule, struct arena *ar
                         rule->pools_by_session, rule->host_dsn);
 }
 
-static bool bind_rule(struct grantor *grantor)
+static bool bind_rule(struct grantor *grantor, const struct policy_rule *rule)
 {
     struct grant *grant = &grantor->grant;
 
-    grant->rule = find_rule(grantor);
+    grant->rule = rule;
     if (!grant->rule)
         return false;
     grant->query_timeout_ms = grant->rule->query_timeout_ms;
@@ -146,7 +172,7 @@ bool grant_open(struct grantor *grantor, uint64_t console_rows)
         return grant_refuse_no_policy(grantor->outcome);
     grantor->console_rows = console_rows;
     grant->alias = alias_of(grant->policy, grantor->database);
-    if (!bind_rule(grantor))
+    if (!bind_rule(grantor, find_rule(grantor, grant->policy, &grantor->arena)))
         return outcome_refuse(
             grantor->outcome, reason_code(REASON_NO_RULE), "28000",
             "no_rule: this connection is not granted the alias \"%.64s\"; the database "
@@ -163,6 +189,23 @@ bool grant_is_stale(const struct grantor *grantor)
            link_policy_generation(grantor->setup->link) != grantor->grant.generation;
 }
 
+const struct policy_rule *grant_foresee(const struct grantor *grantor, const struct policy *policy,
+                                        struct arena *arena, struct outcome *outcome)
+{
+    const struct policy_rule *rule = find_rule(grantor, policy, arena);
+
+    if (rule && strcmp(host_address(rule, arena), grantor->host_address) == 0)
+        return rule;
+    if (rule)
+        outcome_fatal(outcome, "57P01", "the policy has changed where \"%s\" leads; connect again",
+                      grantor->grant.alias);
+    else
+        outcome_fatal(outcome, "28000",
+                      "no_rule: the policy has changed and no longer grants \"%s\"",
+                      grantor->grant.alias);
+    return NULL;
+}
+
 bool grant_renew(struct grantor *grantor)
 {
     struct grant *grant = &grantor->grant;
@@ -172,13 +215,6 @@ bool grant_renew(struct grantor *grantor)
     grant->policy = link_policy(grantor->setup->link, &grant->generation);
     if (!grant->policy)
         return true;
-    if (!bind_rule(grantor))
-        return outcome_fatal(grantor->outcome, "28000",
-                             "no_rule: the policy has changed and no longer grants \"%s\"",
-                             grant->alias);
-    if (strcmp(host_address(grant->rule, &grantor->arena), grantor->host_address) != 0)
-        return outcome_fatal(grantor->outcome, "57P01",
-                             "the policy has changed where \"%s\" leads; connect again",
-                             grant->alias);
-    return true;
+    return bind_rule(grantor,
+                     grant_foresee(grantor, grant->policy, &grantor->arena, grantor->outcome));
 }

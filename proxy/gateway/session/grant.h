@@ -31,4 +31,13 @@ bool grant_is_stale(const struct grantor *grantor);
 /* Takes up the new policy; pointers into the old one die. Ends the session if its alias is gone or
  * leads elsewhere. Without any policy, the session stays, with no rule. */
 MUST_CHECK bool grant_renew(struct grantor *grantor);
+/* The rule that grant_renew would find in `policy`, or NULL and the cause. It changes nothing, so
+ * the watchdog's thread may call it. */
+const struct policy_rule *grant_foresee(const struct grantor *grantor, const struct policy *policy,
+                                        struct arena *arena, struct outcome *outcome);
+/* Refuses if the operator has ended the session or paused its alias. */
+MUST_CHECK bool grant_is_in_force(const struct grantor *grantor);
+
 bool grant_refuse_no_policy(struct outcome *outcome);
+bool grant_refuse_killed(struct outcome *outcome);
+bool grant_refuse_paused(const struct grant *grant, struct outcome *outcome);

@@ -17,8 +17,14 @@ bool input_malformed(const struct session *session, const char *what)
 
 bool input_keep_current(const struct session *session)
 {
-    if (watchdog_shutting_down(session->watchdog))
+    if (watchdog_shutting_down(session->watchdog) || link_killed(session->setup->link))
         return upstream_interrupted(session->upstream, INTERRUPT_SHUTDOWN, session->outcome);
+    /* A paused client must hold no lock, and have nothing to commit. */
+    if (link_paused(session->setup->link) &&
+        transaction_state(session->transaction) != TRANSACTION_IDLE) {
+        session->outcome->ends_session = true;
+        return grant_refuse_paused(session->grant, session->outcome);
+    }
     if (!grant_is_stale(session->grantor))
         return true;
     catalog_invalidate(upstream_catalog(session->upstream));

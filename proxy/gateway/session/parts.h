@@ -18,6 +18,7 @@ struct session {
     struct client *client;
     struct grantor *grantor;
     const struct grant *grant;
+    struct budget *budget;
     struct recorder *recorder;
     struct upstream *upstream;
     struct watchdog *watchdog;

@@ -2,10 +2,15 @@
 #include "proxy/gateway/session/record.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "proxy/common/log.h"
 #include "translator/errors.h"
 
 #include <pthread.h>
+#include <string.h>
+
+/* PostgreSQL cuts these names at the same length. */
+enum { NAME_SIZE = 64 };
 
 struct recorder {
     const struct session_setup *setup;
@@ -15,6 +20,8 @@ struct recorder {
     uint64_t seq;
     int64_t started_us;
     bool is_connected;
+    char user[NAME_SIZE], application[NAME_SIZE];
+    const struct result *followed;
 };
 
 struct recorder *recorder_new(const struct session_setup *setup, const struct grant *grant,
@@ -24,6 +31,40 @@ struct recorder *recorder_new(const struct session_setup *setup, const struct gr
 
     *recorder = (struct recorder){setup, grant, outcome, PTHREAD_MUTEX_INITIALIZER};
     return recorder;
+}
+
+static const char *identity_name(const struct recorder *recorder)
+{
+    const struct identity *identity = recorder->grant->identity;
+
+    return recorder->setup->is_operator ? "operator" : identity ? identity->name : NULL;
+}
+
+static void set_name(struct recorder *recorder, char name[NAME_SIZE], const char *given)
+{
+    size_t length = given ? strnlen(given, NAME_SIZE) : 0;
+
+    if (length == NAME_SIZE)
+        length = text_valid_prefix(given, NAME_SIZE - 1);
+    *(char *)mempcpy(name, given ? given : "", length) = '\0';
+    activity_set_names(link_activity(recorder->setup->link), identity_name(recorder),
+                       recorder->user, recorder->application);
+}
+
+void record_set_user(struct recorder *recorder, const char *user)
+{
+    set_name(recorder, recorder->user, user);
+}
+
+void record_set_application(struct recorder *recorder, const char *application)
+{
+    if (strcmp(recorder->application, application ? application : "") != 0)
+        set_name(recorder, recorder->application, application);
+}
+
+void record_follow(struct recorder *recorder, const struct result *result)
+{
+    recorder->followed = result;
 }
 
 void record_start_clock(struct recorder *recorder)
@@ -39,13 +80,14 @@ uint64_t record_seq(const struct recorder *recorder)
 static uint64_t append(struct recorder *recorder, struct audit_record *record, enum audit_wait wait)
 {
     const struct session_setup *setup = recorder->setup;
-    const struct identity *identity = recorder->grant->identity;
 
     record->alias = recorder->grant->alias;
     record->session = setup->id;
     record->client = setup->client;
     if (!record->identity)
-        record->identity = setup->is_operator ? "operator" : identity ? identity->name : NULL;
+        record->identity = identity_name(recorder);
+    record->user = *recorder->user ? recorder->user : NULL;
+    record->application = *recorder->application ? recorder->application : NULL;
     pthread_mutex_lock(&recorder->appending);
     uint64_t seq = audit_append(setup->audit, record, wait);
     pthread_mutex_unlock(&recorder->appending);
@@ -67,6 +109,8 @@ bool record_request(struct recorder *recorder, struct audit_record record,
     if (verdict) {
         record.tables = verdict->tables.items;
         record.table_count = verdict->tables.count;
+        record.resolved_tables = verdict->resolved_tables.items;
+        record.resolved_table_count = verdict->resolved_tables.count;
     }
     recorder->seq = append(recorder, &record, wait);
     if (!recorder->seq)
@@ -129,6 +173,7 @@ uint64_t record_success(struct recorder *recorder, const struct result *result)
     return record_result(recorder, (struct audit_record){.detail = warnings},
                          (struct audit_result){
                              .rows = result->affected ? result->affected : result->row_count,
+                             .bytes = result->byte_count,
                              .truncated = truncated,
                              .sqlstate = "00000",
                          });
@@ -144,8 +189,12 @@ void record_failure(struct recorder *recorder, struct outcome *outcome,
         .reason = outcome->reason,
         .detail = cause.fault.message,
     };
-    uint64_t seq =
-        record_result(recorder, record, (struct audit_result){.sqlstate = cause.fault.sqlstate});
+    const struct audit_result sent = {
+        .rows = recorder->followed ? recorder->followed->drained_rows : 0,
+        .bytes = recorder->followed ? recorder->followed->drained_bytes : 0,
+        .sqlstate = cause.fault.sqlstate,
+    };
+    uint64_t seq = record_result(recorder, record, sent);
 
     host_error_for_client(&cause, statement, rule && rule->verbatim_errors, seq,
                           &outcome->error.fault);

@@ -10,6 +10,12 @@
 struct recorder *recorder_new(const struct session_setup *setup, const struct grant *grant,
                               struct outcome *outcome, struct arena *lifetime);
 
+/* The names that the client gives, for its records and for `levee sessions`. NULL for none. */
+void record_set_user(struct recorder *recorder, const char *user);
+void record_set_application(struct recorder *recorder, const char *application);
+/* The result in progress, or NULL. A failure's record tells how much of it the client has had. */
+void record_follow(struct recorder *recorder, const struct result *result);
+
 /* Starts the clock of a request. */
 void record_start_clock(struct recorder *recorder);
 /* The seq of the request's own record, which its result cites. */

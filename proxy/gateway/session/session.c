@@ -7,6 +7,7 @@
 #include "policy/memo.h"
 #include "proxy/common/log.h"
 #include "proxy/gateway/session/approval.h"
+#include "proxy/gateway/session/budget.h"
 #include "proxy/gateway/session/extended.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/reply.h"
@@ -131,6 +132,12 @@ static bool handle(const struct session *session, const struct handler *handler,
     return handler->handle(session, message->body);
 }
 
+static void show_idle(const struct session *session)
+{
+    activity_set_idle(link_activity(session->setup->link),
+                      transaction_status(session->transaction));
+}
+
 /* ReadyForQuery, after the end of an implicit transaction and any ParameterStatus. */
 static void become_ready(const struct session *session)
 {
@@ -142,6 +149,9 @@ static void become_ready(const struct session *session)
     if (transaction_state(session->transaction) == TRANSACTION_IDLE)
         portals_end_transaction(session->portals, true);
     variables_report(session->variables);
+    record_set_application(session->recorder,
+                           variables_chosen(session->variables, SETTING_APPLICATION_NAME));
+    show_idle(session);
     wire_put_ready(client_out(session->client), transaction_status(session->transaction));
     client_flush(session->client);
     portals_sweep(session->portals);
@@ -201,6 +211,7 @@ static void serve(const struct session *session)
             input_client_left(session);
         else
             serve_message(session, &skipping);
+        show_idle(session);
         buf_clear(session->rows);
         arena_reset(session->arena);
     }
@@ -234,6 +245,7 @@ static void end_session(const struct session *session)
     client_close(session->client);
     transaction_clear(session->transaction);
     approval_forget(session->approved);
+    budget_close(session->budget);
     grantor_close(session->grantor);
     memo_free(session->memo);
     buf_free(session->rows);
@@ -254,6 +266,7 @@ int session_main(const struct session_setup *setup)
     memory_on_exhausted(out_of_memory);
     parts.grantor = grantor_new(setup, &outcome, &lifetime);
     parts.grant = grantor_grant(parts.grantor);
+    parts.budget = budget_new(setup, parts.grant, &outcome, &lifetime);
     parts.recorder = recorder_new(setup, parts.grant, &outcome, &lifetime);
     parts.upstream =
         upstream_new(setup->link, parts.client, parts.grant, parts.recorder, &outcome, &lifetime);

@@ -63,12 +63,24 @@ static bool may_connect(const struct session *session, const struct startup_pack
     if (!read_console_rows(session, packet, &console_rows) ||
         !grant_open(session->grantor, console_rows))
         return false;
-    if (link_claim_alias(session->setup->link, grant->alias, grant->rule->max_connections))
+    bool has_slot =
+        link_claim_alias(session->setup->link, grant->alias, grant->rule->max_connections);
+    if (!grant_is_in_force(session->grantor))
+        return false;
+    if (has_slot)
         return true;
     return outcome_refuse(session->outcome, "too_many_connections", "53300",
                           "too_many_connections: \"%s\" already has its %u connections "
                           "(maxConnections); close one, or try again later",
                           grant->alias, grant->rule->max_connections);
+}
+
+static void record_names(const struct session *session, const struct startup_packet *packet)
+{
+    record_set_user(session->recorder, packet->user);
+    for (size_t i = 0; i < packet->option_count; i++)
+        if (settings_find(packet->options[i].name) == SETTING_APPLICATION_NAME)
+            record_set_application(session->recorder, packet->options[i].value);
 }
 
 static bool admit(const struct session *session, const struct startup_packet *packet)
@@ -79,6 +91,7 @@ static bool admit(const struct session *session, const struct startup_packet *pa
     bool is_known = authenticate(session, packet->user, &identity);
 
     grant_name(session->grantor, packet->database, identity);
+    record_names(session, packet);
     if (!is_known)
         return refuse(session, arena_printf(session->arena, "%.64s", packet->user));
     client_identified(session->client);

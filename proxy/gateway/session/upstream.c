@@ -39,6 +39,15 @@ bool upstream_interrupted(struct upstream *upstream, enum interrupt why, struct 
         client_abandon(upstream->client);
         return outcome_fatal(outcome, "08006", "%s", client_failure(upstream->client));
     }
+    if (why == INTERRUPT_WITHDRAWN) {
+        const struct outcome *cause = watchdog_withdrawal(upstream->watchdog);
+
+        outcome->ends_session |= cause->ends_session;
+        return outcome_refuse(outcome, cause->reason, cause->error.fault.sqlstate, "%s",
+                              cause->error.fault.message);
+    }
+    if (why == INTERRUPT_SHUTDOWN && link_killed(upstream->link))
+        return grant_refuse_killed(outcome);
     if (why == INTERRUPT_SHUTDOWN)
         return outcome_fatal(outcome, "57P01", "the gateway is shutting down; connect again later");
     if (why == INTERRUPT_CANCEL)

@@ -38,6 +38,9 @@ struct watchdog {
     bool armed, cancelling, asleep, quit;
     bool armed_since_tick;
     int64_t deadline_ms, interrupted_at_ms, next_cancel_ms;
+    bool (*may_go_on)(void *context, struct outcome *cause);
+    void *supervised;
+    struct outcome withdrawal;
 };
 
 static bool start_thread(pthread_t *thread, void *(*run)(void *), struct watchdog *watchdog)
@@ -72,6 +75,8 @@ static enum interrupt find_interrupt(struct watchdog *watchdog, int64_t now)
         return INTERRUPT_SHUTDOWN;
     if (watchdog_take_cancel(watchdog))
         return INTERRUPT_CANCEL;
+    if (watchdog->may_go_on && !watchdog->may_go_on(watchdog->supervised, &watchdog->withdrawal))
+        return INTERRUPT_WITHDRAWN;
     if (now >= watchdog->deadline_ms)
         return INTERRUPT_TIMEOUT;
     /* Quick work is spared: a client may close its half and still wait for its answers. */
@@ -208,6 +213,20 @@ void watchdog_arm(struct watchdog *watchdog, struct host *host, struct catalog *
         eventfd_write(watchdog->wake_watchdog, 1);
     watchdog->asleep = false;
     pthread_mutex_unlock(&watchdog->lock);
+}
+
+void watchdog_supervise(struct watchdog *watchdog,
+                        bool (*may_go_on)(void *context, struct outcome *cause), void *context)
+{
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->may_go_on = may_go_on;
+    watchdog->supervised = context;
+    pthread_mutex_unlock(&watchdog->lock);
+}
+
+const struct outcome *watchdog_withdrawal(const struct watchdog *watchdog)
+{
+    return &watchdog->withdrawal;
 }
 
 enum interrupt watchdog_disarm(struct watchdog *watchdog)

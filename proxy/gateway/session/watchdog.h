@@ -6,6 +6,7 @@
 #pragma once
 
 #include "proxy/gateway/session/client.h"
+#include "proxy/gateway/session/outcome.h"
 #include "translator/catalog/catalog.h"
 
 #include <poll.h>
@@ -16,6 +17,7 @@ enum interrupt {
     INTERRUPT_CANCEL,
     INTERRUPT_HANG_UP,
     INTERRUPT_SHUTDOWN,
+    INTERRUPT_WITHDRAWN,
 };
 
 struct watchdog;
@@ -30,6 +32,13 @@ void watchdog_free(struct watchdog *watchdog);
  */
 void watchdog_arm(struct watchdog *watchdog, struct host *host, struct catalog *catalog,
                   int64_t deadline_ms);
+/* Has the watchdog's thread ask `may_go_on` at each tick and signal, until this is called with
+ * NULL, which waits for an answer in progress. False interrupts the work, for the cause that it
+ * gave. */
+void watchdog_supervise(struct watchdog *watchdog,
+                        bool (*may_go_on)(void *context, struct outcome *cause), void *context);
+/* That cause, after INTERRUPT_WITHDRAWN. */
+const struct outcome *watchdog_withdrawal(const struct watchdog *watchdog);
 /* Why the work was interrupted. No cancel is still on its way once this returns. */
 enum interrupt watchdog_disarm(struct watchdog *watchdog);
 /* Whether the armed work should stop, for a look between two of its steps. */
