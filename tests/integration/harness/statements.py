@@ -13,6 +13,12 @@ GRAMMAR = {
     "statement": ["<query>"] * 7 + ["<write>"] * 3 + ["<ddl>"] + ["<scoped>"] * 3 + ["<bare>"],
     "bare": ["VALUES ( <expr> )", "pm:( <query> )", "pm:( <query> ) <setop> ( <query> )",
              "pm:( ( <select> ) ) <tail>", "p:TABLE <t>", "p:( TABLE <t> ) UNION TABLE <t>"],
+    # What names one table and is no query. It is a start of its own, beside <statement>.
+    "command": ["COPY <one> TO STDOUT", "COPY <one> ( name ) TO STDOUT WITH ( FORMAT csv )",
+                "COPY <one> FROM STDIN", "COPY <one> ( id , name ) FROM STDIN", "pm:TABLE <one>",
+                "m:SHOW CREATE TABLE <one>", "m:SHOW CREATE TABLE <one>", "m:DESCRIBE <one>",
+                "m:SHOW FULL COLUMNS FROM <one>", "m:SHOW INDEX FROM <one>"],
+    "one": ["t", "t", "u", "<schema> . t", "secret", "<secret>"],
     # A CTE named secret, and a mention of that name that may lie inside or outside its scope.
     "scoped": ["<shadow> <reader>", "<shadow> <reader>", "SELECT ( <nested> )",
                "WITH <recursive> w AS ( <reader> ) , <shadow_cte> SELECT z.id FROM w , w z",
@@ -168,7 +174,8 @@ class Generator:
             return [token]
         recurses = self.random.random() < 1.5 - depth / 8 or token in LEAVES
         rule = self.random.choice(rules) if recurses else rules[0]
-        self.names_secret |= token in ("<t>", "<doomed>", "<reader>") and "secret" in rule[-1]
+        is_table = token in ("<t>", "<one>", "<doomed>", "<reader>")
+        self.names_secret |= is_table and "secret" in rule[-1]
         return [word for part in rule for word in self.expand(part, depth + 1)]
 
     def gap(self, before, after):
@@ -202,11 +209,11 @@ class Generator:
         gaps = [self.gap(before, sql), self.gap(sql, after)]
         return before + sql.join(gaps) + after
 
-    def statement(self):
+    def statement(self, start="<statement>"):
         self.names_secret = False
         tokens = [token.lower() if token.isupper() and token.isalpha() and token != "SECRET"
                   and self.random.random() < 0.3 else token
-                  for token in self.expand("<statement>", 0)]
+                  for token in self.expand(start, 0)]
         pieces = [tokens[0]]
         for before, after in zip(tokens, tokens[1:]):
             pieces += [self.gap(before, after), after]
