@@ -20,6 +20,7 @@ enum standing {
     STANDING_FOR_WRITERS,
     STANDING_UNNAMED_SEQUENCE,
     STANDING_BYPASSING,
+    STANDING_UNKNOWN_SETTING,
 };
 
 static const char *const refusals[] = {
@@ -37,7 +38,11 @@ static const char *const refusals[] = {
                                   "constant, as in nextval('s') or "
                                   "nextval(pg_get_serial_sequence('t', 'id'))",
     [STANDING_BYPASSING] = "can get around the policy, so it runs only if functions.allow names it "
-                           "without a wildcard; write the query or the SET itself instead",
+                           "without a wildcard; write the query itself instead",
+    [STANDING_UNKNOWN_SETTING] =
+        "is taken only as a whole item of a SELECT list, with constants or parameters, for a "
+        "setting that SET may change; write the SET, or ask the operator to add it to "
+        "functions.allow",
 };
 
 static enum standing by_name(const char *name, enum dialect dialect, bool is_volatile)
@@ -220,6 +225,8 @@ struct judgement judge_function(const struct policy_rule *rule, const struct sta
         if (!(exact_only && strchr(entry, '*')) && entry_allows(entry, &call->name, fact, facts))
             return (struct judgement){.trusted = true, .uses_catalog = overloads_filtered};
     }
-    return (struct judgement){refusals[exact_only ? STANDING_BYPASSING : standing],
-                              "functions.allow"};
+    if (exact_only)
+        standing = strcmp(call->name.name, "set_config") == 0 ? STANDING_UNKNOWN_SETTING
+                                                              : STANDING_BYPASSING;
+    return (struct judgement){refusals[standing], "functions.allow"};
 }

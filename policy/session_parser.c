@@ -263,6 +263,17 @@ static const char *get_special_setting(struct parser *parser)
     return accept(parser, "ROLE") ? "role" : NULL;
 }
 
+/* MySQL's name for statement_timeout counts milliseconds too, and MariaDB's counts seconds. */
+static void respell_timeout(struct session_command *command, struct arena *arena)
+{
+    bool in_seconds = strcmp(command->name, "max_statement_time") == 0;
+
+    if (in_seconds || strcmp(command->name, "max_execution_time") == 0)
+        command->name = "statement_timeout";
+    if (in_seconds && command->value)
+        command->value = arena_printf(arena, "%ss", command->value);
+}
+
 static bool parse_set(struct parser *parser)
 {
     struct session_command *command = parser->command;
@@ -287,7 +298,11 @@ static bool parse_set(struct parser *parser)
         return parse_zone_interval(parser);
     if (command->name)
         return accept(parser, "LOCAL") || parse_values(parser);
-    return parse_setting_name(parser) && accept(parser, "TO =") && parse_values(parser);
+    if (!parse_setting_name(parser) || !accept(parser, "TO =") || !parse_values(parser))
+        return false;
+    if (parser->tokens->dialect == DIALECT_MYSQL)
+        respell_timeout(command, parser->arena);
+    return true;
 }
 
 static bool parse_setting_or_all(struct parser *parser)
@@ -385,9 +400,9 @@ static void refuse(struct statement *statement, struct parser *parser, const str
     if (verb_from_name(token_value(tokens, parser->at, parser->arena)))
         statement_refuse_second(statement, offset);
     else
-        statement_refuse(
-            statement, REASON_UNCLASSIFIABLE, offset,
-            arena_printf(parser->arena, "this form is not supported; write %s", form->usage));
+        statement_refuse(statement, REASON_UNCLASSIFIABLE, offset,
+                         arena_printf(parser->arena, "this form of %.*s is not supported; write %s",
+                                      (int)strcspn(form->tag, " "), form->tag, form->usage));
 }
 
 bool session_parse(struct statement *statement, struct arena *arena)

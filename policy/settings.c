@@ -42,6 +42,7 @@ const struct setting_entry settings[SETTING_COUNT] = {
     [SETTING_READ_ONLY] = {"transaction_read_only", VALUES_BOOLEAN},
     [SETTING_STANDARD_STRINGS] = {"standard_conforming_strings", VALUES_PRESENT, .reported = true},
     [SETTING_TRANSACTION_TIMEOUT] = {"transaction_timeout", VALUES_PRESENT, "0"},
+    [SETTING_IDLE_SESSION_TIMEOUT] = {"idle_session_timeout", VALUES_PRESENT, "0"},
     [SETTING_BLOCK_SIZE] = {"block_size", .preset = "8192", .on_host = true},
     [SETTING_DIALECT] = {"levee.dialect", .reported = true},
     [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", .preset = "on", .reported = true},
@@ -185,12 +186,17 @@ static bool same_list(const char *left, const char *right)
     }
 }
 
+static bool is_absent_timeout(enum setting setting)
+{
+    return setting == SETTING_TRANSACTION_TIMEOUT || setting == SETTING_IDLE_SESSION_TIMEOUT;
+}
+
 static bool is_present_value(enum setting setting, const char *value,
                              const struct host_facts *facts)
 {
     if (!value)
         return true;
-    if (setting == SETTING_TRANSACTION_TIMEOUT)
+    if (is_absent_timeout(setting))
         return settings_duration_ms(value) == 0;
     if (setting == SETTING_SEARCH_PATH) {
         const char *path = facts->search_path ? facts->search_path : facts->default_schema;
@@ -209,6 +215,16 @@ static const char *list_settable(struct arena *arena)
     return list;
 }
 
+static const char *why_fixed(enum setting setting)
+{
+    if (is_absent_timeout(setting))
+        return ", 0, because Levee has no such timer; set statement_timeout or "
+               "idle_in_transaction_session_timeout";
+    if (setting == SETTING_SEARCH_PATH)
+        return " on this kind of host; write schema.table instead";
+    return ", because Levee must read strings as the host does; pass the value as a parameter";
+}
+
 const char *settings_refusal(const struct session_command *command, const struct host_facts *facts,
                              struct arena *arena)
 {
@@ -220,14 +236,16 @@ const char *settings_refusal(const struct session_command *command, const struct
         return shows ? "SHOW ALL is not available; name one setting" : NULL;
 
     enum setting setting = settings_find(command->name);
+    if (!shows && (setting == SETTING_SESSION_AUTHORIZATION || !strcasecmp(command->name, "role")))
+        return "the role cannot be changed, because every statement runs as the host login of this "
+               "alias; connect to another alias";
     if (setting == SETTING_COUNT || (!shows && settings[setting].values == VALUES_NONE))
         return arena_printf(arena, "setting \"%.64s\" cannot be %s here; these can: %s",
                             command->name, shows ? "shown" : "changed", list_settable(arena));
     bool is_fixed = settings[setting].values == VALUES_PRESENT ||
                     (setting == SETTING_SEARCH_PATH && facts->dialect != DIALECT_POSTGRES);
-    if (!shows && is_fixed && !is_present_value(setting, command->value, facts))
-        return arena_printf(arena, "%s can only be set to its present value%s",
-                            settings[setting].name,
-                            setting == SETTING_SEARCH_PATH ? "; write schema.table instead" : "");
-    return NULL;
+    if (shows || !is_fixed || is_present_value(setting, command->value, facts))
+        return NULL;
+    return arena_printf(arena, "%s can only be set to its present value%s", settings[setting].name,
+                        why_fixed(setting));
 }

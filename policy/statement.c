@@ -4,6 +4,7 @@
 
 #include "base/bounds.h"
 #include "base/text.h"
+#include "policy/advice.h"
 #include "policy/catalogs.h"
 #include "policy/copy.h"
 #include "policy/driver_syntax.h"
@@ -199,5 +200,6 @@ const struct statement *statement_analyse_for(const struct host_facts *host, con
         analyse_tokens(statement, arena);
     else if (!token_is(tokens, 0, ";"))
         check_single(statement);
+    advice_give(statement, arena);
     return statement;
 }

@@ -56,6 +56,7 @@ static const struct wording wordings[] = {
      "end the transaction and run it alone"},
     {"25006", "the statement tried to write in a read-only transaction",
      "send writes as statements of their own, where they are permitted"},
+    {"25P01", "this works only inside a transaction", "send BEGIN first"},
     {"25P02", "the transaction has failed", "roll it back before going on"},
     {"25", "the transaction is in the wrong state for this", "end it and start again"},
     {"28", "the database refused Levee's login", ASK_OPERATOR " to check the alias's password"},

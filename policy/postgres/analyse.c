@@ -9,12 +9,6 @@
 
 static bool has_known_lead(struct statement *statement)
 {
-    static const struct {
-        const char *words, *why;
-    } advice[] = {
-        {"COPY", "a COPY stands by itself, with nothing before it"},
-        {"LISTEN NOTIFY", "Levee does not pass notifications on; poll a table instead"},
-    };
     const struct tokens *tokens = &statement->tokens;
     const char *why = "a statement starts with SELECT, WITH, VALUES, TABLE, INSERT, UPDATE, "
                       "DELETE, MERGE, CREATE, ALTER, DROP, TRUNCATE, COMMENT, GRANT, REVOKE, CALL, "
@@ -24,9 +18,8 @@ static bool has_known_lead(struct statement *statement)
                  "( VALUES TABLE SELECT WITH INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE "
                  "COMMENT GRANT REVOKE CALL DO EXPLAIN LOCK SET"))
         return true;
-    for (size_t i = 0; i < COUNT_OF(advice); i++)
-        if (token_in(tokens, 0, advice[i].words))
-            why = advice[i].why;
+    if (token_is(tokens, 0, "COPY"))
+        why = "a COPY stands by itself, with nothing before it";
     return statement_refuse(statement, REASON_UNCLASSIFIABLE, tokens->items[0].start, why);
 }
 

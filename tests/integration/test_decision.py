@@ -64,7 +64,7 @@ def test_the_labelled_statements_get_their_decision_through_psql(hosts, kind, se
         assert len(errors) == len(members), done.stderr
         for case, error in zip(members, errors):
             # PostgreSQL itself turns down a LOCK outside a transaction.
-            allowed = "25P01" if case["sql"].startswith("LOCK") else "^$"
+            allowed = "25P01" if case["sql"].startswith("LOCK") else r"\A(NOTICE: .*\n)?\Z"
             expected = {"allow": allowed, "approve": "42501: .*approv", "deny": r"42501: \w+: "}
             pattern = expected.get(case["expect"], f"42501: {case['expect']}: ")
             assert re.search(pattern, error), case

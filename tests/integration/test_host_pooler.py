@@ -247,6 +247,30 @@ def test_what_stays_within_a_transaction_works(pool, path):
 
 
 @path
+def test_a_search_path_follows_its_client_and_stays_off_the_backend(pool, path):
+    before = pool.neighbour(STATE)
+    with pool.gateway.connect(path, options="-c search_path=other") as first, \
+            pool.gateway.connect(path) as second:
+        for sql, names in [("SELECT 1", ["other", "open"]),
+                           ("SET search_path = public", ["open", "open"]),
+                           ("SELECT set_config('search_path', 'other', false)", ["other", "open"])]:
+            first.execute(sql)
+            assert [value(each, "SELECT name FROM open") for each in (first, second)] == names
+            assert pool.neighbour(STATE) ^ before == set()
+
+
+@path
+def test_a_transactions_locks_end_with_it(pool, path):
+    held = "SELECT mode FROM pg_locks WHERE objid = 5 OR relation = 'note'::regclass ORDER BY 1"
+    with pool.gateway.connect(path) as connection:
+        with connection.transaction():
+            connection.execute("LOCK note IN SHARE MODE")
+            connection.execute("SELECT pg_advisory_xact_lock(5)")
+            assert pool.database.query(held) == [("ExclusiveLock",), ("ShareLock",)]
+        assert pool.database.query(held) == []
+
+
+@path
 def test_session_mode_is_served_without_being_declared(by_session, path):
     with by_session.gateway.connect(path) as connection:
         drawn = value(connection, "INSERT INTO note DEFAULT VALUES RETURNING id")

@@ -40,6 +40,21 @@ def test_a_query_of_any_form_is_answered_and_capped(gateway, alias, sql, rows, i
     ("sqlite", "(SELECT 1)", r"write SELECT \* FROM \(...\)"),
     ("mysql", "PREPARE p FROM 'SELECT 1'", "PostgreSQL hosts only"),
     ("postgres", "DELETE FROM t WHERE CURRENT OF c", "CURRENT OF; fetch the row's key"),
+    ("postgres", "vacuum analyze t", "VACUUM is upkeep of the host"),
+    ("sqlite", "VACUUM", "VACUUM is upkeep of the host"),
+    ("mysql", "ANALYZE TABLE t", "ANALYZE is upkeep of the host"),
+    ("mysql", "ANALYZE SELECT FROM t", '"FROM" is not understood'),
+    ("postgres", "CREATE EXTENSION IF NOT EXISTS hstore", "CREATE EXTENSION loads .* pg_extension"),
+    ("postgres", "DROP ROLE r", "DROP ROLE changes the server"),
+    ("postgres", "REFRESH MATERIALIZED VIEW v", "REFRESH MATERIALIZED VIEW .* create it again"),
+    ("postgres", "COMMIT PREPARED 'x'", "COMMIT PREPARED .* use COMMIT"),
+    ("postgres", "LISTEN x", "LISTEN .* poll a table"), ("mysql", "USE x", "USE .* schema.table"),
+    ("mysql", "LOCK TABLES t WRITE", "LOCK TABLES .* FOR UPDATE"),
+    ("sqlite", "PRAGMA table_info(t)", "PRAGMA .* information_schema"),
+    ("postgres", "DISCARD TEMP", "this form of DISCARD .* write DISCARD ALL"),
+    ("postgres", "SET ROLE r", "the role cannot be changed.* another alias"),
+    ("postgres", "SET transaction_timeout = '1h'", "no such timer; set statement_timeout"),
+    ("postgres", "SELECT set_config('work_mem', '1TB', false)", "a setting that SET may change"),
     ("postgres", "SELECT 'a' /* */\n'b'", "write them as one")])
 def test_a_refusal_names_the_construct(gateway, alias, sql, words):
     with pytest.raises(psycopg.errors.InsufficientPrivilege, match=words):

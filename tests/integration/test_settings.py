@@ -217,6 +217,32 @@ def test_start_up_options_that_are_overridden_or_ignored_get_a_notice(any_host):
     assert ('"search_path" is ignored' in done.stderr) == ignores_path
 
 
+def test_a_timeout_of_zero_is_taken_in_every_spelling(any_host):
+    with any_host.connect("read") as connection:
+        for name in ("lock_timeout", "transaction_timeout", "idle_session_timeout"):
+            connection.execute(f"SET {name} = 0")
+        assert connection.notices == []
+        spellings = {"statement_timeout": 1500}
+        if any_host.database.dialect == "mysql":
+            spellings |= {"max_execution_time": 1500, "SESSION max_statement_time": 1.5}
+        for name, value in spellings.items():
+            connection.execute(f"SET {name} = {value}")
+            assert one(connection, "SHOW statement_timeout") == "1500ms"
+            connection.execute(f"SET {name} = 0")
+            assert one(connection, "SHOW statement_timeout") == "20s"
+        assert len(connection.notices) == len(spellings)
+
+
+def test_pgadmins_opening_batch_passes(any_host):
+    call = "SELECT set_config('bytea_output','{}',false) FROM pg_show_all_settings() " \
+           "WHERE name = 'bytea_output'"
+    done = any_host.psql("read", "SET DateStyle=ISO; SET client_min_messages=notice; "
+                                 f"{call.format('hex')}; SET client_encoding='utf-8';")
+    assert (done.stdout, done.stderr) == ("SET\nSET\nhex\nSET\n", "")
+    if any_host.database.dialect != "postgres":
+        assert "use SET" in any_host.psql("read", call.format("escape")).stderr
+
+
 def test_a_read_only_alias_is_a_read_only_target(any_host):
     any_host.connect("read", target_session_attrs="read-only").close()
     any_host.connect("write", target_session_attrs="read-write").close()

@@ -30,6 +30,10 @@ static const struct function {
     {"user", OID_NAME, "SELECT 'levee'"},
     {"pg_get_userbyid", OID_NAME, "SELECT 'levee'"},
     {"now", OID_TIMESTAMPTZ, "SELECT datetime() || '+00'"},
+    /* pgAdmin opens with a call that changes nothing. A query of the snapshot can do no more. */
+    {"set_config", OID_TEXT,
+     "SELECT iif(?2 = current_setting(?1), ?2, levee_raise('0A000',"
+     " 'set_config changes nothing on this kind of host; use SET'))"},
     {"pg_client_encoding", OID_NAME, "SELECT 'UTF8'"},
     {"pg_encoding_to_char", OID_NAME, "SELECT 'UTF8'"},
     {"pg_is_in_recovery", OID_BOOL, "SELECT 0"},

@@ -36,7 +36,7 @@ static void raise_error(sqlite3_context *context, int count, sqlite3_value **val
     struct snapshot *snapshot = sqlite3_user_data(context);
     const char *sqlstate = text_of(values[0]), *message = text_of(values[count - 1]);
 
-    if (catalog_name_in(NAME_LIST("42P01", "3F000"), sqlstate) && message)
+    if (catalog_name_in(NAME_LIST("42P01", "3F000", "0A000"), sqlstate) && message)
         fault_set(&snapshot->raised, sqlstate, "%s", message);
     fail_query(context);
 }
