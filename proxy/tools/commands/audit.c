@@ -1,10 +1,10 @@
-/* `levee audit`: lists, follows and verifies the trail. It reads the files, not the gateway. */
+/* `levee audit`: lists, sums up and verifies the trail. It reads the files, not the gateway. */
 #include "audit/audit.h"
 #include "audit/line.h"
 #include "audit/verify.h"
 #include "base/memory.h"
 #include "proxy/common/paths.h"
-#include "proxy/tools/commands/audit_view.h"
+#include "proxy/tools/commands/audit_report.h"
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
@@ -20,8 +20,10 @@ enum { FOLLOW_PAUSE_US = 100000, MAX_LAST = 100000 };
 
 static const char help[] =
     "Usage: levee audit [OPTION]...\n"
+    "       levee audit report [--json] [FILTER]... [--state DIR]\n"
     "       levee audit verify [--head SEQ:HASH] [--audit-key-file FILE] [--state DIR]\n"
-    "Read the audit trail, or check that nobody has changed it.\n"
+    "Read the audit trail, sum it up by agent and table, or check that nobody has\n"
+    "changed it.\n"
     "\n"
     "  --state DIR            the gateway's state folder\n"
     "  --json                 print the records as they are stored, one a line\n"
@@ -30,9 +32,11 @@ static const char help[] =
     "\n"
     "Filters (a record must pass all):\n"
     "  --alias ALIAS\n"
+    "  --application NAME     as the client gave it\n"
+    "  --identity NAME        as the client proved it\n"
     "  --decision WORD        allow, approve, deny, approved, rejected, ...\n"
     "  --event WORD           connect, disconnect, statement, result, metadata,\n"
-    "                         lookup, approval, policy or trail\n"
+    "                         lookup, approval, operator, policy or trail\n"
     "  --session ID\n"
     "  --table PATTERN        name or schema.name; * matches anything\n"
     "  --since TIME           2030-05-17, '2030-05-17 14:30' (UTC, unless it has an\n"
@@ -47,6 +51,7 @@ static const char help[] =
     "  levee audit --decision deny --since 2h\n"
     "  levee audit --alias sales --last 20 --follow\n"
     "  levee audit --seq 1042 --json\n"
+    "  levee audit report --since 7d --table customers\n"
     "  levee audit verify --audit-key-file /etc/levee/audit.key\n";
 
 struct request {
@@ -129,16 +134,17 @@ static void check_words(const struct audit_filter *filter)
 {
     static const char *const events[] = {"connect",  "disconnect", "statement", "result",
                                          "metadata", "approval",   "policy",    "trail",
-                                         "lookup",   NULL};
+                                         "lookup",   "operator",   NULL};
     static const char *const decisions[] = {
-        "allow",      "approve", "deny",   "approved", "rejected", "expired", "withdrawn",
-        "unattended", "failed",  "loaded", "lost",     "restored", "dropped", NULL};
+        "allow",     "approve",    "deny",   "approved", "rejected", "expired",
+        "withdrawn", "unattended", "failed", "loaded",   "lost",     "restored",
+        "dropped",   "killed",     "paused", "resumed",  NULL};
 
     if (filter->event && !is_one_of(filter->event, events))
         command_refuse("--event names no event");
     if (filter->decision && !is_one_of(filter->decision, decisions))
-        command_refuse(
-            "--decision takes allow, approve, deny, or how an approval or a policy change ended");
+        command_refuse("--decision takes allow, approve, deny, killed, paused, resumed, or how an "
+                       "approval or a policy change ended");
 }
 
 /* The last rows that matched, held back until the end of the trail is known. */
@@ -180,17 +186,28 @@ static void warn_of_line(const struct audit_reader *reader, const char *text, si
                                        : "it is no record; run 'levee audit verify'");
 }
 
+/* The caller deletes it. NULL if no more is there yet. */
+static cJSON *next_record(struct audit_reader *reader, const char **text)
+{
+    for (size_t length; (*text = audit_reader_next(reader, &length));) {
+        cJSON *record = cJSON_ParseWithOpts(*text, NULL, true);
+
+        if (cJSON_IsNumber(audit_field(record, "seq")))
+            return record;
+        warn_of_line(reader, *text, length);
+        cJSON_Delete(record);
+    }
+    return NULL;
+}
+
 static void print_available(struct audit_reader *reader, const struct request *request,
                             struct backlog *backlog)
 {
     struct buf row = {0};
-    size_t length;
+    const char *text;
 
-    for (const char *text; !ferror(stdout) && (text = audit_reader_next(reader, &length));) {
-        cJSON *record = cJSON_ParseWithOpts(text, NULL, true);
-        if (!cJSON_IsNumber(cJSON_GetObjectItemCaseSensitive(record, "seq"))) {
-            warn_of_line(reader, text, length);
-        } else if (audit_view_matches(&request->filter, record)) {
+    for (cJSON *record; !ferror(stdout) && (record = next_record(reader, &text));) {
+        if (audit_view_matches(&request->filter, record)) {
             buf_clear(&row);
             if (request->json)
                 buf_printf(&row, "%s\n", text);
@@ -230,6 +247,28 @@ static bool list(const char *folder, const struct request *request, struct fault
     }
     audit_reader_close(reader);
     return ok;
+}
+
+static bool report(const char *folder, const struct request *request, struct fault *fault)
+{
+    struct audit_reader *reader = audit_reader_open(folder, AUDIT_FROM_FIRST, fault);
+    struct audit_report sums = {0};
+    struct buf out = {0};
+    const char *text;
+
+    if (!reader)
+        return false;
+    for (cJSON *record; (record = next_record(reader, &text));) {
+        audit_report_add(&sums, &request->filter, record);
+        cJSON_Delete(record);
+    }
+    bool is_whole = !audit_reader_failed(reader, fault);
+    if (is_whole)
+        audit_report_put(&out, &sums, request->json);
+    fputs(arena_keep(command_arena(), &out), stdout);
+    audit_report_free(&sums);
+    audit_reader_close(reader);
+    return is_whole;
 }
 
 static void print_problems(const struct audit_verdict *verdict)
@@ -289,6 +328,8 @@ int command_audit(int argc, char **argv)
         {"follow", .is_given = &request.follow, .letter = 'f'},
         {"last", .parse = parse_last, &request.last, &request.has_last, .letter = 'n'},
         {"alias", &filter->alias, .is_given = &filters},
+        {"application", &filter->application, .is_given = &filters},
+        {"identity", &filter->identity, .is_given = &filters},
         {"decision", &filter->decision, .is_given = &filters},
         {"event", &filter->event, .is_given = &filters},
         {"session", &filter->session, .is_given = &filters},
@@ -302,17 +343,21 @@ int command_audit(int argc, char **argv)
     };
     struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
     bool verifying = operands.count && !strcmp(operands.items[0], "verify");
+    bool reporting = operands.count && !strcmp(operands.items[0], "report");
     const char *folder = paths_state(request.state, command_arena());
     struct fault fault;
 
     check_words(filter);
-    if (operands.count > (verifying ? 1 : 0))
-        command_refuse("it takes no argument but 'verify'; filters are options");
+    if (operands.count > (verifying || reporting ? 1 : 0))
+        command_refuse("it takes no argument but 'verify' or 'report'; filters are options");
+    if (reporting && (filter->event || filter->decision || request.follow || request.has_last))
+        command_refuse(
+            "report sums statements, and takes no --event, --decision, --follow or --last");
     if (verifying && (filters || request.json || request.follow || request.has_last))
         command_refuse("verify checks the whole trail, and takes no filter or output option");
     if (!verifying && verifies)
         command_refuse("--head and --audit-key-file belong to 'levee audit verify'");
     if (verifying)
         return verify(folder, &request);
-    return list(folder, &request, &fault) ? EXIT_SUCCESS : fail(&fault);
+    return (reporting ? report : list)(folder, &request, &fault) ? EXIT_SUCCESS : fail(&fault);
 }

@@ -60,29 +60,29 @@ bool audit_view_parse_time(const char *text, enum audit_bound bound, struct audi
     return true;
 }
 
-static const cJSON *field(const cJSON *record, const char *key)
+const cJSON *audit_field(const cJSON *record, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(record, key);
 }
 
-static const char *text_field(const cJSON *record, const char *key)
+const char *audit_text(const cJSON *record, const char *key)
 {
-    const char *text = cJSON_GetStringValue(field(record, key));
+    const char *text = cJSON_GetStringValue(audit_field(record, key));
 
     return text ? text : "";
 }
 
 static bool field_is(const cJSON *record, const char *key, const char *wanted)
 {
-    return !wanted || !strcasecmp(text_field(record, key), wanted);
+    return !wanted || !strcasecmp(audit_text(record, key), wanted);
 }
 
 /* As in a policy, a pattern without a schema matches that name in any schema. */
-static bool names_table(const cJSON *record, const char *pattern)
+static bool names_table(const cJSON *tables, const char *pattern)
 {
     const cJSON *table;
 
-    cJSON_ArrayForEach (table, field(record, "tables")) {
+    cJSON_ArrayForEach (table, tables) {
         for (const char *name = cJSON_GetStringValue(table); name;) {
             if (!strcasecmp(pattern, name) || !fnmatch(pattern, name, FNM_CASEFOLD))
                 return true;
@@ -95,15 +95,19 @@ static bool names_table(const cJSON *record, const char *pattern)
 
 bool audit_view_matches(const struct audit_filter *filter, const cJSON *record)
 {
-    const char *time = text_field(record, "time");
-    double seq = cJSON_GetNumberValue(field(record, "seq"));
+    const char *time = audit_text(record, "time");
+    double seq = cJSON_GetNumberValue(audit_field(record, "seq"));
 
     return seq >= (double)filter->first_seq && seq <= (double)filter->last_seq &&
            field_is(record, "alias", filter->alias) && field_is(record, "event", filter->event) &&
            field_is(record, "decision", filter->decision) &&
-           field_is(record, "session", filter->session) && strcmp(time, filter->since.text) >= 0 &&
+           field_is(record, "session", filter->session) &&
+           field_is(record, "identity", filter->identity) &&
+           field_is(record, "application", filter->application) &&
+           strcmp(time, filter->since.text) >= 0 &&
            (!filter->until.text[0] || strcmp(time, filter->until.text) <= 0) &&
-           (!filter->table || names_table(record, filter->table));
+           (!filter->table || names_table(audit_field(record, "tables"), filter->table) ||
+            names_table(audit_field(record, "resolvedTables"), filter->table));
 }
 
 static void put_visible(struct buf *out, const char *text)
@@ -137,12 +141,14 @@ static const struct {
     {"reason", "[", "]", NULL},
     {"identity", "as ", "", "connect statement"},
     {"client", "from ", "", "connect"},
-    {"session", "session ", "", "connect disconnect"},
+    {"session", "session ", "", "connect disconnect operator"},
     {"decidedBy", "by ", "", NULL},
     {"policySha256", "sha256 ", "", NULL},
     {"keptFrom", "kept from record ", "", NULL},
     {"refused", "records refused: ", "", NULL},
     {"detail", "", "", NULL},
+    {"user", "user \"", "\"", "connect"},
+    {"application", "application \"", "\"", "connect"},
     {"sql", "", "", NULL},
     {"sqlBytes", "... (", " bytes)", NULL},
     {"parameters", "with ", "", NULL},
@@ -150,32 +156,44 @@ static const struct {
 
 static void put_outcome(struct buf *out, const cJSON *record)
 {
-    const char *sqlstate = text_field(record, "sqlstate");
-    double rows = cJSON_GetNumberValue(field(record, "rows"));
+    const char *sqlstate = audit_text(record, "sqlstate");
+    double rows = cJSON_GetNumberValue(audit_field(record, "rows"));
 
     if (sqlstate[0] && strcmp(sqlstate, "00000") != 0) {
         buf_puts(out, "error ");
         put_visible(out, sqlstate);
+        if (rows > 0)
+            buf_printf(out, " after %.0f row%s", rows, rows == 1 ? "" : "s");
     } else {
         buf_printf(out, "%.0f row%s%s", rows, rows == 1 ? "" : "s",
-                   cJSON_IsTrue(field(record, "truncated")) ? " (truncated)" : "");
+                   cJSON_IsTrue(audit_field(record, "truncated")) ? " (truncated)" : "");
     }
-    buf_printf(out, " in %.1f ms ", cJSON_GetNumberValue(field(record, "durationUs")) / 1000);
+    buf_printf(out, " in %.1f ms ", cJSON_GetNumberValue(audit_field(record, "durationUs")) / 1000);
+    if (cJSON_GetNumberValue(audit_field(record, "bytes")) > 0)
+        buf_printf(out, "(%.0f bytes) ", cJSON_GetNumberValue(audit_field(record, "bytes")));
 }
 
 static void put_details(struct buf *out, const cJSON *record)
 {
+    const char *event = audit_text(record, "event");
+    /* A long comment must not hide a statement. Tools' catalog queries would only fill the screen.
+     */
+    const char *rest = strcmp(event, "statement") == 0 ? audit_text(record, "sqlRest") : "";
+
     for (size_t i = 0; i < COUNT_OF(details); i++) {
-        const cJSON *value = field(record, details[i].key);
-        if (value &&
-            (!details[i].events || strstr(details[i].events, text_field(record, "event")))) {
+        const cJSON *value = audit_field(record, details[i].key);
+        bool is_shown = value && (!details[i].events || strstr(details[i].events, event));
+
+        if (is_shown && !(*rest && !strcmp(details[i].key, "sqlBytes"))) {
             char *printed = cJSON_IsString(value) ? NULL : cJSON_PrintUnformatted(value);
             buf_puts(out, details[i].before);
-            put_visible(out, printed ? printed : text_field(record, details[i].key));
+            put_visible(out, printed ? printed : audit_text(record, details[i].key));
+            if (!strcmp(details[i].key, "sql"))
+                put_visible(out, rest);
             buf_printf(out, "%s ", details[i].after);
             cJSON_free(printed);
         }
-        if (i == 0 && field(record, "rows"))
+        if (i == 0 && audit_field(record, "rows"))
             put_outcome(out, record);
     }
 }
@@ -184,13 +202,13 @@ void audit_view_put_row(struct buf *out, const cJSON *record)
 {
     char time[sizeof "2000-01-01 00:00:00"] = "";
 
-    snprintf(time, sizeof time, "%s", text_field(record, "time"));
+    snprintf(time, sizeof time, "%s", audit_text(record, "time"));
     time[strlen("2000-01-01")] = ' ';
-    buf_printf(out, "%7.0f  ", cJSON_GetNumberValue(field(record, "seq")));
+    buf_printf(out, "%7.0f  ", cJSON_GetNumberValue(audit_field(record, "seq")));
     put_cell(out, time, sizeof time - 1);
-    put_cell(out, text_field(record, "event"), EVENT_WIDTH);
-    put_cell(out, text_field(record, "alias"), ALIAS_WIDTH);
-    put_cell(out, text_field(record, "decision"), DECISION_WIDTH);
+    put_cell(out, audit_text(record, "event"), EVENT_WIDTH);
+    put_cell(out, audit_text(record, "alias"), ALIAS_WIDTH);
+    put_cell(out, audit_text(record, "decision"), DECISION_WIDTH);
     put_details(out, record);
     while (out->length && out->data[out->length - 1] == ' ')
         out->length--;

@@ -13,7 +13,7 @@ struct audit_time {
 
 /* NULL and "" let every record pass. */
 struct audit_filter {
-    const char *alias, *decision, *event, *session, *table;
+    const char *alias, *decision, *event, *session, *table, *application, *identity;
     struct audit_time since, until;
     uint64_t first_seq, last_seq;
 };
@@ -25,6 +25,10 @@ enum audit_bound { AUDIT_SINCE, AUDIT_UNTIL };
 MUST_CHECK bool audit_view_parse_time(const char *text, enum audit_bound bound,
                                       struct audit_time *time);
 bool audit_view_matches(const struct audit_filter *filter, const cJSON *record);
+
+/* A record's member, and its text or "". */
+const cJSON *audit_field(const cJSON *record, const char *key);
+const char *audit_text(const cJSON *record, const char *key);
 
 void audit_view_put_heading(struct buf *out);
 void audit_view_put_row(struct buf *out, const cJSON *record);
