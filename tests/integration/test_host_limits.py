@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from harness import KINDS, RELEASE_BUILD, Gateway, client_env, wait_for
+from harness.running import is_running
 from harness.servers import ON_MYSQL, mysql_numbers
 
 ROWS = 2_100_000
@@ -34,10 +35,6 @@ ENDLESS = "SELECT count(*) AS endless FROM big a, big b WHERE a.k + b.k < 0"
 if ON_MYSQL:  # its hash join of MyISAM tables looks for a cancel only every few seconds
     BIG["mysql"] += "CREATE TABLE many SELECT k FROM big LIMIT 100000;"
     ENDLESS = ENDLESS.replace("big", "many")
-RUNNING = {
-    "postgres": "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query ~ 'AS end[l]ess'",
-    "mysql": "SELECT 1 FROM information_schema.PROCESSLIST WHERE INFO RLIKE 'AS end[l]ess'",
-}
 ENGINES = pytest.mark.parametrize("kind", ["mysql", "sqlite"])
 
 
@@ -60,20 +57,6 @@ def rules(databases):
 def gateway(databases):
     with Gateway(rule for rule in rules(databases) if rule["alias"] != "libpq-generic") as started:
         yield started
-
-
-def is_running(database):
-    if database.kind != "sqlite":
-        return bool(database.admin(RUNNING[database.dialect]))
-    # A query holds its shared lock for as long as it runs.
-    connection = database.connect()
-    try:
-        connection.executescript("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; ROLLBACK")
-        return False
-    except connection.OperationalError:
-        return True
-    finally:
-        connection.close()
 
 
 def test_a_capped_read_keeps_the_session_under_30_megabytes(databases, serve, kind):

@@ -34,6 +34,7 @@ struct budget {
     int fd;
 
     /* Of the result in progress. */
+    const struct result *metered;
     uint64_t paid[UNIT_COUNT];
     int64_t paid_window_ms; /* when the window opened in which the first row was paid */
     enum unit short_of;
@@ -227,6 +228,7 @@ bool budget_meter(struct budget *budget, const struct host_request *request, str
     /* Tools must still be able to list the schema. */
     if (!request->rule->budget.window_ms || (request->catalog_only && !request->calls_trusted))
         return true;
+    budget->metered = result;
     result->pay = pay;
     result->payer = budget;
     return open_ledger(budget);
@@ -255,10 +257,13 @@ void budget_settle(struct budget *budget, const struct result *result, bool succ
     }
 }
 
-static void explain(const struct budget *budget, struct fault *fault)
+/* `refund` is what budget_settle is about to give back. */
+static void explain(const struct budget *budget, uint64_t refund, struct fault *fault)
 {
     enum unit unit = budget->short_of;
-    uint64_t limit = limit_of(budget, unit), left = left_after(budget->ledger->spent[unit], limit);
+    uint64_t limit = limit_of(budget, unit),
+             spent = left_after(refund, budget->ledger->spent[unit]);
+    uint64_t left = left_after(spent, limit);
     time_t at = (refill_ms(budget) + 999) / 1000;
     int64_t wait = (refill_ms(budget) - wall_clock_ms() + 999) / 1000;
     char when[sizeof "2000-01-01T00:00:00Z"] = "";
@@ -276,9 +281,13 @@ static void explain(const struct budget *budget, struct fault *fault)
 
 bool budget_refuse(const struct budget *budget)
 {
+    uint64_t refund = budget->paid[budget->short_of];
     struct fault fault;
 
-    explain(budget, &fault);
+    if (refund)
+        refund -= budget->short_of == ROWS ? budget->metered->drained_rows
+                                           : budget->metered->drained_bytes;
+    explain(budget, refund, &fault);
     return outcome_refuse(budget->outcome, "budget_exhausted", fault.sqlstate, "%s", fault.message);
 }
 
@@ -286,6 +295,6 @@ void budget_warn(const struct budget *budget, struct fault *warning)
 {
     struct fault fault;
 
-    explain(budget, &fault);
+    explain(budget, 0, &fault);
     fault_set(warning, "01000", "result truncated, though the write is done: %s", fault.message);
 }
