@@ -38,6 +38,7 @@ def browser(tmp_path_factory):
     for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        driver.set_window_size(1100, 900)
         yield driver
 
 
@@ -65,7 +66,8 @@ def await_text(page, selector, text):
 
 def await_cards(page, count):
     """Returns the cards, once there are that many and each can be approved."""
-    wait_for(lambda: len(page.find_elements(By.CSS_SELECTOR, ".approve:enabled")) == count, "cards")
+    steady = ".approve[aria-disabled=false]"
+    wait_for(lambda: len(page.find_elements(By.CSS_SELECTOR, steady)) == count, "cards")
     return page.find_elements(By.CSS_SELECTOR, ".card")
 
 
@@ -124,6 +126,7 @@ def test_the_page_approves_and_rejects(page, gateway, database):
     assert "Run on the sales database?" in first.text and "'wanted'" in first.text
     second.find_element(By.CSS_SELECTOR, ".reject").click()
     assert error_of(unwanted).sqlstate == "42501"
+    await_cards(page, 1)
     first.find_element(By.CSS_SELECTOR, ".approve").click()
     assert wanted.result(30) == "INSERT 0 1"
 
@@ -162,6 +165,21 @@ def test_keys_answer_only_the_card_that_was_chosen(page, gateway, database):
     press("yjn")
     assert error_of(first).sqlstate == "42501"
     assert database.query("SELECT body FROM notes") == [("second",)]
+
+
+@pytest.mark.parametrize("button", [".approve", ".reject"])
+def test_a_double_click_answers_one_card(page, gateway, button):
+    writes = [insert(gateway, f"write {number}") for number in range(6)]
+    await_cards(page, 6)
+    page.execute_async_script("scrollTo(0, 1e6); requestAnimationFrame(arguments[0])")
+    last = await_cards(page, 6)[-1].find_element(By.CSS_SELECTOR, button)
+    wait_for(lambda: last.get_attribute("aria-disabled") == "false", "the scroll to settle")
+
+    webdriver.ActionChains(page, duration=0).click(last).pause(0.25).click().perform()
+
+    for card in gateway.approvals(5):
+        gateway.command("reject", card["id"], check=True)
+    assert sum(write.exception(30) is None for write in writes) == (button == ".approve")
 
 
 def test_after_a_restart_the_page_asks_for_the_new_token(page, gateway):

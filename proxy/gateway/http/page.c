@@ -22,6 +22,7 @@
 EMBED(page_html, "index.html");
 EMBED(page_css, "page.css");
 EMBED(page_js, "page.js");
+EMBED(steady_js, "steady.js");
 EMBED(page_icon, "icon.svg");
 
 static const struct {
@@ -30,6 +31,7 @@ static const struct {
     {"/", "text/html; charset=utf-8", page_html},
     {"/page.css", "text/css; charset=utf-8", page_css},
     {"/page.js", "text/javascript; charset=utf-8", page_js},
+    {"/steady.js", "text/javascript; charset=utf-8", steady_js},
     {"/icon.svg", "image/svg+xml", page_icon},
 };
 

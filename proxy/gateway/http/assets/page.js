@@ -1,8 +1,8 @@
 // The approval page. What an agent wrote only ever becomes a text node.
 
+import { guard } from "./steady.js";
+
 const RETRY_MS = 2000;
-// A card that has just appeared or moved cannot be approved: the click was meant for another.
-const SETTLE_MS = 600;
 const EXPIRES_SOON_MS = 30000;
 
 const byId = (id) => document.getElementById(id);
@@ -93,16 +93,11 @@ function buildCard(card) {
   part(".written").hidden = !card.alreadyWritten.length;
   for (const line of card.alreadyWritten) part(".written ol").append(element("li", line, "code"));
   part(".origin").textContent = `${card.id} from ${card.client}`;
-  part(".approve").addEventListener("click", () => answer(card.id, "approve"));
-  part(".reject").addEventListener("click", () => answer(card.id, "reject"));
+  for (const action of ["approve", "reject"]) {
+    guard(part(`.${action}`), () => answer(card.id, action),
+      () => showProblem("That card had just moved, so nothing was sent. Look at it again."));
+  }
   return article;
-}
-
-function settle(card) {
-  const button = card.article.querySelector(".approve");
-  button.disabled = true;
-  clearTimeout(card.settling);
-  card.settling = setTimeout(() => { button.disabled = false; }, SETTLE_MS);
 }
 
 function notify(card) {
@@ -115,20 +110,15 @@ function notify(card) {
 // New cards go last and never take the focus, so a key cannot hit one that was not chosen.
 function showCards(waiting) {
   const ids = new Set(waiting.map((card) => card.id));
-  let moved = false;
   for (const [id, card] of cards) {
     if (!ids.has(id)) {
       card.article.remove();
       cards.delete(id);
-      moved = true;
-    } else if (moved) {
-      settle(card);
     }
   }
   for (const card of waiting.filter(({ id }) => !cards.has(id))) {
     const article = byId("cards").appendChild(buildCard(card));
     cards.set(card.id, { article, expires: Date.now() + card.expiresInSeconds * 1000 });
-    settle(cards.get(card.id));
     notify(card);
   }
   byId("calm").hidden = cards.size > 0;
