@@ -7,6 +7,7 @@
 #include "policy/judge.h"
 #include "policy/scanner/dialects.h"
 #include "policy/scanner/scanner.h"
+#include "policy/setting_call.h"
 #include "policy/wrapper.h"
 
 #include <string.h>
@@ -194,6 +195,14 @@ void foresight_note(struct foresight *foresight, const struct statement *stateme
         if ((command->kind == COMMAND_SET || command->kind == COMMAND_RESET) && path &&
             (!command->name || strcmp(command->name, "search_path") == 0))
             foresight->path = split_path(path, arena);
+    }
+    for (size_t i = 0; i < statement->function_count; i++) {
+        struct setting_call call;
+
+        if (setting_call_read(statement, &statement->functions[i], arena, &call) &&
+            call.setting == SETTING_SEARCH_PATH && facts->search_path)
+            foresight->path =
+                split_path(call.value.text ? call.value.text : facts->search_path, arena);
     }
 }
 

@@ -122,6 +122,12 @@ def test_a_statement_may_name_what_an_earlier_one_creates(postgres):
         "C DROP TABLE", "Z I"]
 
 
+@pytest.mark.parametrize("change", ["SET search_path = sales",
+                                    "SELECT set_config('search_path', 'sales', true)"])
+def test_a_statement_may_rely_on_the_path_that_an_earlier_one_sets(postgres, change):
+    assert say(postgres, f"{change}; TABLE orders")[-3:] == ["D 7", "C SELECT 1", "Z I"]
+
+
 def test_a_failed_commit_takes_the_place_of_the_last_answer(postgres):
     assert say(postgres, "CREATE TABLE made (id int UNIQUE DEFERRABLE INITIALLY DEFERRED);"
                "INSERT INTO made VALUES (1), (1)") == ["C CREATE TABLE", "E 23505", "Z I"]

@@ -250,7 +250,7 @@ def test_a_read_only_alias_is_a_read_only_target(any_host):
         any_host.connect("write", target_session_attrs="read-only")
 
 
-@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252"])
+@pytest.mark.parametrize("encoding", ["LATIN1", "EUC_JP"])
 @pytest.mark.parametrize("driver", [psycopg, psycopg2])
 def test_a_driver_that_asks_for_another_encoding_gets_exact_values(any_host, driver, encoding):
     word = f"é€ {encoding} {driver.__name__}"
@@ -262,3 +262,19 @@ def test_a_driver_that_asks_for_another_encoding_gets_exact_values(any_host, dri
         cursor.execute("SELECT word FROM words WHERE word = %s", [word])
         assert cursor.fetchall() == [(word,)]
     assert (word,) in any_host.database.query("SELECT word FROM words")
+
+
+def test_a_client_that_keeps_to_another_encoding_is_warned_and_stores_nothing(any_host):
+    options = "-c client_min_messages=error -c client_encoding=LATIN1"
+    done = any_host.psql("write", r"\encoding", env=client_env(PGOPTIONS=options))
+    assert done.stdout == "UTF8\n" and "send and read text as UTF-8" in done.stderr
+    word = "café".encode("latin-1")
+    with any_host.connect("write", client_encoding="LATIN1") as connection:
+        with pytest.raises(psycopg.Error, match="not UTF-8"):
+            connection.execute(b"INSERT INTO words VALUES ('%s')" % word)
+        bound = connection.pgconn.exec_params(b"INSERT INTO words VALUES ($1)", [word])
+        assert b"not UTF-8" in bound.error_message
+        with pytest.raises(psycopg.Error, match="UTF-8"):
+            with connection.cursor().copy("COPY words FROM STDIN") as copy:
+                copy.write(word + b"\n")
+    assert any_host.database.query("SELECT word FROM words WHERE word LIKE 'caf%'") == []

@@ -109,8 +109,19 @@ static bool admit(const struct session *session, const struct startup_packet *pa
 }
 
 /* In these, no byte of a character can pass for a quote or a backslash. */
-static const char *const one_byte_encodings[] = {"LATIN*", "ISO*8859*", "WIN12*", "WINDOWS*12*",
-                                                 "WIN8*",  "KOI8*",     NULL};
+static const char *const safe_encodings[] = {"LATIN*", "ISO*8859*", "WIN12*", "WINDOWS*12*",
+                                             "WIN8*",  "KOI8*",     "EUC*",   NULL};
+
+/* Whatever client_min_messages says: a client that missed this would misread its text. */
+static void warn_of_encoding(const struct session *session)
+{
+    struct fault warning;
+
+    fault_set(
+        &warning, "01000",
+        "client_encoding is UTF8, the only one that Levee speaks; send and read text as UTF-8");
+    wire_put_fault(client_out(session->client), WIRE_WARNING, &warning);
+}
 
 /* Ignoring one of these would leave the client with more rights than it has asked for. */
 static bool narrows_rights(const char *name)
@@ -141,10 +152,8 @@ static bool apply_option(const struct session *session, const struct startup_opt
 
     /* A driver takes its encoding from the ParameterStatus that follows. */
     if (settings_find(option->name) == SETTING_CLIENT_ENCODING &&
-        pattern_find(one_byte_encodings, option->value)) {
-        variables_warn(session->variables, "01000",
-                       "client_encoding is UTF8, the only one that Levee speaks; send and read "
-                       "text as UTF-8");
+        pattern_find(safe_encodings, option->value)) {
+        warn_of_encoding(session);
         return true;
     }
     if (!refusal)
