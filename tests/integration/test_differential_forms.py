@@ -66,7 +66,7 @@ def test_any_walk_of_the_search_path_reads_what_a_limited_login_reads(hosts, ser
         agent.pgconn.nonblocking = direct.pgconn.nonblocking = 0
         for at, sql in enumerate(steps):
             answers.append(answer(agent, sql))
-            assert answers[-1] == answer(direct, sql), steps[max(0, at - 12):at + 1]
+            assert answers[-1] == answer(direct, sql), "\n".join(steps[:at + 1][-12:])
     values = {value.strip() for rows, _ in answers for value in rows or []}
     assert b"telltale" not in values and values >= {b"public t", b"public u", b"a t", b"b u"}
     assert any(record.get("reason") == "table_denied" for record in gateway.audit("statement"))
