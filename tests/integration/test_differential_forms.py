@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from psycopg.pq import ExecStatus
 
-from harness.statements import Generator
+from harness.statements import GAPS, Generator
 from harness.wire import Wire, fields, message, query
 
 COUNT = int(os.environ.get("LEVEE_DIFFERENTIAL_COUNT", 1000))
@@ -145,7 +145,10 @@ def test_a_command_on_one_table_neither_shows_nor_changes_the_denied_one(hosts, 
             replies = wire.exchange(query(sql) + message("d", b"2\tnew\n") + message("c"))
             errors = [fields(body)["C"] for kind, body in replies if kind == "E"]
             assert not any(b"telltale" in body for _, body in replies), sql
-            if not statement.damaged:
+            # A COPY has PostgreSQL's syntax on every host, and so only its comments and spaces.
+            is_foreign = dialect != "postgres" and sql.upper().startswith("COPY") and any(
+                gap in sql for gap in GAPS[dialect[0]])
+            if not statement.damaged and (statement.names_secret or not is_foreign):
                 assert bool(errors) == statement.names_secret, (sql, replies)
                 outcomes.update(errors or ["ran"])
     assert outcomes >= {"ran", "42501"}
