@@ -35,6 +35,18 @@ void editor_replace(struct editor *editor, struct span span, const char *text)
     add_edit(editor, span, text, NULL);
 }
 
+void editor_overrule(struct editor *editor, struct span span, const char *text)
+{
+    for (size_t i = 0; i < editor->count; i++) {
+        struct edit *edit = &editor->edits[i];
+
+        if (edit->start >= span.start && edit->start < span_end(span) &&
+            edit->end <= span_end(span))
+            *edit = (struct edit){span.start, span.start, edit->order, "", ""};
+    }
+    editor_replace(editor, span, text);
+}
+
 void editor_wrap(struct editor *editor, struct span span, const char *before, const char *after)
 {
     add_edit(editor, span, before, after);

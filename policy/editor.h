@@ -24,6 +24,8 @@ struct editor {
 
 /* Nothing else may be edited inside `span`. */
 void editor_replace(struct editor *editor, struct span span, const char *text);
+/* Replaces `span` together with the edits that have been made inside it. */
+void editor_overrule(struct editor *editor, struct span span, const char *text);
 /* Other edits may lie inside `span`. Of two wraps around one span, the earlier is the outer. */
 void editor_wrap(struct editor *editor, struct span span, const char *before, const char *after);
 /* The text stands outside the edits that start or end at `offset`, after earlier insertions. */

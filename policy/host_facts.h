@@ -44,6 +44,7 @@ struct schema_column {
 
     /* From host_list_columns alone. */
     enum column_kind kind;
+    bool is_invisible;      /* MySQL leaves it out of * */
     int32_t max_characters; /* of COLUMN_TEXT; 0 for any number */
     const char *value_type; /* PostgreSQL: as a cast spells it, and beneath any domain */
     const char *collation;  /* as COLLATE takes it; NULL for the type's own */
@@ -68,8 +69,9 @@ struct relation_fact {
     const struct schema_column *columns;
     size_t column_count;
     /* From twins_resolve. */
-    const struct twin *twin;   /* NULL if the rule hides nothing in it */
-    bool reads_nothing_hidden; /* a view whose definition is known to */
+    const struct twin *twin;        /* NULL if the rule hides nothing in it */
+    bool reads_nothing_hidden;      /* a view whose definition is known to */
+    const struct write_site *write; /* NULL unless a write changes it */
 };
 
 /* The least trusted of the functions that a call could resolve to; ordered by that. */

@@ -1,8 +1,11 @@
 /* Whether a statement uses a table with hidden columns or rows in a way that its twin can serve. */
-#include "policy/hiding.h"
+#include "policy/copy.h"
 #include "policy/judge.h"
+#include "policy/write_columns.h"
 
 #include <string.h>
+
+#define UNCLEAR "and Levee cannot tell the parts of this write apart; write it more plainly"
 
 /* A view or a routine would keep the rewritten text, and with it the filter and the key. */
 static bool runs_at_once(const struct statement *statement)
@@ -16,12 +19,58 @@ static const char *refusal_of(const struct statement *statement, const struct ta
 {
     if (statement->explain)
         return "and a plan would show how; send the statement without EXPLAIN";
+    if (strcmp(statement->tag, "LOCK TABLE") == 0)
+        return NULL;
     if (!runs_at_once(statement) || table->place == PLACE_OTHER)
         return "so it can be read and written, but not defined, altered, emptied or named in a "
                "view, a routine or a type; CREATE TABLE ... AS copies what you can see";
-    if (table->written || table->place == PLACE_TARGET)
-        return "so this write cannot be kept to what you can see";
+    if (table->written && table->place != PLACE_TARGET)
+        return UNCLEAR;
     return NULL;
+}
+
+static const char *refusal_of_form(const struct write_site *site, const struct twin *twin)
+{
+    const struct copy *copy = site->statement->copy;
+
+    if (!site->is_clear)
+        return UNCLEAR;
+    if (site->overwrites)
+        return "and an upsert, REPLACE or MERGE could overwrite those; send an UPDATE, and an "
+               "INSERT if it changed no row";
+    if (copy && copy->loads && twin->filters.count)
+        return "and COPY FROM cannot check that new ones are visible; use INSERT";
+    return NULL;
+}
+
+/* The session's arena is not this decision's, which another thread may make. */
+static const struct write_site *site_of(const struct statement *statement,
+                                        const struct host_facts *facts, size_t at,
+                                        struct arena *arena)
+{
+    if (facts->relations ? !facts->relations[at].write
+                         : statement->tables[at].place != PLACE_TARGET)
+        return NULL;
+    struct outline *outline = arena_alloc(arena, sizeof *outline);
+
+    if (!facts->relations) {
+        *outline = outline_read(&statement->tokens, arena);
+        return write_site_read(statement, at, NULL, outline);
+    }
+    struct write_site *site = arena_alloc(arena, sizeof *site);
+
+    *site = *facts->relations[at].write;
+    *outline = *site->outline;
+    outline->arena = arena;
+    site->outline = outline;
+    return site;
+}
+
+static struct hiding_judgement refused(const char *refusal, bool for_rows, const struct twin *twin)
+{
+    return (struct hiding_judgement){{refusal, for_rows ? "tables.rows" : "tables.columns"},
+                                     for_rows ? REASON_ROW_DENIED : REASON_COLUMN_DENIED,
+                                     twin};
 }
 
 /* Without the host's columns, every rule that could be about the table counts. */
@@ -55,16 +104,24 @@ struct hiding_judgement judge_hiding(const struct policy_rule *rule,
 {
     const struct twin *twin = facts->relations ? facts->relations[at].twin
                                                : supposed_twin(rule, statement, facts, at, arena);
+    const struct write_site *site =
+        twin || facts->relations ? site_of(statement, facts, at, arena) : NULL;
+    bool rows = twin && twin->filters.count > 0;
+    const char *why = NULL;
 
-    if (!twin)
-        return (struct hiding_judgement){0};
-    bool rows = twin->filters.count > 0;
-    const char *why = twin->fault ? twin->fault : refusal_of(statement, &statement->tables[at]);
-
-    return (struct hiding_judgement){
-        {why ? arena_printf(arena, "has hidden %s, %s", rows ? "rows" : "columns", why) : NULL,
-         rows ? "tables.rows" : "tables.columns"},
-        rows ? REASON_ROW_DENIED : REASON_COLUMN_DENIED,
-        twin,
-    };
+    if (twin)
+        why = twin->fault ? twin->fault : refusal_of(statement, &statement->tables[at]);
+    if (!why && twin && site)
+        why = refusal_of_form(site, twin);
+    if (why)
+        return refused(arena_printf(arena, "has hidden %s, %s", rows ? "rows" : "columns", why),
+                       rows, twin);
+    why = twin && site ? write_columns_refusal(site, twin, facts) : NULL;
+    if (why)
+        return refused(why, false, twin);
+    if (site && site->cascades && statement->explain)
+        return refused("is referred to by a table with hidden rows, and a plan would show how they "
+                       "are kept; send the statement without EXPLAIN",
+                       true, twin);
+    return refused(site ? site->refusal : NULL, true, twin);
 }

@@ -216,7 +216,7 @@ bool judge_permits_reach(const struct policy_rule *rule, const struct reach_fact
             table->is_dependent ? unless_denied(rule, table->name.schema, table->name.name)
                                 : by_both_lists(rule, table->name.schema, table->name.name);
 
-        if (judgement.refusal)
+        if (judgement.refusal || hiding_concerns(rule, (struct lineage){&table->name, 1}))
             return false;
     }
     return true;

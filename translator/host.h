@@ -59,6 +59,9 @@ struct host_request {
 
     struct parameter_copy *copies; /* in the order of the text */
     size_t copy_count;
+    /* The last column of a write's result is Levee's check of the row, which no client gets. On
+     * PostgreSQL it is then the only one. */
+    bool has_check_column;
 
     /* Set by host_finish_text. */
     struct sql_text sql;                /* the final text: the only one that the engine gets */

@@ -133,31 +133,58 @@ static struct span get_clause(const struct tokens *tokens, size_t *at, const cha
     return token_span(tokens, first, *at);
 }
 
+/* `conflict` is the token of an INSERT's ON CONFLICT, or 0. */
+static struct write_clauses read_write(const struct tokens *tokens, enum verb verb,
+                                       struct span target, bool has_columns, size_t conflict)
+{
+    struct write_clauses write = {.target = target};
+    size_t at = token_at(tokens, span_end(target));
+
+    if (verb == VERB_INSERT) {
+        size_t rows = has_columns ? token_next(tokens, at) : at;
+
+        write.columns = token_span(tokens, at, rows);
+        rows += token_is(tokens, rows, "OVERRIDING") ? 3 : 0;
+        at = conflict ? conflict : find(tokens, rows, "RETURNING");
+        write.rows = token_span(tokens, rows, at);
+    } else if (verb != VERB_MERGE) {
+        write.assignments = get_clause(tokens, &at, "SET", "FROM WHERE RETURNING");
+        write.sources = get_clause(tokens, &at, "FROM USING", "WHERE RETURNING");
+        write.where = get_clause(tokens, &at, "WHERE", "RETURNING");
+    }
+    at = find(tokens, at, "RETURNING");
+    write.returning = get_clause(tokens, &at, "RETURNING", "");
+    return write;
+}
+
 static void find_write(struct statement *statement, const struct node *node)
 {
     const struct tokens *tokens = &statement->tokens;
     const struct node *conflict = tree_get(node, "onConflictClause");
-    struct write_clauses *write = &statement->write;
+    struct span target = {0};
 
     for (size_t i = 0; i < statement->table_count; i++)
         if ((int)statement->tables[i].name.span.start == tree_location(tree_get(node, "relation")))
-            write->target = statement->tables[i].extent;
-    size_t at = token_at(tokens, span_end(write->target));
+            target = statement->tables[i].extent;
+    statement->write = read_write(tokens, statement->lead, target, tree_get(node, "cols") != NULL,
+                                  conflict ? token_of(tokens, conflict) : 0);
+}
 
-    if (statement->lead == VERB_INSERT) {
-        size_t rows = tree_get(node, "cols") ? token_next(tokens, at) : at;
+struct write_clauses clauses_of_inner_write(const struct tokens *tokens, enum verb verb,
+                                            struct span target, size_t end)
+{
+    struct tokens inner = *tokens;
+    size_t at = token_at(tokens, span_end(target));
+    /* VALUES is not reserved, so it can name a column. */
+    bool has_columns = token_is(tokens, at, "(") &&
+                       !token_in(tokens, at + 1, "( SELECT WITH TABLE") &&
+                       !(token_is(tokens, at + 1, "VALUES") && token_is(tokens, at + 2, "("));
 
-        write->columns = token_span(tokens, at, rows);
-        rows += token_is(tokens, rows, "OVERRIDING") ? 3 : 0;
-        at = conflict ? token_of(tokens, conflict) : find(tokens, rows, "RETURNING");
-        write->rows = token_span(tokens, rows, at);
-    } else if (statement->lead != VERB_MERGE) {
-        write->assignments = get_clause(tokens, &at, "SET", "FROM WHERE RETURNING");
-        write->sources = get_clause(tokens, &at, "FROM USING", "WHERE RETURNING");
-        write->where = get_clause(tokens, &at, "WHERE", "RETURNING");
-    }
-    at = find(tokens, at, "RETURNING");
-    write->returning = get_clause(tokens, &at, "RETURNING", "");
+    inner.count = end;
+    at = find(&inner, at, "ON");
+    while (at < end && !token_is(tokens, at + 1, "CONFLICT"))
+        at = find(&inner, at + 1, "ON");
+    return read_write(&inner, verb, target, has_columns, at < end ? at : 0);
 }
 
 static void pass_explain(struct statement *statement)

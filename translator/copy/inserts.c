@@ -5,6 +5,7 @@
 #include "translator/copy/inserts.h"
 
 #include "policy/copy.h"
+#include "policy/hiding.h"
 #include "translator/copy/reader.h"
 #include "translator/copy/source.h"
 #include "translator/odbc/type_names.h"
@@ -44,6 +45,11 @@ static const struct schema_column *find_column(const struct relation_fact *table
     return NULL;
 }
 
+static bool is_denied(const struct relation_fact *table, size_t column)
+{
+    return table->twin && table->twin->columns[column].mask == MASK_DENY;
+}
+
 static bool choose_columns(struct load *load, struct host_error *error)
 {
     const struct relation_fact *table = load->request->facts->relations;
@@ -57,7 +63,7 @@ static bool choose_columns(struct load *load, struct host_error *error)
 
         if (!column && table->column_count)
             return host_refuse(error, "42703", "column \"%s\" does not exist", listed->names[i]);
-        if (!column || (column->generated && listed->all))
+        if (!column || (listed->all && (column->generated || is_denied(table, i))))
             continue;
         if (column->generated)
             return host_refuse(error, "42P10", "column \"%s\" is generated; leave it out of COPY",

@@ -287,7 +287,7 @@ static void put_cell(struct mysql_cursor *cursor, size_t column, struct odbc_row
 
 void mysql_cursor_put_row(struct mysql_cursor *cursor, struct odbc_rows *rows)
 {
-    for (size_t i = 0; i < cursor->count; i++)
+    for (size_t i = 0; i < rows->column_count; i++)
         put_cell(cursor, i, rows);
 }
 

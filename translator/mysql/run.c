@@ -23,7 +23,7 @@ static size_t select_returning(const struct statement *statement, struct editor 
     const struct write_clauses *write = &statement->write;
     struct span table = write->table ? write->table->name.span : write->target;
 
-    editor_replace(editor, (struct span){0, write->returning.start}, "SELECT ");
+    editor_overrule(editor, (struct span){0, write->returning.start}, "SELECT ");
     editor_insert(editor, statement->length,
                   arena_printf(editor->arena, " FROM %.*s", (int)table.length,
                                statement->text + table.start));
@@ -148,7 +148,8 @@ static bool read_result(struct mysql_cursor *cursor, const struct host_request *
     uint64_t total;
 
     if (!odbc_rows_start(&rows, request, mysql_cursor_columns(cursor, result->arena),
-                         unannounced ? 0 : cursor->count, result, error))
+                         unannounced ? 0 : cursor->count - request->has_check_column, result,
+                         error))
         return false;
     bool done = fetch_rows(cursor, request, &rows, &total, error);
     if (done && statement->lead != VERB_SELECT)

@@ -248,7 +248,7 @@ static bool describe(struct run *run, struct arena *arena, struct description *d
     while (postgres_next(pg, &replies)) {
         if (replies.message.type == 't')
             read_parameter_types(run, replies.message.body, description->parameter_types);
-        else if (replies.message.type == 'T')
+        else if (replies.message.type == 'T' && !run->request->has_check_column)
             description->columns = read_columns(pg, replies.message.body, arena);
     }
     if (run->plan)
@@ -301,7 +301,9 @@ static bool read_result(struct run *run, struct host_error *error)
     struct postgres_replies replies = {.error = error, .result = result};
 
     while (postgres_next(run->pg, &replies)) {
-        if (replies.step != run->step)
+        bool is_rows = replies.message.type == 'D' || replies.message.type == 'T';
+
+        if (replies.step != run->step || (is_rows && run->request->has_check_column))
             continue;
         if (replies.message.type == 'D') {
             take_row(run, &replies.message);

@@ -145,6 +145,7 @@ static bool step_rows(struct sqlite_host *sqlite, const struct host_request *req
     if (code != SQLITE_ROW && code != SQLITE_DONE)
         return sqlite_fail(sqlite, error);
     struct wire_column *columns = declared_columns(prepared, &count, result->arena);
+    count -= request->has_check_column;
     /* A prepared statement keeps its first run's types, so they should not hang on its values. */
     if (!request->described)
         odbc_infer_columns(&sqlite->odbc.host, request->statement, NULL, INFER_UNSPECIFIED, columns,
@@ -152,7 +153,7 @@ static bool step_rows(struct sqlite_host *sqlite, const struct host_request *req
     if (!odbc_rows_start(&rows, request, columns, count, result, error))
         return false;
     for (; code == SQLITE_ROW; code = sqlite3_step(prepared)) {
-        if (odbc_rows_admit(&rows))
+        if (count > 0 && odbc_rows_admit(&rows))
             for (int i = 0; i < (int)count; i++)
                 put_value(&rows, prepared, i);
         else if (request->read_only)

@@ -18,6 +18,7 @@ struct reader {
     size_t only; /* the one table whose shown columns count, or SIZE_MAX for every table's */
     size_t at;
     struct host_request *copying;
+    size_t end; /* the token after the condition, or 0 if that is not known */
 };
 
 static bool accept(struct reader *reader, const char *words)
@@ -175,7 +176,7 @@ static bool get_condition(struct reader *reader)
             return false;
         while (depth && accept(reader, ")"))
             depth--;
-    } while (accept(reader, "AND OR"));
+    } while (reader->at != reader->end && accept(reader, "AND OR"));
     return depth == 0;
 }
 
@@ -234,6 +235,16 @@ bool conditions_are_harmless(const struct host_request *request, const struct ou
     return true;
 }
 
+/* A write's target is edited before the tables that precede it in the text. */
+static void note_copy(struct host_request *request, struct arena *arena, struct parameter_copy copy)
+{
+    struct parameter_copy *place = ARENA_PUSH(arena, request->copies, request->copy_count);
+
+    for (; place > request->copies && place[-1].offset > copy.offset; place--)
+        *place = place[-1];
+    *place = copy;
+}
+
 /* Appends the conjunct of tokens `first` up to `end` if it is a comparison on the one table. */
 static void copy_conjunct(struct reader *reader, size_t first, size_t end, struct buf *out)
 {
@@ -259,40 +270,64 @@ static void copy_conjunct(struct reader *reader, size_t first, size_t end, struc
         }
         buf_printf(out, " %c%.0u", sql->marker,
                    sql->numbers_markers ? token_parameter(tokens, at) : 0);
-        *ARENA_PUSH(reader->outline->arena, request->copies, request->copy_count) =
-            (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
-                                    token_parameter(tokens, at)};
+        note_copy(request, reader->outline->arena,
+                  (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
+                                          token_parameter(tokens, at)});
     }
 }
 
-/* Tokens `first` up to `end` are a condition. With OR, or what binds as loosely, it has no parts.
- */
-static void copy_conjuncts(struct reader *reader, size_t first, size_t end, struct buf *out)
+/* Tokens `first` up to `end` are a condition. With OR, or what binds as loosely, it is one part. */
+static void split(const struct outline *outline, size_t first, size_t end, struct range **parts,
+                  size_t *count)
 {
-    const struct tokens *tokens = reader->tokens;
+    const struct tokens *tokens = outline->tokens;
     bool in_between = false;
+    size_t start = first;
 
-    if (token_is(tokens, first, "(") && token_next(tokens, first) == end) {
-        if (!token_in(tokens, first + 1, "SELECT WITH VALUES TABLE"))
-            copy_conjuncts(reader, first + 1, end - 1, out);
+    if (token_is(tokens, first, "(") && token_next(tokens, first) == end && first + 2 < end &&
+        !token_in(tokens, first + 1, "SELECT WITH VALUES TABLE") &&
+        !outline_find(outline, (struct range){first + 1, end - 2},
+                      ", UNION INTERSECT EXCEPT ORDER LIMIT")) {
+        split(outline, first + 1, end - 1, parts, count);
         return;
     }
-    if (first >= end ||
-        outline_find(reader->outline, (struct range){first, end - 1}, "OR XOR || := ,"))
-        return;
-    for (size_t at = first, start = first; at <= end; at = outline_next(reader->outline, at)) {
-        bool joins = token_is(tokens, at, "AND") && !in_between;
+    bool has_parts = !outline_find(outline, (struct range){first, end - 1}, "OR XOR || := ,");
 
+    for (size_t at = first; has_parts && at < end; at = outline_next(outline, at)) {
+        if (token_is(tokens, at, "AND") && !in_between && at > start && at + 1 < end) {
+            split(outline, start, at, parts, count);
+            start = at + 1;
+        }
         in_between =
             token_is(tokens, at, "BETWEEN") || (in_between && !token_is(tokens, at, "AND"));
-        if (at < end && !joins)
-            continue;
-        if (token_is(tokens, start, "(") && token_next(tokens, start) == at)
-            copy_conjuncts(reader, start, at, out);
-        else
-            copy_conjunct(reader, start, at, out);
-        start = at + 1;
     }
+    if (start > first)
+        split(outline, start, end, parts, count);
+    else
+        *ARENA_PUSH(outline->arena, *parts, *count) = (struct range){first, end - 1};
+}
+
+struct range *conditions_conjuncts(const struct outline *outline, struct range condition,
+                                   size_t *count)
+{
+    struct range *parts = NULL;
+
+    *count = 0;
+    if (condition.first <= condition.last)
+        split(outline, condition.first, condition.last + 1, &parts, count);
+    return parts;
+}
+
+bool conditions_cannot_fail(const struct host_request *request, const struct outline *outline,
+                            struct range condition, size_t only)
+{
+    const struct statement *statement = request->statement;
+    struct reader reader = {request, outline,         &statement->tokens,
+                            only,    condition.first, .end = condition.last + 1};
+
+    if (request->calls_trusted || statement->table_count > MOST_TABLES || !get_condition(&reader))
+        return false;
+    return reader.at == reader.end;
 }
 
 const char *conditions_to_copy(struct host_request *request, const struct outline *outline,
@@ -319,6 +354,11 @@ const char *conditions_to_copy(struct host_request *request, const struct outlin
         return "";
     for (end = where; end < tokens->count && outline->nodes[end].clause == where;)
         end = outline_next(outline, end);
-    copy_conjuncts(&reader, where + 1, end, &copies);
+    size_t count;
+    const struct range *parts =
+        conditions_conjuncts(outline, (struct range){where + 1, end - 1}, &count);
+
+    for (size_t i = 0; i < count; i++)
+        copy_conjunct(&reader, parts[i].first, parts[i].last + 1, &copies);
     return arena_keep(outline->arena, &copies);
 }

@@ -9,6 +9,13 @@
 
 /* Whether all the statement's conditions are such comparisons, so that its twins need no fence. */
 bool conditions_are_harmless(const struct host_request *request, const struct outline *outline);
+/* Whether `condition` is made of such comparisons: of statement.tables[only]'s shown columns with
+ * constants, or with SIZE_MAX, of any table's columns. */
+bool conditions_cannot_fail(const struct host_request *request, const struct outline *outline,
+                            struct range condition, size_t only);
+/* The parts of `condition` that AND joins, also inside parentheses. */
+struct range *conditions_conjuncts(const struct outline *outline, struct range condition,
+                                   size_t *count);
 /* Those of the WHERE beside statement.tables[at] that can be tested inside its fence as well, where
  * they reach its indexes: " AND id = 7", or "". Their parameters are added to request.copies. */
 const char *conditions_to_copy(struct host_request *request, const struct outline *outline,

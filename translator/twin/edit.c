@@ -21,8 +21,10 @@ struct editing {
 static const struct twin *twin_read_at(const struct editing *editing, size_t at)
 {
     const struct table_ref *table = &editing->statement->tables[at];
+    const struct relation_fact *fact = &editing->request->facts->relations[at];
 
-    return table->written ? NULL : editing->request->facts->relations[at].twin;
+    /* Of the tables that MySQL joins in a write, those that do not change are read. */
+    return fact->write || (table->written && table->place != PLACE_TARGET) ? NULL : fact->twin;
 }
 
 static const char *text_of(const struct editing *editing, struct span span)

@@ -8,6 +8,7 @@
 #include "policy/name_counts.h"
 #include "translator/adapter.h"
 #include "translator/twin/sql.h"
+#include "translator/twin/writes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,7 @@ struct twins {
     struct name_counts places; /* by quoted name: its index in `tables`, from 1 */
     struct known_table *tables;
     size_t table_count;
+    struct write_memory writes;
 };
 
 struct twins *twins_new(struct host *host, mask_key_source *key, void *context)
@@ -46,6 +48,7 @@ static void forget_tables(struct twins *twins)
     twins->places = (struct name_counts){0};
     twins->tables = NULL;
     twins->table_count = 0;
+    twins->writes = (struct write_memory){0};
     twins->emptied_ms = clock_ms();
 }
 
@@ -228,6 +231,36 @@ static bool learn_table(struct twins *twins, const struct policy_rule *rule, str
            write_condition(twins, twin, facts, error);
 }
 
+/* NULL after an error. It is valid until the next call. */
+static const struct known_table *find_table(struct twins *twins, const struct policy_rule *rule,
+                                            struct lineage lineage,
+                                            const struct relation_fact *fact,
+                                            const struct host_facts *facts,
+                                            struct host_error *error)
+{
+    const char *name = quoted_name(lineage.names[0], facts->dialect, &twins->arena);
+    unsigned place = *name_counter(&twins->places, name, &twins->arena);
+    struct known_table known;
+
+    if (place)
+        return &twins->tables[place - 1];
+    if (!learn_table(twins, rule, lineage, fact, facts, &known, error))
+        return NULL;
+    *ARENA_PUSH(&twins->arena, twins->tables, twins->table_count) = known;
+    *name_counter(&twins->places, name, &twins->arena) = (unsigned)twins->table_count;
+    return &twins->tables[twins->table_count - 1];
+}
+
+bool twins_find(struct twins *twins, const struct policy_rule *rule, struct lineage lineage,
+                const struct relation_fact *fact, const struct host_facts *facts,
+                const struct twin **twin, struct host_error *error)
+{
+    const struct known_table *known = find_table(twins, rule, lineage, fact, facts, error);
+
+    *twin = known ? known->twin : NULL;
+    return known != NULL;
+}
+
 static bool stands_for_table(const struct relation_fact *fact)
 {
     return fact->kind == RELATION_TABLE || fact->kind == RELATION_VIEW ||
@@ -244,7 +277,7 @@ static bool is_concerned(const struct policy_rule *rule, const struct statement 
             hiding_concerns(rule, (struct lineage){fact->children, fact->child_count}))
             return true;
     }
-    return false;
+    return twin_writes_may_cascade(rule, statement);
 }
 
 bool twins_resolve(struct twins *twins, const struct policy_rule *rule,
@@ -266,21 +299,16 @@ bool twins_resolve(struct twins *twins, const struct policy_rule *rule,
 
         if (!stands_for_table(fact))
             continue;
-        const char *name = quoted_name(lineage.names[0], facts->dialect, &twins->arena);
-        unsigned place = *name_counter(&twins->places, name, &twins->arena);
+        const struct known_table *known = find_table(twins, rule, lineage, fact, facts, error);
 
-        if (!place) {
-            struct known_table known;
-
-            if (!learn_table(twins, rule, lineage, fact, facts, &known, error))
-                return false;
-            *ARENA_PUSH(&twins->arena, twins->tables, twins->table_count) = known;
-            place = *name_counter(&twins->places, name, &twins->arena) =
-                (unsigned)twins->table_count;
-        }
-        fact->columns = twins->tables[place - 1].columns;
-        fact->column_count = twins->tables[place - 1].column_count;
-        fact->twin = twins->tables[place - 1].twin;
+        if (!known)
+            return false;
+        fact->columns = known->columns;
+        fact->column_count = known->column_count;
+        fact->twin = known->twin;
     }
-    return true;
+    const struct write_resolver resolver = {
+        twins, twins->host, rule, facts, &twins->writes, &twins->arena, arena, &twins->key, error};
+
+    return twin_writes_resolve(&resolver, statement, relations);
 }

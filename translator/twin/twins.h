@@ -19,5 +19,11 @@ MUST_CHECK bool twins_resolve(struct twins *twins, const struct policy_rule *rul
                               const struct statement *statement, struct arena *arena,
                               struct host_facts *facts, struct host_error *error);
 
+/* For twins_resolve's own parts: the twin of a table that the statement does not name, or NULL. */
+MUST_CHECK bool twins_find(struct twins *twins, const struct policy_rule *rule,
+                           struct lineage lineage, const struct relation_fact *fact,
+                           const struct host_facts *facts, const struct twin **twin,
+                           struct host_error *error);
+
 /* Adds the edits for a statement that the gate has allowed. */
 void twins_edit(struct host_request *request, struct editor *editor);

@@ -15,6 +15,7 @@
 #include "proxy/gateway/session/transaction.h"
 #include "proxy/gateway/session/withdrawal.h"
 #include "translator/errors.h"
+#include "translator/twin/writes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -254,6 +255,8 @@ static bool finish_text(struct passage *passage, struct host_request *request)
     if (passage->statement->kind == STATEMENT_SNAPSHOT)
         return true;
     catalog_edit_roles(request, &editor);
+    if (writes(passage) && policy_hides(request->rule))
+        twin_writes_edit(request, &editor);
     if (passage->verdict.hiding.count)
         twins_edit(request, &editor);
     if (passage->verdict.uses_catalog &&
@@ -343,6 +346,15 @@ static bool run_finished(struct passage *passage, struct host_request *request,
     return copy_end(transfer, ok);
 }
 
+/* A write that leaves its filter fails on the host, by a check that Levee has put into it. */
+static void name_row_denial(struct outcome *outcome)
+{
+    const char *denial = twin_writes_denial(&outcome->error);
+
+    if (denial)
+        outcome_refuse(outcome, reason_code(REASON_ROW_DENIED), "42501", "%s", denial);
+}
+
 static bool run_on_host(struct passage *passage, struct result *result)
 {
     const struct session *session = passage->session;
@@ -371,6 +383,8 @@ static bool run_on_host(struct passage *passage, struct result *result)
     withdrawal_watch(&admission);
     bool ok = run_finished(passage, &request, result);
     withdrawal_unwatch(session);
+    if (!ok && writes(passage) && request.rule->row_rule_count)
+        name_row_denial(session->outcome);
     if (statement->verbs & (VERBS_STRUCTURE | VERBS_CODE))
         upstream_invalidate(session->upstream);
     if (ok && (statement->copy ? result->affected : result->row_count))
