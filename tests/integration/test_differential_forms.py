@@ -62,7 +62,8 @@ def test_any_walk_of_the_search_path_reads_what_a_limited_login_reads(hosts, ser
     steps = ["PREPARE read_t AS TABLE t", "PREPARE read_u AS TABLE u"]
     steps += [session_step(chance) for _ in range(COUNT // 4)]
     with contextlib.closing(gateway.connect("db")) as agent, contextlib.closing(
-            psycopg.connect(database.dsn(), user="walker", password="limited")) as direct:
+            psycopg.connect(database.dsn(), port=database.server.port, user="walker",
+                            password="limited")) as direct:
         agent.pgconn.nonblocking = direct.pgconn.nonblocking = 0
         for at, sql in enumerate(steps):
             answers.append(answer(agent, sql))

@@ -38,6 +38,7 @@ def locks(gateway, condition):
     return [mode for mode, in rows]
 
 
+@pytest.mark.own_session
 @pytest.mark.parametrize("alias, take, release", [
     ("write", "SELECT pg_try_advisory_lock(7)", "SELECT pg_advisory_unlock(7)"),
     ("my_write", "SELECT GET_LOCK('seven', 0)", "SELECT RELEASE_LOCK('seven')")])
@@ -71,6 +72,7 @@ def test_a_transactions_lock_holds_until_its_end(gateway, alias, sql, condition,
         assert mode not in locks(gateway, condition)
 
 
+@pytest.mark.own_session
 def test_a_writer_uses_permitted_sequences(gateway):
     with gateway.connect("write") as connection:
         assert [one(connection, sql) for sql in (

@@ -39,6 +39,12 @@ def agent(gateway):
         yield connection
 
 
+def connect_directly(gateway, **options):
+    """To the server itself, also where a pooler stands before it."""
+    database = gateway.database
+    return psycopg.connect(database.dsn(), port=database.server.port, autocommit=True, **options)
+
+
 def outcome(connection, sql, parameters=None, **options):
     try:
         cursor = connection.execute(sql, parameters, **options)
@@ -76,7 +82,7 @@ LOOK = ["SHOW search_path", "SELECT current_schema()", "SELECT name FROM t",
      "SELECT set_config('search_path', 'a,,', false)"],
 ])
 def test_the_path_behaves_as_on_a_direct_connection(gateway, agent, script):
-    with psycopg.connect(gateway.database.dsn(), autocommit=True, prepare_threshold=None) as direct:
+    with connect_directly(gateway, prepare_threshold=None) as direct:
         for step in script:
             for sql in [step, *LOOK]:
                 assert outcome(agent, sql) == outcome(direct, sql), (step, sql)
@@ -161,7 +167,7 @@ def test_the_approver_sees_the_path(gateway):
     ("SET default_table_access_method = heap", None, "default_table_access_method"),
 ])
 def test_a_setting_takes_the_value_of_a_direct_connection(gateway, agent, sql, parameters, setting):
-    with psycopg.connect(gateway.database.dsn(), autocommit=True) as direct:
+    with connect_directly(gateway) as direct:
         assert outcome(agent, sql, parameters) == outcome(direct, sql, parameters)
         assert one(agent, f"SHOW {setting}") == one(direct, f"SHOW {setting}")
 

@@ -9,6 +9,7 @@ PROGRAM = ("ruby", CLIENTS / "active_record/main.rb")
 
 
 @pytest.mark.slow
+@pytest.mark.own_session
 def test_it_migrates_writes_and_reads(hosts, serve):
     database = hosts.create("libpq", SECRET)
     url = serve_tools(serve, database).url("writer")
