@@ -278,7 +278,13 @@ static bool keeps_to_twins(struct trial *trial)
         if (!heed(trial, said.judgement, said.reason, "table", &statement->tables[i].name))
             return false;
     }
-    return true;
+    enum reason reason = judge_hiding_in_code(trial->rule, statement, trial->arena);
+
+    if (!reason)
+        return true;
+    return refuse(trial, reason, reason == REASON_ROW_DENIED ? "tables.rows" : "tables.columns",
+                  "this routine, trigger or block may name a table with hidden columns or rows, "
+                  "which it would see whole; send its statements one by one");
 }
 
 /* 9. Only functions that are harmless or allowed. */

@@ -25,6 +25,10 @@ struct hiding_judgement judge_hiding(const struct policy_rule *rule,
                                      const struct statement *statement,
                                      const struct host_facts *facts, size_t at,
                                      struct arena *arena);
+/* Why a routine, trigger or block is refused: a word of its body could be a table with hidden
+ * columns or rows. Else REASON_NONE. */
+enum reason judge_hiding_in_code(const struct policy_rule *rule, const struct statement *statement,
+                                 struct arena *arena);
 struct judgement judge_function(const struct policy_rule *rule, const struct statement *statement,
                                 const struct host_facts *facts, size_t at);
 /* Whether the rule permits every table that the host has found behind one of statement->reaches. */

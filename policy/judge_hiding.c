@@ -66,6 +66,13 @@ static const struct write_site *site_of(const struct statement *statement,
     return site;
 }
 
+static bool writes_through_view(const struct statement *statement, const struct host_facts *facts,
+                                size_t at)
+{
+    return facts->relations && statement->tables[at].place == PLACE_TARGET &&
+           facts->relations[at].kind == RELATION_VIEW && !facts->relations[at].reads_nothing_hidden;
+}
+
 static struct hiding_judgement refused(const char *refusal, bool for_rows, const struct twin *twin)
 {
     return (struct hiding_judgement){{refusal, for_rows ? "tables.rows" : "tables.columns"},
@@ -119,9 +126,61 @@ struct hiding_judgement judge_hiding(const struct policy_rule *rule,
     why = twin && site ? write_columns_refusal(site, twin, facts) : NULL;
     if (why)
         return refused(why, false, twin);
+    if (writes_through_view(statement, facts, at))
+        return refused(
+            "is a view of hidden columns or rows, which can only be read; write to its table",
+            rule->row_rule_count > 0, twin);
     if (site && site->cascades && statement->explain)
         return refused("is referred to by a table with hidden rows, and a plan would show how they "
                        "are kept; send the statement without EXPLAIN",
                        true, twin);
     return refused(site ? site->refusal : NULL, true, twin);
+}
+
+/* A body is a string on PostgreSQL, and may hold SQL in strings of its own. */
+enum { DEEPEST_STRING = 2 };
+
+static bool filters(const struct policy_rule *rule, struct lineage table)
+{
+    for (size_t i = 0; i < rule->row_rule_count; i++)
+        if (hiding_covers(rule->row_rules[i].table, table))
+            return true;
+    return false;
+}
+
+static enum reason reason_in_code(const struct policy_rule *rule, const struct tokens *tokens,
+                                  unsigned depth, struct arena *arena)
+{
+    enum reason reason = REASON_NONE;
+
+    for (size_t at = 0; at < tokens->count && !reason; at++) {
+        bool is_string = tokens->items[at].kind == TOKEN_STRING;
+
+        if (!is_string && !outline_is_name(tokens, at))
+            continue;
+        const struct qualified_name name = {NULL, token_value(tokens, at, arena)};
+        const struct lineage table = {&name, 1};
+        struct lex_error error;
+        struct tokens inner;
+
+        if (hiding_concerns(rule, table))
+            return filters(rule, table) ? REASON_ROW_DENIED : REASON_COLUMN_DENIED;
+        if (!is_string || depth == DEEPEST_STRING)
+            continue;
+        bool is_read = lex_in_modes(tokens->dialect, tokens->modes, name.name, strlen(name.name),
+                                    arena, &inner, &error);
+
+        reason = reason_in_code(rule, &inner, depth + 1, arena);
+        if (!reason && !is_read && depth == 0 && tokens->dialect == DIALECT_POSTGRES)
+            reason = rule->row_rule_count ? REASON_ROW_DENIED : REASON_COLUMN_DENIED;
+    }
+    return reason;
+}
+
+enum reason judge_hiding_in_code(const struct policy_rule *rule, const struct statement *statement,
+                                 struct arena *arena)
+{
+    if (!(statement->verbs & VERB_EXEC) || token_is(&statement->tokens, 0, "CALL"))
+        return REASON_NONE;
+    return reason_in_code(rule, &statement->tokens, 0, arena);
 }

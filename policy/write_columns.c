@@ -78,16 +78,16 @@ struct returned write_columns_returned(const struct write_site *site, const stru
     return returned;
 }
 
+/* Only a twin's columns are certain: another table could lose one while the statement waits. */
 static bool shows_column(const struct search *search, size_t table, const char *name)
 {
-    const struct relation_fact *fact = &search->facts->relations[table];
+    const struct twin *twin = search->facts->relations[table].twin;
     int (*compare)(const char *, const char *) =
         search->tokens->dialect == DIALECT_POSTGRES ? strcmp : strcasecmp;
 
-    for (size_t i = 0; i < fact->column_count; i++)
-        if (compare(fact->columns[i].name, name) == 0)
-            return !fact->twin || fact->twin->columns[i].mask == MASK_NONE ||
-                   (fact->twin->columns[i].mask != MASK_DENY && !fact->write);
+    for (size_t i = 0; twin && i < twin->column_count; i++)
+        if (compare(twin->columns[i].column->name, name) == 0)
+            return twin->columns[i].mask != MASK_DENY && !twin->columns[i].column->is_invisible;
     return false;
 }
 
@@ -103,7 +103,8 @@ static bool has_source(const struct search *search, size_t open, const char *lab
         bool renames =
             table->alias_span.length && statement->text[span_end(table->alias_span) - 1] == ')';
 
-        if (!table->extent.length || renames || search->site->outline->nodes[first].parent != open)
+        if (table->place != PLACE_FROM || renames ||
+            search->site->outline->nodes[first].parent != open)
             continue;
         if (label && strcmp(label, table->alias ? table->alias : table->name.name) != 0)
             continue;
@@ -244,6 +245,13 @@ static const char *refusal_of_returning(const struct search *search)
     if (count && token_is(search->tokens, items->first, "WITH"))
         return "has hidden columns or rows, so RETURNING cannot rename OLD and NEW; use those "
                "names";
+    /* A CTE may or may not be seen there, so a table's columns could turn out to be the target's.
+     */
+    if (search->tokens->dialect == DIALECT_SQLITE && token_is(search->tokens, 0, "WITH"))
+        for (size_t at = site->returning.first; at <= site->returning.last; at++)
+            if (search->names_table[at])
+                return "has hidden columns or rows, so after WITH its RETURNING cannot read a "
+                       "table; read that in a query of its own";
     for (size_t i = 0; i < count && !refusal; i++) {
         struct returned item = write_columns_returned(site, search->twin, search->facts, items[i]);
 

@@ -30,10 +30,11 @@ struct write_site {
     enum check_place {
         CHECK_IN_RETURNING,
         CHECK_IN_ASSIGNMENT, /* `carrier` is assigned to itself, last */
-        CHECK_IN_NEW_VALUE,  /* `carrier` is added to the inserted columns, with NULL */
-        CHECK_IN_LAST_VALUE,
+        CHECK_IN_VALUE,      /* `carrier` is the last column that is inserted */
     } check_place;
     const char *carrier;
+    struct string_list inserted; /* for CHECK_IN_VALUE: the columns that the client fills */
+    size_t carrier_place;        /* among those, or their count if it is none of them */
 };
 
 /* NULL if statement.tables[at] is no target, or one that MySQL's join only reads. `fact` is NULL if

@@ -236,7 +236,8 @@ bool conditions_are_harmless(const struct host_request *request, const struct ou
 }
 
 /* A write's target is edited before the tables that precede it in the text. */
-static void note_copy(struct host_request *request, struct arena *arena, struct parameter_copy copy)
+void conditions_note_copy(struct host_request *request, struct arena *arena,
+                          struct parameter_copy copy)
 {
     struct parameter_copy *place = ARENA_PUSH(arena, request->copies, request->copy_count);
 
@@ -270,9 +271,10 @@ static void copy_conjunct(struct reader *reader, size_t first, size_t end, struc
         }
         buf_printf(out, " %c%.0u", sql->marker,
                    sql->numbers_markers ? token_parameter(tokens, at) : 0);
-        note_copy(request, reader->outline->arena,
-                  (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
-                                          token_parameter(tokens, at)});
+        conditions_note_copy(
+            request, reader->outline->arena,
+            (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
+                                    token_parameter(tokens, at)});
     }
 }
 

@@ -20,3 +20,6 @@ struct range *conditions_conjuncts(const struct outline *outline, struct range c
  * they reach its indexes: " AND id = 7", or "". Their parameters are added to request.copies. */
 const char *conditions_to_copy(struct host_request *request, const struct outline *outline,
                                size_t at);
+/* Adds to request.copies, at its place in the text. */
+void conditions_note_copy(struct host_request *request, struct arena *arena,
+                          struct parameter_copy copy);

@@ -82,8 +82,6 @@ static void list_columns(const struct editing *editing)
 {
     const struct write_site *site = editing->site;
     const struct copy *copy = site->statement->copy;
-    const char *added =
-        site->check && site->check_place == CHECK_IN_NEW_VALUE ? site->carrier : NULL;
     size_t first = site->rows.first, width = given_width(editing);
     struct buf list = {0};
 
@@ -91,13 +89,7 @@ static void list_columns(const struct editing *editing)
         (token_in(editing->tokens, first, "VALUES VALUE") &&
          token_is(editing->tokens, first + 2, ")")))
         return;
-    if (site->columns.last > site->columns.first + 1) {
-        if (added)
-            append(editing, site->columns.last - 1,
-                   arena_printf(editing->editor->arena, ", %s", quoted(editing, added)));
-        return;
-    }
-    if (!added && !denies_columns(editing->twin))
+    if (site->columns.last > site->columns.first + 1 || !denies_columns(editing->twin))
         return;
     for (size_t i = 0; i < editing->twin->column_count && width; i++) {
         const struct twin_column *column = &editing->twin->columns[i];
@@ -108,68 +100,12 @@ static void list_columns(const struct editing *editing)
         buf_printf(&list, "%s%s", list.length ? ", " : " (", quoted(editing, column->column->name));
         width--;
     }
-    if (added)
-        buf_printf(&list, ", %s", quoted(editing, added));
     buf_puts(&list, ") ");
     editor_replace(editing->editor, span_of(editing, site->columns),
                    arena_keep(editing->editor->arena, &list));
 }
 
-/* ---- MySQL's checks ---- */
-
-bool write_has_plain_values(const struct write_site *site)
-{
-    const struct tokens *tokens = &site->statement->tokens;
-    size_t count;
-    const struct range *rows =
-        write_site_items(site, (struct range){site->rows.first + 1, site->rows.last}, &count);
-
-    if (token_is(tokens, site->rows.first, "SET"))
-        return count > 0;
-    for (size_t i = 0; i < count; i++)
-        if (!token_is(tokens, rows[i].first, "(") || rows[i].last < rows[i].first + 2 ||
-            token_next(tokens, rows[i].first) != rows[i].last + 1)
-            return false;
-    return count > 0 && token_in(tokens, site->rows.first, "VALUES VALUE");
-}
-
-/* `values` is one row, or all of SET's assignments. */
-static void check_values(const struct editing *editing, struct range values, const char *addition,
-                         const char *opening)
-{
-    size_t count;
-
-    if (addition) {
-        append(editing, values.last, addition);
-        return;
-    }
-    const struct range *items = write_site_items(editing->site, values, &count);
-    struct range last = items[count - 1];
-
-    if (token_is(editing->tokens, values.first - 1, "SET"))
-        last.first = outline_name_end(editing->site->outline, last.first) + 2;
-    editor_wrap(editing->editor, span_of(editing, last), opening, ", NULL)");
-}
-
-static void check_in_values(const struct editing *editing)
-{
-    const struct write_site *site = editing->site;
-    struct arena *arena = editing->editor->arena;
-    struct range list = {site->rows.first + 1, site->rows.last};
-    bool sets = token_is(editing->tokens, site->rows.first, "SET");
-    const char *opening = arena_printf(arena, "IF(%s, ", site->check), *addition = NULL;
-    size_t count;
-    const struct range *rows = write_site_items(site, list, &count);
-
-    if (site->carrier)
-        addition =
-            arena_printf(arena, ", %s%s%sNULL, NULL)", sets ? quoted(editing, site->carrier) : "",
-                         sets ? " = " : "", opening);
-    if (sets)
-        check_values(editing, list, addition, opening);
-    for (size_t i = 0; !sets && i < count; i++)
-        check_values(editing, outline_inside(site->outline, rows[i].first), addition, opening);
-}
+/* ---- MySQL's UPDATE ---- */
 
 static void check_in_assignment(const struct editing *editing)
 {
@@ -299,12 +235,12 @@ static void edit_target(const struct editing *editing, bool *has_where)
     bool checks = site->check && (is_postgres || editing->request->max_rows);
     bool checks_in_item = checks && is_postgres && !range_is_empty(site->returning);
 
-    if (editing->twin && site->verb == VERB_INSERT)
+    if (site->check_place == CHECK_IN_VALUE)
+        write_values_edit(editing->request, site, editing->editor);
+    else if (editing->twin && site->verb == VERB_INSERT)
         list_columns(editing);
     if (site->check && site->check_place == CHECK_IN_ASSIGNMENT)
         check_in_assignment(editing);
-    else if (site->check && site->check_place != CHECK_IN_RETURNING)
-        check_in_values(editing);
     if (site->verb != VERB_INSERT && (site->filter || site->cascades)) {
         write_where_edit(editing->request, site, site->is_joined && *has_where, editing->editor);
         *has_where = true;

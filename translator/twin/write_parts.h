@@ -52,10 +52,14 @@ bool write_where_can_guard(const struct write_site *site);
 void write_where_edit(struct host_request *request, const struct write_site *site, bool has_where,
                       struct editor *editor);
 
+/* write_values.c. Chooses the value that holds the check. Returns a refusal, or NULL. */
+const char *write_values_plan(struct write_site *site, const struct twin *twin,
+                              const struct host_facts *facts);
+void write_values_edit(struct host_request *request, const struct write_site *site,
+                       struct editor *editor);
+
 /* write_edit.c. Whether an INSERT without a list of columns gives this one a value. */
 bool write_fills_unlisted(enum dialect dialect, const struct twin_column *column);
-/* Whether MySQL's INSERT is SET ..., or VALUES with nothing but rows that are not empty. */
-bool write_has_plain_values(const struct write_site *site);
 /* Whether PostgreSQL's RETURNING has an item that can hold the check. */
 bool write_can_check_returning(const struct write_site *site, const struct twin *twin,
                                const struct host_facts *facts);

@@ -67,77 +67,19 @@ static const char *place_in_update(const struct plan *plan)
     return NULL;
 }
 
-/* The columns that an INSERT on MySQL gives values, in their order. */
-static struct string_list inserted_columns(const struct plan *plan)
+static const char *place_in_insert(const struct plan *plan)
 {
-    const struct write_site *site = plan->site;
-    struct arena *arena = plan->resolver->arena;
-    bool sets = token_is(&site->statement->tokens, site->rows.first, "SET");
-    struct range list = sets ? (struct range){site->rows.first + 1, site->rows.last}
-                             : (struct range){site->columns.first + 1, site->columns.last - 1};
-    struct string_list names = {0};
-    size_t count;
-    const struct range *items = write_site_items(site, list, &count);
-
-    for (size_t i = 0; i < count; i++)
-        *ARENA_PUSH(arena, names.items, names.count) =
-            write_site_name(site, outline_name_end(site->outline, items[i].first));
-    for (size_t i = 0; !count && i < plan->twin->column_count; i++)
-        if (write_fills_unlisted(plan->resolver->facts->dialect, &plan->twin->columns[i]))
-            *ARENA_PUSH(arena, names.items, names.count) = plan->twin->columns[i].column->name;
-    return names;
-}
-
-/* Whether giving it NULL is the same as leaving it out. */
-static bool is_spare(const struct plan *plan, const struct schema_column *column,
-                     const struct string_list *inserted)
-{
-    for (size_t i = 0; i < inserted->count; i++)
-        if (write_site_same(plan->site, column->name, inserted->items[i]))
-            return false;
-    return !column->generated &&
-           (column->default_value ? strcmp(column->default_value, "auto_increment") == 0
-                                  : column->nullable);
-}
-
-/* MySQL has no INSERT ... RETURNING either, but each value of a row sees those before it. */
-static const char *place_in_values(const struct plan *plan)
-{
-    struct write_site *site = plan->site;
-    const struct tokens *tokens = &site->statement->tokens;
-    struct string_list inserted = inserted_columns(plan);
-    const char *last = inserted.count ? inserted.items[inserted.count - 1] : NULL;
-
+    if (strstr(host_info(plan->resolver->host)->product, "MariaDB"))
+        return NULL;
     if (filter_reads_any(plan, &plan->habits->set_on_insert))
         return SET_BY_HOST;
-    if (!write_has_plain_values(site))
-        return "has hidden rows, and this database can check new ones only in INSERT ... VALUES "
-               "(...) or INSERT ... SET; read the rows first, and insert their values";
-    site->check_place = CHECK_IN_NEW_VALUE;
-    for (size_t i = 0; i < plan->twin->column_count; i++) {
-        if (is_spare(plan, plan->twin->columns[i].column, &inserted)) {
-            site->carrier = plan->twin->columns[i].column->name;
-            return NULL;
-        }
-    }
-    site->check_place = CHECK_IN_LAST_VALUE;
-    bool ends_in_default = token_is(tokens, site->rows.last, "DEFAULT");
-
-    for (size_t at = site->rows.first; at <= site->rows.last; at++)
-        ends_in_default |= token_is(tokens, at, "DEFAULT") && token_is(tokens, at + 1, ")");
-    if (last && !filter_reads(plan, last) && !ends_in_default)
-        return NULL;
-    return "has hidden rows, and this database can check a new one only while it reads a later "
-           "value; list the columns in another order, with another one last that is not DEFAULT";
+    return write_values_plan(plan->site, plan->twin, plan->resolver->facts);
 }
 
 static const char *place_on_mysql(const struct plan *plan)
 {
     struct write_site *site = plan->site;
-    bool returns = strstr(host_info(plan->resolver->host)->product, "MariaDB") != NULL;
-    const char *refusal = site->verb == VERB_UPDATE ? place_in_update(plan)
-                          : returns                 ? NULL
-                                                    : place_in_values(plan);
+    const char *refusal = site->verb == VERB_UPDATE ? place_in_update(plan) : place_in_insert(plan);
 
     if (refusal)
         return refusal;
