@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <sys/socket.h>
 
 enum {
@@ -13,8 +14,17 @@ enum {
     SLEEPS_WHEN_CROWDED = 256,
 };
 
+static bool is_enabled;
+
+void eager_enable(void)
+{
+    is_enabled = true;
+}
+
 ssize_t eager_receive(struct eager *eager, int socket, void *room, size_t size)
 {
+    if (!is_enabled)
+        return recv(socket, room, size, 0);
     int64_t now = clock_us(), deadline = now + QUICK_US;
     ssize_t count;
 

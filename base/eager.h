@@ -11,5 +11,7 @@ struct eager {
     unsigned sleeps_due; /* answers to sleep for before polling again */
 };
 
+/* Polling keeps a core busy, so it is off until this is called. */
+void eager_enable(void);
 /* As recv without flags. */
 ssize_t eager_receive(struct eager *eager, int socket, void *room, size_t size);

@@ -166,6 +166,8 @@ struct statement {
     bool may_be_costly; /* has a sort, aggregate, window, join, subquery, DISTINCT or set operation
                          */
 
+    const struct plain_query *plain; /* on PostgreSQL (plain_query.h); NULL if it is none */
+
     /* Of a COPY, else NULL. The other facts are those of the statement that it stands for. */
     const struct copy *copy;
 

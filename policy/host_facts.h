@@ -52,6 +52,13 @@ struct schema_column {
         *generation; /* the expression of a generated column; NULL if the host does not tell */
 };
 
+/* A column of a unique key that holds for the whole table. A key's columns stand together. */
+struct unique_column {
+    uint32_t key; /* tells the table's keys apart */
+    const char *name;
+    uint32_t type;
+};
+
 struct relation_fact {
     enum relation_kind kind;
     /* Where the host resolves the name; for a missing one, where it would be created. */
@@ -65,6 +72,9 @@ struct relation_fact {
     bool is_partitioned;
     bool cannot_undo; /* its engine has no transactions, as MyISAM has none */
     int64_t rows;     /* an upper estimate with its children, or -1 */
+    /* Looked up only for a plain query, and not for a session's first statement. */
+    const struct unique_column *key_columns;
+    size_t key_column_count;
     /* In the relation's own order. There are none until host_resolve_columns has been called. */
     const struct schema_column *columns;
     size_t column_count;
@@ -113,4 +123,5 @@ struct host_facts {
     const struct reach_fact *reaches;
     bool reaches_are_old; /* they are as the transaction's snapshot has them */
     unsigned modes;       /* of enum sql_mode */
+    bool are_recalled;    /* some are old, and yet to be confirmed: see host_resolve */
 };

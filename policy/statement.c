@@ -8,6 +8,7 @@
 #include "policy/catalogs.h"
 #include "policy/copy.h"
 #include "policy/driver_syntax.h"
+#include "policy/plain_query.h"
 #include "policy/postgres/analyse.h"
 #include "policy/scanner/scanner.h"
 #include "policy/session_parser.h"
@@ -123,6 +124,8 @@ static void analyse_for_host(struct statement *statement, struct arena *arena)
     else if (driver_syntax_translate(statement, arena))
         scanner_analyse(statement, arena);
     find_target(statement);
+    if (statement->tokens.dialect == DIALECT_POSTGRES)
+        statement->plain = plain_query_read(statement, arena);
 }
 
 static void analyse_tokens(struct statement *statement, struct arena *arena)

@@ -9,6 +9,7 @@ struct host {
     struct host_info info;
     bool (*announce)(void *context); /* see host_on_lookup */
     void *announce_context;
+    bool may_recall; /* see host_allow_recall */
 };
 
 /* An adapter's `resolve` asks the host nothing unless this has returned true. */

@@ -141,6 +141,11 @@ void host_on_lookup(struct host *host, bool (*announce)(void *context), void *co
     host->announce_context = context;
 }
 
+void host_allow_recall(struct host *host, bool allowed)
+{
+    host->may_recall = allowed;
+}
+
 bool host_announce_lookup(struct host *host)
 {
     return host->announce ? host->announce(host->announce_context) : true;

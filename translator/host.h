@@ -64,7 +64,8 @@ struct host_request {
     bool has_check_column;
 
     /* Set by host_finish_text. */
-    struct sql_text sql;                /* the final text: the only one that the engine gets */
+    struct sql_text sql;      /* the final text: the only one that the engine gets */
+    struct host_shape *shape; /* the adapter's own: what it knows of such queries, or NULL */
     const struct host_binding *binding; /* the adapter's own: what goes with its markers */
 };
 
@@ -122,6 +123,9 @@ MUST_CHECK bool host_resolve_columns(struct host *host, const struct statement *
 /* Has `announce` called before host_resolve sends anything to the host, perhaps several times. If
  * it returns false, nothing is sent and host_resolve fails with its `error` untouched. */
 void host_on_lookup(struct host *host, bool (*announce)(void *context), void *context);
+/* While this is set, host_resolve may give older answers and set facts.are_recalled. They are then
+ * confirmed with the statement, whose call fails as `outdated` if they no longer hold. */
+void host_allow_recall(struct host *host, bool allowed);
 /* Fills in the columns of `table`, in `arena`. It gets none if the host does not tell them. */
 MUST_CHECK bool host_list_columns(struct host *host, struct schema_table *table,
                                   struct arena *arena, struct host_error *error);

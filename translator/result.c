@@ -153,7 +153,7 @@ bool host_refuse(struct host_error *error, const char *sqlstate, const char *for
 bool host_fail(struct host_error *error, const char *sqlstate, const char *host_text)
 {
     error->own = false;
-    error->lost = false;
+    error->lost = error->outdated = false;
     error->copy_line = 0;
     return fault_set(&error->fault, sqlstate, "%s", host_text);
 }

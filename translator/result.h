@@ -11,8 +11,9 @@ struct host_error {
     /* The host's own words, for the audit trail alone, unless `own` is set. Its position is a byte
      * of statement.text, from 1. */
     struct fault fault;
-    bool own;           /* Levee wrote the message, so a client may see it */
-    bool lost;          /* the connection is gone, and with it any transaction */
+    bool own;      /* Levee wrote the message, so a client may see it */
+    bool lost;     /* the connection is gone, and with it any transaction */
+    bool outdated; /* nothing ran or failed: the facts were old, so the statement needs new ones */
     uint64_t copy_line; /* of the data of a COPY FROM STDIN, from 1; 0 for none */
 };
 

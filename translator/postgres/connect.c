@@ -50,6 +50,7 @@ static void close_host(struct host *host)
 {
     struct postgres *pg = postgres_of(host);
 
+    shapes_close(pg);
     pg_channel_close(&pg->channel);
     if (pg->disconnect)
         pg->disconnect(pg->driver);

@@ -283,7 +283,7 @@ static bool could_matter(const struct host_request *request)
             return true;
         rows += (uint64_t)facts->relations[i].rows;
     }
-    return rows > request->rule->max_scan_rows;
+    return (double)rows * LOOKUP_GROWTH > (double)request->rule->max_scan_rows;
 }
 
 /* Whether the statement has a plan, and will be run. */
@@ -306,7 +306,7 @@ static bool explain(struct postgres *pg, const struct host_request *request,
 {
     struct postgres_replies replies = {.error = error};
 
-    if (!postgres_pin(pg, request->timeout_ms, error))
+    if (!postgres_pin(pg, request->timeout_ms, error) || !postgres_confirm(pg, error))
         return false;
     postgres_put_wall(pg, request);
     size_t step = pg->steps;
@@ -339,7 +339,7 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
     uint32_t offset = request->statement->start;
 
     (void)max_rows;
-    if (!could_matter(request) || !runs_a_plan(request->statement))
+    if (!could_matter(request) || !runs_a_plan(request->statement) || shapes_is_cheap(request))
         return true;
     /* The client's own EXPLAIN gives way to Levee's, so no edit may have moved its end. */
     editor_replace(&editor, (struct span){0, offset}, "EXPLAIN (FORMAT JSON, VERBOSE) ");
@@ -360,8 +360,10 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
                   (struct context){.share = 1, .workers = 1});
     }
     bool measured = walk.scan_count == 0 || measure_scans(pg, &walk, error);
-    if (measured)
+    if (measured) {
         find_largest(&walk, request, estimate);
+        shapes_note_estimate(request, estimate->rows);
+    }
     cJSON_Delete(plans);
     return measured;
 }

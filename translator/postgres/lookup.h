@@ -12,6 +12,7 @@ enum lookup_kind {
     LOOKUP_FUNCTION,
     LOOKUP_FIELD,
     LOOKUP_OPERATOR,
+    LOOKUP_KEYS,
     LOOKUP_KIND_COUNT,
 };
 
@@ -36,6 +37,12 @@ struct postgres_lookup {
 
     enum lookup_stage stage;
     bool missing; /* so it is looked up again next time */
+    /* The last query that was asked, its answer, and when that was last known to hold. */
+    enum lookup_stage answered_at;
+    struct host_rows answer;
+    int64_t checked_ms;
+    bool saw_old_snapshot;
+    uint64_t noted; /* the last statement that found it old */
     struct relation_fact relation;
     struct lookup_candidate *candidates;
     size_t candidate_count;
@@ -54,10 +61,33 @@ struct lookup_query {
     const char *sql;
     bool (*take)(struct postgres *pg, struct postgres_lookup *lookup, const struct host_rows *rows,
                  struct host_error *error);
+    size_t size_column; /* where LOOKUP_SIZE_COLUMNS start in its answer; 0 if they are absent */
 };
 
+/* An answer to be confirmed. */
+struct lookup_check {
+    const char *sql;
+    const struct postgres_lookup *lookup; /* gives the arguments; NULL if it takes none */
+    const struct host_rows *rows;
+    size_t size_column;
+    int64_t *checked_ms;
+};
+
+/* A size counts as confirmed until its table has grown by this factor. */
+#define LOOKUP_GROWTH 1.1
+
+void lookup_doubt(struct postgres *pg, struct lookup_check check);
+void lookup_clear_doubts(struct postgres *pg);
+/* Forgets all that was looked up, and returns false. */
+bool lookup_fail_outdated(struct postgres *pg, struct host_error *error);
+/* Parses a look-up's query, and runs it. A check fills $6 and $7; a look-up gives "" and "0". */
+void lookup_put_query(struct postgres *pg, const char *sql);
+void lookup_put_call(struct postgres *pg, const struct postgres_lookup *lookup, const char *answer,
+                     const char *most_bytes, struct arena *arena);
+
 extern const struct lookup_query lookup_relation[LOOKUP_DONE], lookup_type[LOOKUP_DONE],
-    lookup_function[LOOKUP_DONE], lookup_field[LOOKUP_DONE], lookup_operator[LOOKUP_DONE];
+    lookup_function[LOOKUP_DONE], lookup_field[LOOKUP_DONE], lookup_operator[LOOKUP_DONE],
+    lookup_keys[LOOKUP_DONE];
 
 /* Fills in facts.reaches, in `arena`. */
 MUST_CHECK bool lookup_reaches(struct postgres *pg, const struct statement *statement,
@@ -78,4 +108,5 @@ struct function_fact lookup_function_fact(const struct postgres_lookup *lookup, 
 #define LOOKUP_SIZE_COLUMNS                                                                        \
     "pg_catalog.pg_relation_size(c.oid, 'main'), c.reltuples, c.relpages, c.relnatts,"             \
     " pg_catalog.pg_stat_get_live_tuples(c.oid)"
+enum { LOOKUP_SIZE_COUNT = 5 };
 double lookup_rows(const struct host_rows *rows, size_t row, size_t first_column);

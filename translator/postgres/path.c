@@ -3,7 +3,7 @@
  * every table, type and function, and pg_catalog is searched first. What is left to steer them is
  * an operator that fits its operands better than the built-in one, so no such may be on the path.
  */
-#include "translator/postgres/postgres.h"
+#include "translator/postgres/lookup.h"
 
 #include "base/bounds.h"
 #include "base/clock.h"
@@ -77,6 +77,18 @@ bool postgres_path_check(struct postgres *pg, struct host_error *error)
         *default_schema = keep_name(pg, first);
     path->checked_ms = clock_ms();
     return true;
+}
+
+bool postgres_path_doubt(struct postgres *pg)
+{
+    struct postgres_path *path = &pg->path;
+
+    if (!path->has_changed)
+        return true;
+    if (path->checked_ms && clock_ms() - path->checked_ms >= HOST_FACTS_MAX_AGE_MS)
+        lookup_doubt(pg, (struct lookup_check){path_query, .rows = &path->now,
+                                               .checked_ms = &path->checked_ms});
+    return path->checked_ms != 0;
 }
 
 void postgres_path_invalidate(struct postgres_path *path)

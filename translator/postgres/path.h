@@ -16,6 +16,8 @@ struct postgres;
 
 /* Comes before Levee's own queries. It asks the host only if the path has ever changed. */
 MUST_CHECK bool postgres_path_check(struct postgres *pg, struct host_error *error);
+/* In place of that, has an old answer confirmed with the statement. False if there is none. */
+bool postgres_path_doubt(struct postgres *pg);
 void postgres_path_invalidate(struct postgres_path *path);
 void postgres_path_close(struct postgres_path *path);
 /* Makes a missing bare name count as a table of every schema on a client's path. Else a refusal

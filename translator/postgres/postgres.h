@@ -11,6 +11,7 @@
 #include "translator/postgres/channel.h"
 #include "translator/postgres/path.h"
 #include "translator/postgres/pool.h"
+#include "translator/postgres/shapes.h"
 
 #include <libpq-fe.h>
 #include <pthread.h>
@@ -20,11 +21,22 @@ struct postgres_setting {
     char *name, *value;
 };
 
+/* The old answers that the statement in progress rests on. */
+struct postgres_doubts {
+    struct arena arena;
+    struct lookup_check *checks;
+    size_t count;
+    size_t first_step; /* of the checks in their batch */
+    int64_t sent_ms;
+};
+
 /* What host_resolve has looked up. It is dropped as a whole. */
 struct postgres_cache {
     struct arena arena;
     void *tree; /* of struct postgres_lookup, for tsearch */
     int64_t born_ms;
+    size_t answers; /* that the arena holds, also those that were replaced */
+    struct postgres_doubts doubts;
     uint64_t statements; /* resolved so far */
 };
 
@@ -63,6 +75,7 @@ struct postgres {
 
     struct postgres_cache cache;
     struct postgres_path path;
+    struct postgres_shapes shapes;
     /* The number in a plan's name. It starts at random, so that no other session has the name. */
     uint64_t last_plan;
     uint64_t plan_generation;
@@ -202,6 +215,15 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
                       struct host_facts *facts, struct host_error *error);
 void postgres_drop_cache(struct postgres *pg);
 bool postgres_names_view(const struct host_request *request);
+
+/* confirm.c */
+
+/* The steps that confirm recalled facts, if there are any. They come before the statement. */
+void postgres_put_checks(struct postgres *pg);
+/* Once that batch is read: false if it failed in those steps, and then its error says why. */
+MUST_CHECK bool postgres_take_checks(struct postgres *pg, const struct postgres_replies *replies);
+/* Both, in a round trip of their own. */
+MUST_CHECK bool postgres_confirm(struct postgres *pg, struct host_error *error);
 
 /* cost.c */
 

@@ -43,6 +43,8 @@ enum { PAGE_BYTES = 8192, ROW_OVERHEAD_BYTES = 28, NARROW_COLUMN_BYTES = 4 };
 
 enum { FAMILY_ROLE, FAMILY_TYPE, FAMILY_SCHEMA, FAMILY_NAME, FAMILY_UNSEEN, FAMILY_SIZE };
 
+enum { PLAIN_SIZE = 4 };
+
 static const char plain_relation[] =
     "SELECT c.relnamespace::pg_catalog.regnamespace, c.relkind, c.relhassubclass,"
     " (SELECT true FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid LIMIT 1), "
@@ -68,6 +70,13 @@ static const char thorough_type[] =
     " UNION ALL SELECT 'type', '', n.nspname, '', false, 0, 0, 0, 0, 0"
     " FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace"
     " WHERE t.oid = " RESOLVED_BY("to_regtype");
+
+static const char unique_keys[] =
+    "SELECT i.indexrelid, a.attname, a.atttypid FROM pg_catalog.pg_index i"
+    " JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid"
+    "  AND a.attnum = ANY ((i.indkey::pg_catalog.int2[])[0:i.indnkeyatts - 1])"
+    " WHERE i.indrelid = " RESOLVED_BY("to_regclass") " AND i.indisunique AND i.indisvalid"
+    " AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL ORDER BY 1, a.attnum";
 
 /* clang-format on */
 
@@ -117,7 +126,7 @@ static const char *unquoted_schema(const char *quoted, struct arena *arena)
 static bool take_plain_relation(struct postgres *pg, struct postgres_lookup *lookup,
                                 const struct host_rows *rows, struct host_error *error)
 {
-    enum { SCHEMA, KIND, HAS_CHILDREN, HAS_PARENT, SIZE };
+    enum { SCHEMA, KIND, HAS_CHILDREN, HAS_PARENT };
     char kind = *postgres_cell(rows, 0, KIND);
 
     (void)error;
@@ -133,7 +142,7 @@ static bool take_plain_relation(struct postgres *pg, struct postgres_lookup *loo
     lookup->relation = (struct relation_fact){
         .kind = kind == 'v' ? RELATION_VIEW : RELATION_TABLE,
         .schema = unquoted_schema(postgres_cell(rows, 0, SCHEMA), &pg->cache.arena),
-        .rows = kind == 'v' ? -1 : (int64_t)lookup_rows(rows, 0, SIZE),
+        .rows = kind == 'v' ? -1 : (int64_t)lookup_rows(rows, 0, PLAIN_SIZE),
     };
     return true;
 }
@@ -224,12 +233,31 @@ static bool take_family(struct postgres *pg, struct postgres_lookup *lookup,
     return true;
 }
 
+static bool take_keys(struct postgres *pg, struct postgres_lookup *lookup,
+                      const struct host_rows *rows, struct host_error *error)
+{
+    enum { INDEX, NAME, TYPE };
+    struct unique_column *columns = arena_array(&pg->cache.arena, rows->count, sizeof *columns);
+
+    (void)error;
+    for (size_t row = 0; row < rows->count; row++)
+        columns[row] = (struct unique_column){(uint32_t)postgres_cell_number(rows, row, INDEX),
+                                              postgres_cell(rows, row, NAME),
+                                              (uint32_t)postgres_cell_number(rows, row, TYPE)};
+    lookup->relation.key_columns = columns;
+    lookup->relation.key_column_count = rows->count;
+    lookup->stage = LOOKUP_DONE;
+    return true;
+}
+
+const struct lookup_query lookup_keys[LOOKUP_DONE] = {{unique_keys, take_keys}};
+
 const struct lookup_query lookup_relation[LOOKUP_DONE] = {
-    {plain_relation, take_plain_relation},
-    {thorough_relation, take_family},
+    {plain_relation, take_plain_relation, PLAIN_SIZE},
+    {thorough_relation, take_family, FAMILY_SIZE},
 };
 
 const struct lookup_query lookup_type[LOOKUP_DONE] = {
     {plain_type, take_plain_type},
-    {thorough_type, take_family},
+    {thorough_type, take_family, FAMILY_SIZE},
 };

@@ -5,17 +5,20 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "policy/plain_query.h"
 
 #include <search.h>
 #include <string.h>
 
 /* The server cuts names to 63 bytes of its encoding; a character of UTF-8 has up to 4. */
 enum { SAFE_NAME_BYTES = 63 - 4 };
+/* Past this many answers the cache is emptied, so that a long session does not grow. */
+enum { MOST_ANSWERS = 512 };
 
 static const struct lookup_query *const queries[LOOKUP_KIND_COUNT] = {
     [LOOKUP_RELATION] = lookup_relation, [LOOKUP_TYPE] = lookup_type,
     [LOOKUP_FUNCTION] = lookup_function, [LOOKUP_FIELD] = lookup_field,
-    [LOOKUP_OPERATOR] = lookup_operator,
+    [LOOKUP_OPERATOR] = lookup_operator, [LOOKUP_KEYS] = lookup_keys,
 };
 
 static const enum lookup_kind call_kinds[] = {
@@ -27,6 +30,14 @@ static const enum lookup_kind call_kinds[] = {
 struct lookups {
     struct postgres_lookup **items;
     size_t count;
+};
+
+/* The look-ups of one statement. */
+struct search {
+    struct arena *arena;
+    int64_t now_ms;
+    bool may_recall;
+    struct lookups due, old;
 };
 
 static int compare_lookups(const void *left, const void *right)
@@ -46,23 +57,49 @@ void postgres_drop_cache(struct postgres *pg)
 {
     tdestroy(pg->cache.tree, leave_in_arena);
     pg->cache.tree = NULL;
+    pg->cache.answers = 0;
+    lookup_clear_doubts(pg);
     arena_reset(&pg->cache.arena);
 }
 
-/* Adds it to `due` unless the cache has its answer. */
+static void ask_anew(struct postgres *pg, struct postgres_lookup *lookup, struct search *search)
+{
+    bool is_old = postgres_snapshot_is_old(pg);
+
+    *lookup = (struct postgres_lookup){lookup->kind, lookup->schema, lookup->name,
+                                       .checked_ms = search->now_ms, .saw_old_snapshot = is_old};
+    if (is_old && queries[lookup->kind][LOOKUP_THOROUGH].sql)
+        lookup->stage = LOOKUP_THOROUGH;
+    *ARENA_PUSH(search->arena, search->due.items, search->due.count) = lookup;
+}
+
+static void note_if_old(struct postgres *pg, struct postgres_lookup *lookup, struct search *search)
+{
+    if (search->now_ms - lookup->checked_ms < HOST_FACTS_MAX_AGE_MS ||
+        lookup->noted == pg->cache.statements)
+        return;
+    lookup->noted = pg->cache.statements;
+    search->may_recall &= !lookup->saw_old_snapshot;
+    *ARENA_PUSH(search->arena, search->old.items, search->old.count) = lookup;
+}
+
 static struct postgres_lookup *find_lookup(struct postgres *pg, enum lookup_kind kind,
-                                           const struct object_name *name, struct arena *arena,
-                                           struct lookups *due)
+                                           const struct object_name *name, struct search *search)
 {
     struct postgres_cache *cache = &pg->cache;
-    struct postgres_lookup key = {kind, name->schema ? name->schema : "", name->name}, *lookup;
+    struct postgres_lookup key, *lookup;
+
+    key.kind = kind;
+    key.schema = name->schema ? name->schema : "";
+    key.name = name->name;
     struct postgres_lookup **found = tfind(&key, &cache->tree, compare_lookups);
 
-    if (found && !(*found)->missing)
+    if (found && !(*found)->missing) {
+        note_if_old(pg, *found, search);
         return *found;
+    }
     if (found) {
         lookup = *found;
-        *lookup = (struct postgres_lookup){kind, lookup->schema, lookup->name};
     } else {
         lookup = arena_alloc(&cache->arena, sizeof *lookup);
         *lookup = (struct postgres_lookup){kind, arena_strdup(&cache->arena, key.schema),
@@ -70,9 +107,7 @@ static struct postgres_lookup *find_lookup(struct postgres *pg, enum lookup_kind
         if (!tsearch(lookup, &cache->tree, compare_lookups))
             memory_exhausted();
     }
-    if (postgres_snapshot_is_old(pg))
-        lookup->stage = LOOKUP_THOROUGH;
-    *ARENA_PUSH(arena, due->items, due->count) = lookup;
+    ask_anew(pg, lookup, search);
     return lookup;
 }
 
@@ -84,24 +119,27 @@ static bool is_cut_differently(const char *name)
     return length > SAFE_NAME_BYTES && text_count_characters(name, length) != length;
 }
 
-static void put_lookup(struct postgres *pg, const struct postgres_lookup *lookup,
-                       struct arena *arena)
+void lookup_put_call(struct postgres *pg, const struct postgres_lookup *lookup, const char *answer,
+                     const char *most_bytes, struct arena *arena)
 {
+    static const struct postgres_lookup none = {.schema = "", .name = ""};
+
+    lookup = lookup ? lookup : &none;
     bool bare = !*lookup->schema;
     /* A bare name gets a schema that every login may use. */
     const char *schema = arena_quote(arena, bare ? "pg_catalog" : lookup->schema, '"');
     const char *name = arena_quote(arena, lookup->name, '"');
     const char *whole = bare ? name : arena_printf(arena, "%s.%s", schema, name);
-    const char *is_old = postgres_snapshot_is_old(pg) ? "t" : "f";
+    const char *is_old = lookup->saw_old_snapshot ? "t" : "f";
 
-    postgres_put_call(
-        pg, (const char *[]){whole, schema, lookup->name, bare ? "t" : "f", is_old, NULL});
+    postgres_put_call(pg, (const char *[]){whole, schema, lookup->name, bare ? "t" : "f", is_old,
+                                           answer, most_bytes, NULL});
 }
 
-static void put_query(struct postgres *pg, const char *sql)
+void lookup_put_query(struct postgres *pg, const char *sql)
 {
-    static const struct parameter parameters[] = {
-        {OID_TEXT}, {OID_TEXT}, {OID_NAME}, {OID_BOOL}, {OID_BOOL}};
+    static const struct parameter parameters[] = {{OID_TEXT}, {OID_TEXT}, {OID_NAME},   {OID_BOOL},
+                                                  {OID_BOOL}, {OID_TEXT}, {OID_NUMERIC}};
     const struct host_request types = {.parameters = parameters,
                                        .parameter_count = COUNT_OF(parameters)};
 
@@ -120,8 +158,8 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
             if (due->items[i]->kind != kind || due->items[i]->stage != stage)
                 continue;
             if (asked.count == first)
-                put_query(pg, queries[kind][stage].sql);
-            put_lookup(pg, due->items[i], arena);
+                lookup_put_query(pg, queries[kind][stage].sql);
+            lookup_put_call(pg, due->items[i], "", "0", arena);
             *ARENA_PUSH(arena, asked.items, asked.count) = due->items[i];
         }
     }
@@ -132,6 +170,10 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
         return false;
     for (size_t i = 0; i < asked.count; i++) {
         struct postgres_lookup *lookup = asked.items[i];
+
+        lookup->answered_at = stage;
+        lookup->answer = answers[i];
+        pg->cache.answers++;
         if (!queries[lookup->kind][stage].take(pg, lookup, &answers[i], error))
             return false;
     }
@@ -195,6 +237,42 @@ static struct function_fact function_fact(const struct postgres *pg, struct post
     return lookup->settled[on_row].fact;
 }
 
+/* Checks with one query come together, so that it is parsed once. */
+static void doubt_old(struct postgres *pg, const struct lookups *old)
+{
+    for (unsigned kind = 0; old->count && kind < LOOKUP_KIND_COUNT; kind++) {
+        for (size_t i = 0; i < old->count; i++) {
+            struct postgres_lookup *lookup = old->items[i];
+            const struct lookup_query *query = &queries[lookup->kind][lookup->answered_at];
+
+            if (lookup->kind == kind)
+                lookup_doubt(pg, (struct lookup_check){query->sql, lookup, &lookup->answer,
+                                                       query->size_column, &lookup->checked_ms});
+        }
+    }
+}
+
+/* Old answers are asked again if that costs no further round trip, or if they have to be new. */
+static bool ask_host(struct postgres *pg, const struct statement *statement, struct search *search,
+                     struct host_error *error)
+{
+    if (search->may_recall && !search->due.count && postgres_path_doubt(pg)) {
+        doubt_old(pg, &search->old);
+        return true;
+    }
+    for (size_t i = 0; i < search->old.count; i++)
+        ask_anew(pg, search->old.items[i], search);
+    if (!postgres_path_check(pg, error))
+        return false;
+    if (!search->due.count && !(statement->verbs & VERB_CREATE))
+        return true;
+    if (!host_announce_lookup(&pg->host))
+        return false;
+    if (search->due.count && !look_up(pg, &search->due, search->arena, error))
+        return false;
+    return statement->verbs & VERB_CREATE ? refresh_default_schema(pg, search->arena, error) : true;
+}
+
 bool postgres_resolve(struct host *host, const struct statement *statement, struct arena *arena,
                       struct host_facts *facts, struct host_error *error)
 {
@@ -203,39 +281,45 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     struct postgres_lookup **found = arena_array(arena, tables + calls, sizeof *found);
     struct relation_fact *relations = arena_array(arena, tables, sizeof *relations);
     struct function_fact *functions = arena_array(arena, calls, sizeof *functions);
-    struct lookups due = {0};
-    int64_t now = clock_ms();
+    struct postgres_lookup **keys = arena_array(arena, tables, sizeof *keys);
+    struct search search = {arena, clock_ms(), host->may_recall && !postgres_snapshot_is_old(pg)};
+    /* Keys serve a repeated query, so a session that sends only one is spared them. */
+    bool wants_keys = statement->plain && statement->plain->count && pg->cache.statements;
 
-    if (!postgres_path_check(pg, error))
-        return false;
-    if (!pg->cache.tree || now - pg->cache.born_ms >= HOST_FACTS_MAX_AGE_MS) {
+    lookup_clear_doubts(pg);
+    pg->cache.statements++;
+    if (pg->cache.answers > MOST_ANSWERS &&
+        search.now_ms - pg->cache.born_ms >= HOST_FACTS_MAX_AGE_MS)
         postgres_drop_cache(pg);
-        pg->cache.born_ms = now;
-    }
+    if (!pg->cache.tree)
+        pg->cache.born_ms = search.now_ms;
     for (size_t i = 0; i < tables; i++) {
         const struct table_ref *table = &statement->tables[i];
         found[i] = find_lookup(pg, table->role == TABLE_TYPE ? LOOKUP_TYPE : LOOKUP_RELATION,
-                               &table->name, arena, &due);
+                               &table->name, &search);
+        keys[i] = wants_keys ? find_lookup(pg, LOOKUP_KEYS, &table->name, &search) : NULL;
     }
     for (size_t i = 0; i < calls; i++) {
         const struct function_ref *call = &statement->functions[i];
-        found[tables + i] = find_lookup(pg, call_kinds[call->form], &call->name, arena, &due);
+        found[tables + i] = find_lookup(pg, call_kinds[call->form], &call->name, &search);
     }
-    bool asks = due.count || (statement->verbs & VERB_CREATE);
-    if ((asks && !host_announce_lookup(host)) || (due.count && !look_up(pg, &due, arena, error)) ||
-        ((statement->verbs & VERB_CREATE) && !refresh_default_schema(pg, arena, error))) {
+    if (!ask_host(pg, statement, &search, error)) {
         postgres_drop_cache(pg);
         return false;
     }
     *facts = host->info.facts;
+    facts->are_recalled = pg->cache.doubts.count > 0;
     for (size_t i = 0; i < tables; i++) {
         const struct table_ref *table = &statement->tables[i];
 
         relations[i] = relation_fact(found[i], table, facts->default_schema);
+        if (keys[i]) {
+            relations[i].key_columns = keys[i]->relation.key_columns;
+            relations[i].key_column_count = keys[i]->relation.key_column_count;
+        }
         if (found[i]->missing && !table->name.schema && !table->created)
             postgres_path_spread(&pg->path, table->name.name, &relations[i], arena);
     }
-    pg->cache.statements++;
     for (size_t i = 0; i < calls; i++)
         functions[i] = function_fact(pg, found[tables + i], statement, i, arena);
     facts->relations = relations;

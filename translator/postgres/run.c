@@ -52,6 +52,7 @@ bool postgres_edit(struct host *host, struct host_request *request, struct edito
 
     if (host->info.shares_backend && !pool_admits(postgres_of(host), request, error))
         return false;
+    shapes_edit(postgres_of(host), request, editor);
     if (request->statement->copy && request->statement->copy->loads)
         postgres_edit_load(request->statement, editor);
     if (!takes_limit(request))
@@ -262,7 +263,7 @@ bool postgres_describe(struct host *host, const struct host_request *request, st
     struct postgres *pg = postgres_of(host);
     struct run run = {.pg = pg, .request = request, .plan = find_plan(pg, request)};
 
-    if (!postgres_pin(pg, request->timeout_ms, error))
+    if (!postgres_pin(pg, request->timeout_ms, error) || !postgres_confirm(pg, error))
         return false;
     return describe(&run, arena, description, error);
 }
@@ -316,6 +317,8 @@ static bool read_result(struct run *run, struct host_error *error)
             take_tag(run, replies.message.body);
         }
     }
+    if (!postgres_take_checks(run->pg, &replies))
+        return false;
     if (replies.failed && !(run->abandoned && strcmp(error->fault.sqlstate, "57014") == 0))
         return locate_error(run, &replies);
     return run->changed ? refuse_changed(error) : true;
@@ -337,12 +340,14 @@ static void put_statement(struct run *run)
 static bool run_read(struct run *run, struct host_error *error)
 {
     postgres_put_begin(run->pg);
+    postgres_put_checks(run->pg);
     postgres_put_wall(run->pg, run->request);
     put_statement(run);
     postgres_put_wall_end(run->pg, run->request);
     postgres_send(run->pg);
     bool done = read_result(run, error);
     postgres_settle(run->pg);
+    shapes_note_run(run->pg, run->request, run->result, done ? NULL : error);
     return done;
 }
 
@@ -417,7 +422,7 @@ static bool run_write(struct run *run, struct host_error *error)
     struct arena *arena = run->result->arena;
     struct host_rows settings;
 
-    if (!check_columns_first(run, error))
+    if (!postgres_confirm(run->pg, error) || !check_columns_first(run, error))
         return false;
     if (run->pg->host.info.shares_backend)
         return send_pooled_write(run, error);

@@ -332,6 +332,9 @@ bool postgres_setting(struct host *host, const char *name, const char *value, st
     /* As in PostgreSQL, a rollback undoes what its transaction has set. */
     if (value)
         postgres_put_begin(pg);
+    /* The server keeps a statement's plan when a setting changes. */
+    if (value)
+        shapes_close(pg);
     const struct host_rows *answer = &answers[pg->steps];
     postgres_put_sql(pg, value ? set : "SELECT pg_catalog.current_setting($1, true)");
     postgres_put_call(pg, arguments);

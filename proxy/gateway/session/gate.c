@@ -1,5 +1,5 @@
 /*
- * The gate: decide, audit, approve, cost guard, run, cap. gate_execute, at the end, is that list;
+ * The gate: decide, audit, approve, cost guard, run, cap. `pass`, at the end, is that list;
  * each step stands above it in the same order.
  */
 #include "proxy/gateway/session/gate.h"
@@ -27,7 +27,8 @@ struct passage {
     const struct statement *statement;
     struct host_facts facts;
     struct verdict verdict;
-    struct allowance *allowance;                                 /* of its approval, or NULL */
+    struct allowance *allowance; /* of its approval, or NULL */
+    bool may_recall; /* old facts will do, if the host confirms them before it runs anything */
     enum { TRAIL_UNASKED, TRAIL_ACCEPTED, TRAIL_REFUSED } trail; /* its last record */
 };
 
@@ -109,6 +110,7 @@ static bool learn_facts(struct passage *passage)
         return true;
     upstream_begin(session->upstream, timeout_ms(session));
     host_on_lookup(host, audit_lookup, passage);
+    host_allow_recall(host, passage->may_recall);
     bool ok = transaction_protect(session->transaction);
     if (ok)
         ok = host_resolve(host, passage->statement, session->arena, &passage->facts,
@@ -117,6 +119,7 @@ static bool learn_facts(struct passage *passage)
         ok = twins_resolve(upstream_twins(session->upstream), session->grant->rule,
                            passage->statement, session->arena, &passage->facts,
                            &session->outcome->error);
+    host_allow_recall(host, false);
     host_on_lookup(host, NULL, NULL);
     return upstream_end(session->upstream, ok, true);
 }
@@ -179,11 +182,30 @@ static bool judge(struct passage *passage)
     return refuse(passage);
 }
 
+/* Old facts are confirmed only if the statement runs, so they can carry no other decision. */
+static bool learn_enough(struct passage *passage)
+{
+    const struct session *session = passage->session;
+
+    if (!learn_facts(passage))
+        return false;
+    passage->may_recall = false;
+    if (!passage->facts.are_recalled)
+        return true;
+    const struct verdict verdict =
+        policy_decide(session->grant->policy, session->grant->rule, passage->statement,
+                      &passage->facts, session->arena);
+
+    if (verdict.decision == DECISION_ALLOW && !verdict.as_write && !verdict.uses_catalog)
+        return true;
+    return learn_facts(passage);
+}
+
 static bool decide(struct passage *passage)
 {
     if (!may_be_asked(passage->session, passage->statement))
         return refuse(passage);
-    if (!learn_facts(passage))
+    if (!learn_enough(passage))
         return refuse_unresolved(passage);
     return judge(passage);
 }
@@ -602,10 +624,9 @@ bool gate_describe(const struct session *session, const struct call *call,
     return true;
 }
 
-bool gate_execute(const struct session *session, const struct call *call, struct result *result,
-                  const struct fault **cut)
+static bool pass(struct passage passage, struct result *result, const struct fault **cut)
 {
-    struct passage passage = enter(session, call);
+    const struct session *session = passage.session;
 
     if (!decide(&passage))
         return false;
@@ -622,4 +643,23 @@ bool gate_execute(const struct session *session, const struct call *call, struct
     succeed(&passage, result);
     result->tag = whole_tag(&passage, result);
     return true;
+}
+
+/* A read that has told the client nothing before it runs can be decided again if need be. */
+static bool may_recall(const struct session *session, const struct statement *statement)
+{
+    const struct policy_rule *rule = session->grant->rule;
+
+    return statement->verbs == VERB_SELECT && !statement->copy && rule && !policy_hides(rule);
+}
+
+bool gate_execute(const struct session *session, const struct call *call, struct result *result,
+                  const struct fault **cut)
+{
+    struct passage passage = enter(session, call);
+
+    passage.may_recall = may_recall(session, call->statement);
+    if (pass(passage, result, cut))
+        return true;
+    return session->outcome->error.outdated && pass(enter(session, call), result, cut);
 }

@@ -210,7 +210,8 @@ bool upstream_end(struct upstream *upstream, bool ok, bool discardable)
         why = INTERRUPT_TIMEOUT;
     if (why)
         return upstream_interrupted(upstream, why, outcome);
-    link_count(upstream->link, METRIC_HOST_ERRORS, 1);
+    if (!outcome->error.outdated)
+        link_count(upstream->link, METRIC_HOST_ERRORS, 1);
     return false;
 }
 

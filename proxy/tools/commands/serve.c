@@ -1,4 +1,5 @@
 /* `levee serve`: its options. */
+#include "base/eager.h"
 #include "proxy/common/log.h"
 #include "proxy/common/paths.h"
 #include "proxy/gateway/supervisor/supervisor.h"
@@ -22,6 +23,7 @@ static const char help[] =
     "  --state DIR             holds the audit trail and the operator's sockets\n"
     "                          (default ~/.local/state/levee, then /var/lib/levee)\n"
     "  --session-memory SIZE   the memory limit of each connection (1G)\n"
+    "  --busy-poll             spend a core on answering a single busy client sooner\n"
     "\n"
     "Approvals:\n"
     "  --http ADDR             serve the approval page; `levee approvals --page` prints its link\n"
@@ -123,7 +125,7 @@ static void read_flags(int argc, char **argv, struct supervisor_options *options
 {
     struct security_options *security = &options->security;
     enum log_level log_level = LOG_LEVEL_INFO;
-    bool log_json = false;
+    bool log_json = false, polls = false;
     const struct flag flags[] = {
         {"policy", &options->policy_path, .parse = not_empty},
         {"policy-wait", .parse = parse_seconds, &options->policy_wait_ms},
@@ -131,6 +133,7 @@ static void read_flags(int argc, char **argv, struct supervisor_options *options
         {"listen", .list = &options->listen, .parse = not_empty},
         {"state", &options->state, .parse = not_empty},
         {"session-memory", .parse = parse_memory, &options->session_memory},
+        {"busy-poll", .is_given = &polls},
         {"http", &options->page_address, .parse = not_empty},
         {"unattended", .is_given = &options->unattended},
         {"tls-cert", &security->tls_cert, .parse = not_empty},
@@ -151,6 +154,8 @@ static void read_flags(int argc, char **argv, struct supervisor_options *options
     if (command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE).count)
         command_refuse("takes options only; name a policy with --policy FILE");
     log_configure(log_level, log_json);
+    if (polls)
+        eager_enable();
 }
 
 int command_serve(int argc, char **argv)
