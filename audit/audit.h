@@ -91,7 +91,9 @@ const char *audit_trouble(const struct audit *audit);
 
 /* Reads records in order, across rotations, in constant memory. */
 struct audit_reader;
-enum audit_start { AUDIT_FROM_FIRST, AUDIT_FROM_END };
+/* AUDIT_FROM_RECENT starts at the first whole line of the trail's last AUDIT_RECENT_BYTES. */
+enum audit_start { AUDIT_FROM_FIRST, AUDIT_FROM_RECENT, AUDIT_FROM_END };
+enum { AUDIT_RECENT_BYTES = 8 * 1024 * 1024 };
 struct audit_reader *audit_reader_open(const char *folder, enum audit_start start,
                                        struct fault *fault);
 /* The next whole line without its newline, valid until the next call; NULL if none is there yet. */

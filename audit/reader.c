@@ -155,6 +155,34 @@ static void skip_to_end(struct audit_reader *reader)
         reader->error = errno;
 }
 
+/* A file that rotation has just taken away counts as empty. */
+static off_t size_of(const struct audit_reader *reader, struct files_name name)
+{
+    struct stat status;
+
+    return fstatat(reader->folder, name.text, &status, 0) ? 0 : status.st_size;
+}
+
+static void skip_to_recent(struct audit_reader *reader)
+{
+    const struct files_archives *archives = &reader->archives;
+    off_t excess = size_of(reader, (struct files_name){FILES_LIVE}) - AUDIT_RECENT_BYTES;
+    size_t skipped = archives->count, length;
+
+    for (; excess < 0 && skipped > 0; skipped--)
+        excess += size_of(reader, files_archive_name(archives->last_seqs[skipped - 1]));
+    if (skipped > 0)
+        reader->passed = archives->last_seqs[skipped - 1];
+    if (excess <= 0)
+        return;
+    if (!open_next(reader))
+        return;
+    if (fseeko(reader->file, excess - 1, SEEK_SET))
+        reader->error = errno;
+    else
+        audit_reader_next(reader, &length); /* This drops the rest of the line that was cut. */
+}
+
 struct audit_reader *audit_reader_open(const char *folder, enum audit_start start,
                                        struct fault *fault)
 {
@@ -168,6 +196,8 @@ struct audit_reader *audit_reader_open(const char *folder, enum audit_start star
                   "which only its user may read",
                   folder, strerror(errno));
     } else {
+        if (start == AUDIT_FROM_RECENT)
+            skip_to_recent(reader);
         if (start == AUDIT_FROM_END)
             skip_to_end(reader);
         if (!audit_reader_failed(reader, fault))
