@@ -49,9 +49,10 @@ def start_endless(gateway, database, alias, **options):
     return connection, future
 
 
-def assert_stopped(future, database, sqlstate, reason):
-    error = error_of(future)
-    assert (error.sqlstate, str(error).split(":")[0]) == (sqlstate, reason), str(error)
+def assert_stopped(gateway, future, database, sqlstate, reason):
+    assert f"{reason}: the operator" in str(error_of(future))
+    result = gateway.audit("result")[-1]
+    assert (result["sqlstate"], result["reason"]) == (sqlstate, reason)
     wait_for(lambda: not is_running(database), "the end of the query on the host")
 
 
@@ -77,7 +78,7 @@ def test_kill_ends_one_session_and_its_query(gateway, databases, kind):
         seen = session_of(gateway, kind)
         assert (seen["state"], seen["sql"]) == ("running", ENDLESS)
         gateway.command("kill", seen["session"], check=True)
-        assert_stopped(future, databases[kind], "57P01", "killed_by_operator")
+        assert_stopped(gateway, future, databases[kind], "57P01", "killed_by_operator")
         assert connection.closed and bystander.execute("SELECT 1").fetchall() == [(1,)]
     order = gateway.audit("operator")[-1]
     assert (order["decision"], order["session"]) == ("killed", seen["session"])
@@ -117,7 +118,7 @@ def test_pause_stops_one_alias_until_it_is_resumed(gateway, databases):
     writer.execute("INSERT INTO other VALUES (2, 'x')")
     running, future = start_endless(gateway, databases["libpq"], "libpq")
     gateway.command("pause", "LIBPQ", check=True)
-    assert_stopped(future, databases["libpq"], "57P03", "alias_paused")
+    assert_stopped(gateway, future, databases["libpq"], "57P03", "alias_paused")
     for attempt in (writer.commit, lambda: idle.execute("SELECT 1"),
                     lambda: gateway.connect("levee-libpq")):
         with pytest.raises(psycopg.OperationalError, match="alias_paused"):
