@@ -249,6 +249,19 @@ static bool list(const char *folder, const struct request *request, struct fault
     return ok;
 }
 
+/* A report would spend a third of its time in malloc and free, so its JSON lives in an arena. */
+static struct arena json_arena;
+
+static void *allocate_json(size_t size)
+{
+    return arena_alloc(&json_arena, size);
+}
+
+static void keep_json(void *memory)
+{
+    (void)memory;
+}
+
 static bool report(const char *folder, const struct request *request, struct fault *fault)
 {
     struct audit_reader *reader = audit_reader_open(folder, AUDIT_FROM_FIRST, fault);
@@ -258,14 +271,16 @@ static bool report(const char *folder, const struct request *request, struct fau
 
     if (!reader)
         return false;
+    cJSON_InitHooks(&(cJSON_Hooks){allocate_json, keep_json});
     for (cJSON *record; (record = next_record(reader, &text));) {
         audit_report_add(&sums, &request->filter, record);
-        cJSON_Delete(record);
+        arena_reset(&json_arena);
     }
     bool is_whole = !audit_reader_failed(reader, fault);
     if (is_whole)
         audit_report_put(&out, &sums, request->json);
     fputs(arena_keep(command_arena(), &out), stdout);
+    arena_free(&json_arena);
     audit_report_free(&sums);
     audit_reader_close(reader);
     return is_whole;

@@ -60,9 +60,14 @@ bool audit_view_parse_time(const char *text, enum audit_bound bound, struct audi
     return true;
 }
 
+/* As cJSON_GetObjectItemCaseSensitive, but a report asks so often that the first letter pays. */
 const cJSON *audit_field(const cJSON *record, const char *key)
 {
-    return cJSON_GetObjectItemCaseSensitive(record, key);
+    for (const cJSON *member = cJSON_IsObject(record) ? record->child : NULL; member;
+         member = member->next)
+        if (member->string[0] == key[0] && !strcmp(member->string, key))
+            return member;
+    return NULL;
 }
 
 const char *audit_text(const cJSON *record, const char *key)
