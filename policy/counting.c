@@ -8,12 +8,18 @@ static struct counting never(const char *obstacle)
     return (struct counting){COUNTED_NEVER, obstacle};
 }
 
+/* MySQL's outermost write may have several targets. */
 static bool has_inner_write(const struct statement *statement)
 {
-    for (size_t i = 0; i < statement->table_count; i++)
-        if (statement->tables[i].place == PLACE_TARGET &&
-            statement->tables[i].extent.start != statement->write.target.start)
+    struct span outer = statement->write.target;
+
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct table_ref *table = &statement->tables[i];
+
+        if (table->place == PLACE_TARGET &&
+            (table->extent.start < outer.start || table->extent.start >= span_end(outer)))
             return true;
+    }
     return false;
 }
 

@@ -78,6 +78,15 @@ static void set_running(struct mysql_host *mysql, bool running)
     pthread_mutex_unlock(&mysql->cancel_lock);
 }
 
+static bool query(struct host *host, const char *sql, const char *const *arguments,
+                  struct arena *arena, struct host_rows *rows, struct host_error *error)
+{
+    set_running((struct mysql_host *)host, true);
+    bool done = mysql_own_query(host, sql, arguments, arena, rows, error);
+    set_running((struct mysql_host *)host, false);
+    return done;
+}
+
 bool mysql_check_in_time(struct mysql_host *mysql, struct host_error *error)
 {
     pthread_mutex_lock(&mysql->cancel_lock);
@@ -280,7 +289,7 @@ static const struct host_adapter adapter = {
     .end_backend = end_backend,
     .begin = odbc_begin,
     .step = odbc_step,
-    .query = mysql_own_query,
+    .query = query,
     .list_tables = mysql_schema_tables,
     .list_details = mysql_schema_details,
 };

@@ -89,8 +89,9 @@ static bool add_node(struct graph *graph, struct qualified_name table, bool dele
             return reader_give_up(graph->reader, "a foreign key refers to no column");
         if (!key || strcmp(row[ID], rows.cells[(i - 1) * rows.columns + ID]) != 0) {
             key = ARENA_PUSH(arena, node->keys, node->key_count);
-            *key = (struct key){
-                {row[SCHEMA], row[TABLE]}, .on_update = row[ON_UPDATE], .on_delete = row[ON_DELETE]};
+            *key = (struct key){{row[SCHEMA], row[TABLE]},
+                                .on_update = row[ON_UPDATE],
+                                .on_delete = row[ON_DELETE]};
         }
         *ARENA_PUSH(arena, key->columns.items, key->columns.count) = row[COLUMN];
         *ARENA_PUSH(arena, key->referenced.items, key->referenced.count) = row[REFERENCED];
@@ -380,9 +381,9 @@ static bool add_cascade(const struct graph *graph, const struct node *node, int6
     const struct shape *shape = graph->shape;
     const struct host_facts *host = &host_info(graph->request->host)->facts;
     bool is_at_home = host->default_schema && !strcmp(node->table.schema, host->default_schema);
-    const char *label = is_at_home ? node->table.name
-                                   : arena_printf(shape->arena, "%s.%s", node->table.schema,
-                                                  node->table.name);
+    const char *label =
+        is_at_home ? node->table.name
+                   : arena_printf(shape->arena, "%s.%s", node->table.schema, node->table.name);
     unsigned removal = shape->form == SHAPE_WHOLE ? VERB_TRUNCATE : VERB_DELETE;
     struct cascade *cascade = impact->cascades;
 

@@ -156,7 +156,8 @@ static bool check_every_row(struct preview *preview)
         return true;
 
     const char *select = arena_printf(
-        shape->arena, "SELECT %s(*) FROM (SELECT 1 AS levee_0 FROM %s LIMIT %" PRIu64 ") AS levee_rows",
+        shape->arena,
+        "SELECT %s(*) FROM (SELECT 1 AS levee_0 FROM %s LIMIT %" PRIu64 ") AS levee_rows",
         shape->engine->count, shape->targets->source, picked + 1);
     if (!reader_count(preview->reader, (struct preview_query){select, preview->request->executions},
                       &rows))
@@ -201,7 +202,8 @@ static bool add_cascades(struct preview *preview)
 {
     const struct statement *statement = preview->request->statement;
     struct shape *shape = &preview->shape;
-    bool drops_by_deleting = shape->verb == VERB_DROP && statement->tokens.dialect == DIALECT_SQLITE;
+    bool drops_by_deleting =
+        shape->verb == VERB_DROP && statement->tokens.dialect == DIALECT_SQLITE;
 
     if (shape->verb == VERB_TRUNCATE ? !statement->reaches_unnamed : !preview->impact->rows)
         return true;
@@ -278,7 +280,8 @@ static void work_out(struct preview *preview)
 
 static bool uses_savepoint(const struct preview_request *request)
 {
-    const struct preview_engine *engine = preview_engine_of(host_info(request->host)->facts.dialect);
+    const struct preview_engine *engine =
+        preview_engine_of(host_info(request->host)->facts.dialect);
 
     return request->savepoint && engine && engine->errors_abort;
 }

@@ -86,7 +86,8 @@ static bool sample_listed(const struct sampling *sampling, const struct new_row 
     struct host_rows rows;
 
     for (size_t i = 0; i < row->count; i++)
-        list = shape_add_item(shape, list, row->values[i].select ? row->values[i].select : "NULL", i);
+        list =
+            shape_add_item(shape, list, row->values[i].select ? row->values[i].select : "NULL", i);
     if (!list)
         return true;
 
@@ -201,9 +202,10 @@ static bool sample_existing(const struct sampling *sampling)
     if (!columns.count)
         return true;
 
-    const struct preview_query query = {
-        arena_printf(shape->arena, "%sSELECT %s %s", shape->with, old_and_new(shape, columns), from),
-        sampling->values, .max_rows = joins ? JOINED_ROWS : room(sampling)};
+    const struct preview_query query = {arena_printf(shape->arena, "%sSELECT %s %s", shape->with,
+                                                     old_and_new(shape, columns), from),
+                                        sampling->values,
+                                        .max_rows = joins ? JOINED_ROWS : room(sampling)};
     if (!reader_select(sampling->reader, query, &rows))
         return false;
     sampling->impact->columns = columns;

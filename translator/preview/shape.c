@@ -62,10 +62,10 @@ static const char *source_of(const struct parting *parting, const struct table_r
     if (shape->form != SHAPE_WHOLE)
         return text_of(parting, table->extent);
     at -= token_is(parting->tokens, at - 1, "(");
-    return arena_printf(
-        shape->arena, "%s%s%s%s", token_is(parting->tokens, at - 1, "ONLY") ? "ONLY " : "",
-        table->name.schema ? shape_quoted(shape, table->name.schema) : "",
-        table->name.schema ? "." : "", shape_quoted(shape, table->name.name));
+    return arena_printf(shape->arena, "%s%s%s%s",
+                        token_is(parting->tokens, at - 1, "ONLY") ? "ONLY " : "",
+                        table->name.schema ? shape_quoted(shape, table->name.schema) : "",
+                        table->name.schema ? "." : "", shape_quoted(shape, table->name.name));
 }
 
 static bool add_target(struct parting *parting, size_t at)
@@ -133,8 +133,8 @@ static bool add_targets(struct parting *parting)
 
     for (size_t i = 0; i < statement->table_count; i++) {
         const struct table_ref *table = &statement->tables[i];
-        bool is_target = shape->form == SHAPE_WHOLE ? table->role == TABLE_NAMED
-                                                    : table->place == PLACE_TARGET;
+        bool is_target =
+            shape->form == SHAPE_WHOLE ? table->role == TABLE_NAMED : table->place == PLACE_TARGET;
 
         if (is_target && shape->verb == VERB_DELETE && !statement->write.table)
             is_target = is_listed_for_deletion(parting, table);
@@ -198,7 +198,8 @@ static bool read_picking(struct parting *parting)
 {
     const struct write_clauses *write = &parting->statement->write;
     struct shape *shape = parting->shape;
-    const char *target = text_of(parting, write->target), *sources = text_of(parting, write->sources);
+    const char *target = text_of(parting, write->target),
+               *sources = text_of(parting, write->sources);
     const char *tail = text_of(parting, write->order_and_limit);
     const char *where = arena_printf(shape->arena, "%s%s", write->where.length ? " WHERE " : "",
                                      text_of(parting, write->where));

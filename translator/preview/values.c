@@ -51,7 +51,8 @@ static const char *text_of(const struct splitting *splitting, struct range range
 {
     struct span span = token_span(splitting->tokens, range.first, range.last + 1);
 
-    return arena_copy(splitting->shape->arena, splitting->statement->text + span.start, span.length);
+    return arena_copy(splitting->shape->arena, splitting->statement->text + span.start,
+                      span.length);
 }
 
 /* The first of `words` outside brackets; else the token after the range. */
@@ -115,10 +116,10 @@ static void add_value(const struct splitting *splitting, const struct target *ta
 
     if (is_whole && !token_is(splitting->tokens, expression.first, "DEFAULT") &&
         !calls_volatile(splitting, expression) && !uses_earlier_value(splitting, row, expression))
-        value.select = shape->engine->casts_values && column
-                           ? arena_printf(shape->arena, "CAST((%s) AS %s)", value.sql,
-                                          column->value_type)
-                           : arena_printf(shape->arena, "(%s)", value.sql);
+        value.select =
+            shape->engine->casts_values && column
+                ? arena_printf(shape->arena, "CAST((%s) AS %s)", value.sql, column->value_type)
+                : arena_printf(shape->arena, "(%s)", value.sql);
     *ARENA_PUSH(shape->arena, row->values, row->count) = value;
 }
 
@@ -205,7 +206,8 @@ static struct string_list inserted_columns(const struct splitting *splitting)
         items = split(splitting, inside(tokens, token_at(tokens, listed.start)));
     for (size_t i = 0; i < items.count; i++)
         *ARENA_PUSH(arena, names.items, names.count) = token_value(
-            tokens, tokens->dialect == DIALECT_POSTGRES ? items.items[i].first : items.items[i].last,
+            tokens,
+            tokens->dialect == DIALECT_POSTGRES ? items.items[i].first : items.items[i].last,
             arena);
     /* Without a list, SQLite leaves generated columns out, and MySQL invisible ones. */
     for (size_t i = 0; !items.count && i < table->column_count; i++)
@@ -243,9 +245,9 @@ static bool read_listed_rows(const struct splitting *splitting, struct range row
 /* Whether the item is one call that makes up a single value, and so has no say in the count. */
 static bool makes_up_value(const struct splitting *splitting, struct range item)
 {
-    static const char *const makers[] = {"nextval",    "gen_random_uuid", "uuid*",   "rand",
-                                         "random",     "clock_timestamp", "sysdate", "last_insert_id",
-                                         "randomblob", NULL};
+    static const char *const makers[] = {
+        "nextval",         "gen_random_uuid", "uuid*",          "rand",       "random",
+        "clock_timestamp", "sysdate",         "last_insert_id", "randomblob", NULL};
     const struct tokens *tokens = splitting->tokens;
 
     return item.first < item.last && calls_volatile(splitting, item) &&
@@ -261,7 +263,8 @@ static struct ranges plain_items(const struct splitting *splitting, const struct
     struct ranges items = {0};
 
     if (!token_is(tokens, query.first, "SELECT") ||
-        find(tokens, query, "DISTINCT DISTINCTROW GROUP HAVING UNION INTERSECT EXCEPT") <= query.last)
+        find(tokens, query, "DISTINCT DISTINCTROW GROUP HAVING UNION INTERSECT EXCEPT") <=
+            query.last)
         return items;
     struct range item = outline_first_item(outline, query.first);
 

@@ -85,6 +85,16 @@ static enum isolation isolation_of(const struct transaction *transaction)
     return stated ? stated : variables_isolation(transaction->variables);
 }
 
+enum isolation transaction_host_isolation(const struct transaction *transaction)
+{
+    return transaction->on_host ? isolation_of(transaction) : ISOLATION_UNSTATED;
+}
+
+unsigned transaction_spare_savepoint(const struct transaction *transaction)
+{
+    return transaction->on_host ? (unsigned)transaction->savepoint_count + 1 : 0;
+}
+
 static bool is_read_only(const struct transaction *transaction)
 {
     if (transaction->state != TRANSACTION_IDLE)

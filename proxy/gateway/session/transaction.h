@@ -44,6 +44,9 @@ void transaction_note_write(struct transaction *transaction, const struct statem
                             uint64_t rows);
 /* For approval cards: a line for each of its first few writes, and one that counts the rest. */
 struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena);
+/* While the host has it open: its level, and the number after its last savepoint's. Else 0. */
+enum isolation transaction_host_isolation(const struct transaction *transaction);
+unsigned transaction_spare_savepoint(const struct transaction *transaction);
 bool transaction_has_written(const struct transaction *transaction);
 enum transaction_state transaction_state(const struct transaction *transaction);
 /* Whether it spans statements at the client's wish: after BEGIN, or in a batch. */

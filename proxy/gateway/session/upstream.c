@@ -194,10 +194,9 @@ void upstream_begin(struct upstream *upstream, int64_t timeout_ms)
     watchdog_arm(upstream->watchdog, upstream->host, upstream->catalog, upstream->deadline_ms);
 }
 
-bool upstream_end(struct upstream *upstream, bool ok, bool discardable)
+static bool conclude(struct upstream *upstream, enum interrupt why, bool ok, bool discardable)
 {
     struct outcome *outcome = upstream->outcome;
-    enum interrupt why = watchdog_disarm(upstream->watchdog);
 
     link_set_deadline(upstream->link, 0);
     if (ok && !(why && discardable))
@@ -213,6 +212,18 @@ bool upstream_end(struct upstream *upstream, bool ok, bool discardable)
     if (!outcome->error.outdated)
         link_count(upstream->link, METRIC_HOST_ERRORS, 1);
     return false;
+}
+
+bool upstream_end(struct upstream *upstream, bool ok, bool discardable)
+{
+    return conclude(upstream, watchdog_disarm(upstream->watchdog), ok, discardable);
+}
+
+bool upstream_end_optional(struct upstream *upstream, bool ok)
+{
+    enum interrupt why = watchdog_disarm(upstream->watchdog);
+
+    return conclude(upstream, why, ok, why != INTERRUPT_TIMEOUT);
 }
 
 bool upstream_end_own(struct upstream *upstream, bool ok)

@@ -32,6 +32,8 @@ MUST_CHECK bool upstream_unlock_all(struct upstream *upstream, struct arena *are
  * read with a short result. */
 void upstream_begin(struct upstream *upstream, int64_t timeout_ms);
 MUST_CHECK bool upstream_end(struct upstream *upstream, bool ok, bool discardable);
+/* Ends a call that the statement can do without, so that its timeout alone is no failure. */
+MUST_CHECK bool upstream_end_optional(struct upstream *upstream, bool ok);
 /* Ends a call that belongs to no statement, and records its failure. */
 MUST_CHECK bool upstream_end_own(struct upstream *upstream, bool ok);
 
