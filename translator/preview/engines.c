@@ -11,40 +11,37 @@
     "CASE " code " WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' WHEN 'd' THEN 'SET DEFAULT'"   \
     " ELSE 'NO ACTION' END"
 
-static const struct preview_engine
-    postgres =
-        {
-            .quote = '"',
-            .count = "pg_catalog.count",
-            .volatile_functions = (const char *const[]){NULL},
-            .errors_abort = true,
-            .casts_values = true,
-            .cascades_fire_triggers = true,
-            .size_sql = "SELECT reltuples::pg_catalog.int8, pg_catalog.row_security_active(oid)"
-                        " FROM pg_catalog.pg_class WHERE oid = " THE_TABLE,
-            /* A partitioned table's key has a copy on each of its partitions. */
-            .keys_sql = "SELECT k.oid, n.nspname, t.relname, a.attname, "
-                        "ta.attname, " POSTGRES_ACTION("k.confupdtype") ", " POSTGRES_ACTION(
-                            "k.confdeltype") " FROM pg_catalog.pg_constraint k"
-                                             " JOIN pg_catalog.pg_class t ON t.oid = k.conrelid"
-                                             " JOIN pg_catalog.pg_namespace n ON n.oid = "
-                                             "t.relnamespace"
-                                             " CROSS JOIN pg_catalog.generate_subscripts(k.conkey, "
-                                             "1) AS place"
-                                             " JOIN pg_catalog.pg_attribute a ON a.attrelid = "
-                                             "k.conrelid AND a.attnum = k.conkey[place]"
-                                             " JOIN pg_catalog.pg_attribute ta ON ta.attrelid = "
-                                             "k.confrelid"
-                                             "  AND ta.attnum = k.confkey[place]"
-                                             " WHERE k.contype = 'f' AND k.confrelid = " THE_TABLE
-                                             " AND NOT EXISTS (SELECT"
-                                             "  FROM pg_catalog.pg_constraint WHERE oid = "
-                                             "k.conparentid AND confrelid = k.confrelid)"
-                                             " ORDER BY 2, 3, 1, place",
-            .triggers_sql =
-                "SELECT tgname, pg_catalog.pg_get_triggerdef(oid) FROM pg_catalog.pg_trigger"
-                " WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgrelid = " THE_TABLE
-                " ORDER BY 1",
+static const struct preview_engine postgres = {
+    .quote = '"',
+    .count = "pg_catalog.count",
+    .volatile_functions = (const char *const[]){NULL},
+    .errors_abort = true,
+    .casts_values = true,
+    .cascades_fire_triggers = true,
+    .size_sql = "SELECT reltuples::pg_catalog.int8, pg_catalog.row_security_active(oid)"
+                " FROM pg_catalog.pg_class WHERE oid = " THE_TABLE,
+    /* A partitioned table's key has a copy on each of its partitions. */
+    .keys_sql = "SELECT k.oid, n.nspname, t.relname, a.attname, "
+                "ta.attname, " POSTGRES_ACTION("k.confupdtype") ", " POSTGRES_ACTION(
+                    "k.confdeltype") " FROM pg_catalog.pg_constraint k"
+                                     " JOIN pg_catalog.pg_class t ON t.oid = k.conrelid"
+                                     " JOIN pg_catalog.pg_namespace n ON n.oid = "
+                                     "t.relnamespace"
+                                     " CROSS JOIN pg_catalog.generate_subscripts(k.conkey, "
+                                     "1) AS place"
+                                     " JOIN pg_catalog.pg_attribute a ON a.attrelid = "
+                                     "k.conrelid AND a.attnum = k.conkey[place]"
+                                     " JOIN pg_catalog.pg_attribute ta ON ta.attrelid = "
+                                     "k.confrelid"
+                                     "  AND ta.attnum = k.confkey[place]"
+                                     " WHERE k.contype = 'f' AND k.confrelid = " THE_TABLE
+                                     " AND NOT EXISTS (SELECT"
+                                     "  FROM pg_catalog.pg_constraint WHERE oid = "
+                                     "k.conparentid AND confrelid = k.confrelid)"
+                                     " ORDER BY 2, 3, 1, place",
+    .triggers_sql = "SELECT tgname, pg_catalog.pg_get_triggerdef(oid) FROM pg_catalog.pg_trigger"
+                    " WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgrelid = " THE_TABLE
+                    " ORDER BY 1",
 };
 
 static const struct preview_engine mysql = {
