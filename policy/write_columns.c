@@ -26,6 +26,16 @@ struct search {
     bool *names_table; /* for each token */
 };
 
+bool write_is_in_star(const struct twin_column *column)
+{
+    return column->mask != MASK_DENY && !column->column->is_invisible;
+}
+
+bool write_fills_unlisted(enum dialect dialect, const struct twin_column *column)
+{
+    return write_is_in_star(column) && !(dialect == DIALECT_SQLITE && column->column->generated);
+}
+
 static bool is_returned(const struct write_site *site, size_t at)
 {
     return at >= site->returning.first && at <= site->returning.last;
@@ -87,7 +97,7 @@ static bool shows_column(const struct search *search, size_t table, const char *
 
     for (size_t i = 0; twin && i < twin->column_count; i++)
         if (compare(twin->columns[i].column->name, name) == 0)
-            return twin->columns[i].mask != MASK_DENY && !twin->columns[i].column->is_invisible;
+            return write_is_in_star(&twin->columns[i]);
     return false;
 }
 

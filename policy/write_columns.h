@@ -7,6 +7,10 @@
 
 #include "policy/write_site.h"
 
+bool write_is_in_star(const struct twin_column *column);
+/* Whether an INSERT without a list of columns gives this one a value. */
+bool write_fills_unlisted(enum dialect dialect, const struct twin_column *column);
+
 /* An item of RETURNING that is one of the target's columns, or all of them. */
 struct returned {
     enum { RETURNS_OTHER, RETURNS_COLUMN, RETURNS_ALL } form;

@@ -19,6 +19,7 @@ struct odbc_scope {
     struct arena *arena;
     struct outline outline;
     const struct relation_fact *relations; /* of statement.tables; NULL if they are not known */
+    const struct twin *target_twin;        /* of a write, or NULL */
     const uint32_t *parameter_types;       /* so far as they are known */
     size_t parameter_count;
     struct scope_alias *aliases;

@@ -1,6 +1,8 @@
 /* Infers a parameter's type from where it stands, and a result column's from its expression. */
 #include "translator/odbc/inference.h"
 
+#include "policy/write_columns.h"
+
 #include <string.h>
 
 static const char comparisons[] = "= == <> != < <= > >= <=> IS";
@@ -31,6 +33,25 @@ static struct token_range tokens_in(const struct odbc_scope *scope, struct span 
                                 token_at(scope->tokens, span_end(span))};
 }
 
+/* Of the column that an INSERT without a list fills with its value at `position`. */
+static uint32_t unlisted_type(const struct odbc_scope *scope, const struct relation_fact *table,
+                              size_t position)
+{
+    const struct twin *twin = scope->target_twin;
+
+    for (size_t i = 0; i < (twin ? twin->column_count : table->column_count); i++) {
+        const struct twin_column column =
+            twin ? twin->columns[i] : (struct twin_column){&table->columns[i]};
+
+        if (!write_fills_unlisted(scope->tokens->dialect, &column))
+            continue;
+        if (position == 0)
+            return column.column->type;
+        position--;
+    }
+    return OID_UNSPECIFIED;
+}
+
 /* Of the column that gets the operand at `at`, if that is an item of an INSERT's rows. */
 static uint32_t inserted_type(struct odbc_scope *scope, size_t at)
 {
@@ -47,12 +68,9 @@ static uint32_t inserted_type(struct odbc_scope *scope, size_t at)
     else if (opener == NO_TOKEN || nodes[opener].parent != NO_TOKEN ||
              !is(scope, rows.start, "VALUES VALUE"))
         return OID_UNSPECIFIED;
-    if (write->columns.length == 0) {
-        const struct relation_fact *table =
-            &scope->relations[write->table - scope->statement->tables];
-
-        return position < table->column_count ? table->columns[position].type : OID_UNSPECIFIED;
-    }
+    if (write->columns.length == 0)
+        return unlisted_type(scope, &scope->relations[write->table - scope->statement->tables],
+                             position);
     size_t name = names.start + 1 + 2 * position;
     if (name >= names.end)
         return OID_UNSPECIFIED;
@@ -198,6 +216,7 @@ uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *re
                                 struct arena *arena)
 {
     const struct tokens *tokens = &request->statement->tokens;
+    const struct table_ref *target = request->statement->write.table;
     size_t count = request->parameter_count;
     uint32_t *types = arena_array(arena, count, sizeof *types);
     bool all_stated = true;
@@ -210,6 +229,8 @@ uint32_t *odbc_infer_parameters(struct host *host, const struct host_request *re
     if (all_stated)
         return types;
     odbc_scope_init(&scope, host, request->statement, arena);
+    if (target && request->facts && request->facts->relations)
+        scope.target_twin = request->facts->relations[target - request->statement->tables].twin;
     scope.parameter_types = types;
     scope.parameter_count = count;
     for (size_t at = 0; at < tokens->count && scope.work_left > 0; at++) {

@@ -38,16 +38,6 @@ static void append(const struct editing *editing, size_t token, const char *text
 
 /* ---- The list of columns ---- */
 
-static bool is_in_star(const struct twin_column *column)
-{
-    return column->mask != MASK_DENY && !column->column->is_invisible;
-}
-
-bool write_fills_unlisted(enum dialect dialect, const struct twin_column *column)
-{
-    return is_in_star(column) && !(dialect == DIALECT_SQLITE && column->column->generated);
-}
-
 static bool denies_columns(const struct twin *twin)
 {
     for (size_t i = 0; i < twin->column_count; i++)
@@ -141,7 +131,7 @@ static void expand_star(const struct editing *editing, struct range star, bool c
         const char *name = quoted(editing, column->column->name);
         bool is_first = list.length == 0;
 
-        if (!is_in_star(column))
+        if (!write_is_in_star(column))
             continue;
         buf_printf(&list, "%s%s AS %s%s",
                    !is_first ? ", "

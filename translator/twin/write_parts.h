@@ -58,8 +58,6 @@ const char *write_values_plan(struct write_site *site, const struct twin *twin,
 void write_values_edit(struct host_request *request, const struct write_site *site,
                        struct editor *editor);
 
-/* write_edit.c. Whether an INSERT without a list of columns gives this one a value. */
-bool write_fills_unlisted(enum dialect dialect, const struct twin_column *column);
-/* Whether PostgreSQL's RETURNING has an item that can hold the check. */
+/* write_edit.c. Whether PostgreSQL's RETURNING has an item that can hold the check. */
 bool write_can_check_returning(const struct write_site *site, const struct twin *twin,
                                const struct host_facts *facts);

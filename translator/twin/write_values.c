@@ -2,6 +2,7 @@
  * Checks a new row on MySQL, which has no INSERT ... RETURNING. There each value of a row sees the
  * columns that were filled before it, so the check goes into one that comes after the filter's.
  */
+#include "policy/write_columns.h"
 #include "translator/twin/conditions.h"
 #include "translator/twin/write_parts.h"
 
@@ -73,7 +74,9 @@ static const char *spare_column(const struct write_site *site, const struct twin
 /* The word DEFAULT can only be a whole value, so nothing can be put around it. */
 static bool can_wrap(const struct write_site *site, struct range value)
 {
-    return !token_is(&site->statement->tokens, value.last, "DEFAULT");
+    size_t first = sets(site) ? outline_name_end(site->outline, value.first) + 2 : value.first;
+
+    return first <= value.last && !token_is(&site->statement->tokens, value.last, "DEFAULT");
 }
 
 static bool is_constant(const struct tokens *tokens, struct range value)
