@@ -50,7 +50,7 @@ static const struct catalog_relation relations[] = {
     {"pg_inherits", {{"inhrelid", "pg_class"}, {"inhparent", "pg_class"}}},
     {"pg_partitioned_table", {{"partrelid", "pg_class"}}},
     {"pg_publication_namespace", {{"pnnspid", "pg_namespace"}}},
-    {"pg_publication_rel", {{"prrelid", "pg_class"}}},
+    {"pg_publication_rel", {{"oid"}, {"prrelid", "pg_class"}}},
     {"pg_range", {{"rngtypid", "pg_type"}}},
     {"pg_roles", .where = "r.rolname = CURRENT_USER OR r.oid = " DATABASE_OWNER},
     {"pg_sequence", {{"seqrelid", "pg_class"}}},
@@ -67,19 +67,20 @@ static const struct catalog_relation information_schema = {
     "user_defined_types view_column_usage view_table_usage views", .is_view = true};
 
 static const struct catalog_function functions[] = {
-    {"col_description pg_get_indexdef pg_get_partition_constraintdef pg_get_partkeydef "
-     "pg_table_is_visible", TREAT_GUARD, "pg_class"},
+    {"col_description pg_get_indexdef pg_table_is_visible", TREAT_GUARD, "pg_class"},
+    {"pg_get_partition_constraintdef pg_get_partkeydef", TREAT_GUARD, CLASS_PARTITIONING},
     {"pg_stat_get_analyze_count pg_stat_get_autoanalyze_count pg_stat_get_autovacuum_count "
      "pg_stat_get_blocks_fetched pg_stat_get_blocks_hit pg_stat_get_dead_tuples "
      "pg_stat_get_last_analyze_time pg_stat_get_last_autoanalyze_time "
      "pg_stat_get_last_autovacuum_time pg_stat_get_last_vacuum_time pg_stat_get_live_tuples "
      "pg_stat_get_numscans pg_stat_get_tuples_deleted pg_stat_get_tuples_fetched "
      "pg_stat_get_tuples_hot_updated pg_stat_get_tuples_inserted pg_stat_get_tuples_returned "
-     "pg_stat_get_tuples_updated pg_stat_get_vacuum_count", TREAT_GUARD, "pg_class"},
+     "pg_stat_get_tuples_updated pg_stat_get_vacuum_count", TREAT_GUARD, CLASS_FIGURES},
     {"pg_column_is_updatable pg_get_sequence_data pg_index_column_has_property "
-     "pg_index_has_property pg_indexes_size pg_relation_is_publishable pg_relation_is_updatable "
-     "pg_relation_size pg_sequence_last_value pg_table_size pg_total_relation_size "
+     "pg_index_has_property pg_relation_is_publishable pg_relation_is_updatable "
      "row_security_active", TREAT_GUARD, "pg_class", "regclass"},
+    {"pg_indexes_size pg_relation_size pg_sequence_last_value pg_table_size "
+     "pg_total_relation_size", TREAT_GUARD, CLASS_FIGURES, "regclass"},
     {"has_any_column_privilege has_sequence_privilege has_table_privilege",
      TREAT_GUARD, "pg_class", "regclass", .count_without_role = 2},
     {"has_column_privilege", TREAT_GUARD, "pg_class", "regclass", .count_without_role = 3},

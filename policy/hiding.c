@@ -42,10 +42,17 @@ bool hiding_trusts_view(const struct policy_rule *rule, struct qualified_name vi
     return false;
 }
 
+bool hiding_is_view(const struct relation_fact *fact)
+{
+    return fact->is_derived || (fact->kind == RELATION_VIEW && !fact->is_foreign);
+}
+
 struct lineage hiding_lineage(const struct table_ref *table, const struct relation_fact *fact,
                               const char *default_schema, struct arena *arena)
 {
-    size_t owners = fact ? fact->owner_count : 0;
+    /* A virtual table is judged as a view of its owners, and does not take on their rules. */
+    size_t owners =
+        fact && !(fact->is_derived && table->role == TABLE_NAMED) ? fact->owner_count : 0;
     struct qualified_name *names = arena_array(arena, owners + 1, sizeof *names);
     const char *schema = fact && fact->schema ? fact->schema : table->name.schema;
     /* An index or a row type stands for its table. */
@@ -73,6 +80,11 @@ bool hiding_concerns(const struct policy_rule *rule, struct lineage table)
     for (size_t i = 0; i < rule->column_rule_count; i++)
         if (hiding_covers(rule->column_rules[i].table, table))
             return true;
+    return hiding_filters(rule, table);
+}
+
+bool hiding_filters(const struct policy_rule *rule, struct lineage table)
+{
     for (size_t i = 0; i < rule->row_rule_count; i++)
         if (hiding_covers(rule->row_rules[i].table, table))
             return true;
@@ -125,24 +137,24 @@ const struct twin_column *twin_column(const struct twin *twin, const char *name)
     return found;
 }
 
-/* An expression that the host does not tell, or that cannot be read, counts as reading them all. */
-static bool reads_hidden(const struct twin *twin, const char *expression, enum dialect dialect,
-                         struct arena *arena)
+enum mask twin_mask_in(const struct twin *twin, const char *expression, enum dialect dialect,
+                       struct arena *arena)
 {
+    enum mask found = MASK_NONE;
     struct lex_error error;
     struct tokens tokens;
 
     if (!expression || !lex(dialect, expression, strlen(expression), arena, &tokens, &error))
-        return true;
-    for (size_t at = 0; at < tokens.count; at++) {
+        return MASK_DENY;
+    for (size_t at = 0; at < tokens.count && found != MASK_DENY; at++) {
         const struct twin_column *column = outline_is_name(&tokens, at)
                                                ? twin_column(twin, token_value(&tokens, at, arena))
                                                : NULL;
 
         if (column && column->mask != MASK_NONE)
-            return true;
+            found = column->mask;
     }
-    return false;
+    return found;
 }
 
 /* One generated column may be computed from another. */
@@ -156,7 +168,7 @@ static void hide_generated(struct twin *twin, enum dialect dialect, struct arena
             struct twin_column *column = &twin->columns[i];
 
             if (settled[i] || !column->column->generated || column->mask != MASK_NONE ||
-                !reads_hidden(twin, column->column->generation, dialect, arena))
+                twin_mask_in(twin, column->column->generation, dialect, arena) == MASK_NONE)
                 continue;
             column->mask = MASK_NULL;
             changed = settled[i] = true;

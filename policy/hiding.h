@@ -16,6 +16,8 @@ bool policy_hides(const struct policy_rule *rule);
 /* Whether tables.columns and tables.rows can be enforced on such a host. */
 bool hiding_supports(enum dialect dialect);
 bool hiding_trusts_view(const struct policy_rule *rule, struct qualified_name view);
+/* Whether it shows other tables, and so needs trustViews unless it reads nothing hidden. */
+bool hiding_is_view(const struct relation_fact *fact);
 
 /* A table, and then those that it is a partition or child of: their rules are its rules too. */
 struct lineage {
@@ -29,6 +31,7 @@ struct lineage hiding_lineage(const struct table_ref *table, const struct relati
 bool hiding_covers(const char *pattern, struct lineage table);
 /* Whether any rule is about this table, whatever columns it has. */
 bool hiding_concerns(const struct policy_rule *rule, struct lineage table);
+bool hiding_filters(const struct policy_rule *rule, struct lineage table);
 /* The rule that decides this column, or NULL. */
 const struct column_rule *hiding_column_rule(const struct policy_rule *rule, struct lineage table,
                                              const char *column);
@@ -60,6 +63,10 @@ struct twin *hiding_twin(const struct policy_rule *rule, enum dialect dialect, s
                          const struct schema_column *columns, size_t count, struct arena *arena);
 /* In any case. NULL if the table has none of that name. */
 const struct twin_column *twin_column(const struct twin *twin, const char *name);
+/* The mask of a hidden column that `expression` names: MASK_DENY if any is denied or the expression
+ * is NULL or cannot be read, and MASK_NONE if it names none. */
+enum mask twin_mask_in(const struct twin *twin, const char *expression, enum dialect dialect,
+                       struct arena *arena);
 
 /* A filter as the query SELECT 1 FROM `table` WHERE (filter); `table` is SQL. It is refused unless
  * the filter is one expression that only reads. `*condition` gets the parentheses' place. */

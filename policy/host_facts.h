@@ -70,6 +70,10 @@ struct relation_fact {
     const struct qualified_name *children;
     size_t child_count;
     bool is_partitioned;
+    bool is_foreign; /* a RELATION_VIEW that is another server's table */
+    /* A table that is made from others: a materialized view, or in SQLite a virtual or shadow table
+     * that shows its owners. */
+    bool is_derived;
     bool cannot_undo; /* its engine has no transactions, as MyISAM has none */
     int64_t rows;     /* an upper estimate with its children, or -1 */
     /* Looked up only for a plain query, and not for a session's first statement. */

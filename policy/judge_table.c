@@ -188,7 +188,7 @@ struct judgement judge_table(const struct policy_rule *rule, const struct statem
     /* The snapshot is filtered already; only the table of a DESCRIBE is left to judge. */
     if (statement->kind == STATEMENT_SNAPSHOT && (use != CATALOG_UNRELATED || rule->is_operator))
         return allowed;
-    if (use == CATALOG_UNRELATED && fact && fact->kind == RELATION_VIEW && policy_hides(rule) &&
+    if (use == CATALOG_UNRELATED && fact && hiding_is_view(fact) && policy_hides(rule) &&
         !fact->reads_nothing_hidden &&
         !hiding_trusts_view(rule, (struct qualified_name){schema, name->name}))
         return refused_by("tables.trustViews");

@@ -9,7 +9,8 @@ struct host {
     struct host_info info;
     bool (*announce)(void *context); /* see host_on_lookup */
     void *announce_context;
-    bool may_recall; /* see host_allow_recall */
+    bool keeps_facts; /* `resolve` must not free what it has answered before */
+    bool may_recall;  /* see host_allow_recall */
 };
 
 /* An adapter's `resolve` asks the host nothing unless this has returned true. */

@@ -77,6 +77,16 @@ bool host_resolve(struct host *host, const struct statement *statement, struct a
     return !host->adapter->resolve || host->adapter->resolve(host, statement, arena, facts, error);
 }
 
+bool host_resolve_more(struct host *host, const struct statement *statement, struct arena *arena,
+                       struct host_facts *facts, struct host_error *error)
+{
+    host->keeps_facts = true;
+    bool resolved = host_resolve(host, statement, arena, facts, error);
+
+    host->keeps_facts = false;
+    return resolved;
+}
+
 bool host_resolve_columns(struct host *host, const struct statement *statement, struct arena *arena,
                           struct host_facts *facts, struct host_error *error)
 {

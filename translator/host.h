@@ -116,6 +116,10 @@ bool host_dsn_exists(const char *name);
 MUST_CHECK bool host_resolve(struct host *host, const struct statement *statement,
                              struct arena *arena, struct host_facts *facts,
                              struct host_error *error);
+/* The same for a text of Levee's own reading, such as a view's. Earlier facts stay valid. */
+MUST_CHECK bool host_resolve_more(struct host *host, const struct statement *statement,
+                                  struct arena *arena, struct host_facts *facts,
+                                  struct host_error *error);
 /* Adds the columns of each table and view to facts.relations, which host_resolve has filled in. */
 MUST_CHECK bool host_resolve_columns(struct host *host, const struct statement *statement,
                                      struct arena *arena, struct host_facts *facts,

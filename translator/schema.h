@@ -8,6 +8,8 @@ struct schema_index {
     const char *name;
     bool unique, primary; /* a primary key is always listed, with or without a real index */
     struct string_list columns;
+    const char
+        *definition; /* SQL that has its expressions, condition and included columns, or NULL */
 };
 
 struct schema_foreign_key {

@@ -11,6 +11,7 @@
 struct catalog {
     struct snapshot snapshot;
     struct filter filter;
+    struct views *views;
 };
 
 struct catalog *catalog_new(struct host *host)
@@ -18,6 +19,7 @@ struct catalog *catalog_new(struct host *host)
     struct catalog *catalog = memory_alloc(sizeof *catalog);
 
     catalog->snapshot.host = catalog->filter.host = host;
+    catalog->views = catalog->snapshot.views = catalog->filter.visible.views = views_new(host);
     return catalog;
 }
 
@@ -27,6 +29,7 @@ void catalog_free(struct catalog *catalog)
         return;
     snapshot_close(&catalog->snapshot);
     filter_close(&catalog->filter);
+    views_free(catalog->views);
     free(catalog);
 }
 
@@ -34,11 +37,20 @@ void catalog_invalidate(struct catalog *catalog)
 {
     catalog->snapshot.loaded_at = 0;
     catalog->filter.visible.loaded_at = 0;
+    views_invalidate(catalog->views);
 }
 
 void catalog_cancel(struct catalog *catalog)
 {
     catalog->snapshot.cancelled = true;
+}
+
+bool catalog_resolve_views(struct catalog *catalog, const struct policy_rule *rule,
+                           const struct statement *statement, struct arena *arena,
+                           struct host_facts *facts, struct host_error *error)
+{
+    views_begin(catalog->views, rule);
+    return views_resolve(catalog->views, statement, arena, facts, error);
 }
 
 bool catalog_admits_schema(struct catalog *catalog, const struct policy_rule *rule,

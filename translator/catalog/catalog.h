@@ -32,6 +32,11 @@ void catalog_invalidate(struct catalog *catalog);
 /* As host_cancel, for a query that is running on the snapshot. */
 void catalog_cancel(struct catalog *catalog);
 
+/* Comes after host_resolve, under a rule that hides. Sets relation_fact.reads_nothing_hidden. */
+MUST_CHECK bool catalog_resolve_views(struct catalog *catalog, const struct policy_rule *rule,
+                                      const struct statement *statement, struct arena *arena,
+                                      struct host_facts *facts, struct host_error *error);
+
 /* Whether a PostgreSQL schema may be on a client's search path: it is not hidden, or it is missing
  * and the rule does not deny all of it. */
 MUST_CHECK bool catalog_admits_schema(struct catalog *catalog, const struct policy_rule *rule,

@@ -46,23 +46,40 @@ bool filter_is_visible(struct filtering *job, const char *class, uint32_t oid)
     return find_set(job, class, &set) && oid_set_has(&set, oid);
 }
 
-/* A binary search, where `= ANY` would be linear on older hosts and slow to plan on all. */
-const char *filter_condition(struct filtering *job, const char *class, const char *expression)
+/* The number of the parameter that holds `text`, which is added if it is new. */
+static size_t parameter_for(struct filtering *job, uint32_t type, const char *text)
 {
-    struct oid_set set;
     size_t at = 0;
 
     if (job->request->statement->verbs & ~(unsigned)(VERB_SELECT | VERBS_DATA))
         filter_refuse(job, "the catalog", "look the value up with a SELECT of its own");
-    if (!find_set(job, class, &set))
-        return "false";
-    while (at < job->parameter_count && job->parameters[at].value.data != set.text)
+    while (at < job->parameter_count && job->parameters[at].value.data != text)
         at++;
     if (at == job->parameter_count)
         *ARENA_PUSH(job->arena, job->parameters, job->parameter_count) =
-            (struct parameter){OID_OID_ARRAY, WIRE_TEXT, {set.text, strlen(set.text)}};
+            (struct parameter){type, WIRE_TEXT, {text, strlen(text)}};
+    return at + 1;
+}
+
+const char *filter_marks(struct filtering *job)
+{
+    struct oid_set set;
+
+    if (!find_set(job, "pg_class", &set))
+        return "NULL";
+    return arena_printf(job->arena, "$%zu",
+                        parameter_for(job, OID_JSONB, job->filter->visible.twins.marks));
+}
+
+/* A binary search, where `= ANY` would be linear on older hosts and slow to plan on all. */
+const char *filter_condition(struct filtering *job, const char *class, const char *expression)
+{
+    struct oid_set set;
+
+    if (!find_set(job, class, &set))
+        return "false";
     return arena_printf(job->arena, "pg_catalog.width_bucket(%s, $%zu) %% 2 <> 0", expression,
-                        at + 1);
+                        parameter_for(job, OID_OID_ARRAY, set.text));
 }
 
 static struct range range_of(const struct outline *outline, struct span span)

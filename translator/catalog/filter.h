@@ -55,6 +55,8 @@ bool filter_hides(const struct filtering *job);
 /* A condition that holds if the oid `expression` is visible. It evaluates that once. */
 const char *filter_condition(struct filtering *job, const char *class, const char *expression);
 bool filter_is_visible(struct filtering *job, const char *class, uint32_t oid);
+/* An expression for visible_twins.marks, as jsonb. Only under a rule that hides columns or rows. */
+const char *filter_marks(struct filtering *job);
 /* The filtered form of a catalog view's definition. */
 const char *filter_view(struct filtering *job, const char *definition);
 /* Whether `column` is the name of an oid column in one of the catalogs that the text reads. */
@@ -69,6 +71,16 @@ bool filter_has_oid_column(struct filtering *job, const char *schema, const char
                            const char *column);
 /* The settings that the client may read, as the FROM item a(name, value). */
 const char *filter_settings(struct filtering *job);
+
+/* filter_twins.c */
+/* What stands in FROM for a catalog. */
+const char *filter_twin_source(struct filtering *job, const char *relation);
+/* What a catalog's column shows of the twins, where it would otherwise show `value`. */
+const char *filter_twin_value(struct filtering *job, const char *relation, const char *name,
+                              const char *type, const char *value);
+/* Whether a call with `count` arguments must become its arguments between `before` and `after`. */
+bool filter_twin_call(struct filtering *job, const char *name, size_t count, const char **before,
+                      const char **after);
 
 /* filter_functions.c. A name is first offered to the calls that drop tokens, then to the others. */
 void filter_answer_call(struct filtered_text *sql, struct range name);

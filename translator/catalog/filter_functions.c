@@ -164,14 +164,13 @@ static void guard_result(struct filtered_text *sql, const struct call *call)
                      ", '[(].*[)]', '')");
 }
 
-/* Puts the one argument between `before` and `after`, in the place of the call. */
+/* Puts the arguments between `before` and `after`, in the place of the call. */
 static void rephrase(struct filtered_text *sql, const struct call *call, const char *before,
                      const char *after)
 {
     rewrite_replace(&sql->rewrite, (struct range){call->whole.first, call->arguments[0].first - 1},
                     before);
-    rewrite_replace(&sql->rewrite, (struct range){call->arguments[0].last + 1, call->whole.last},
-                    after);
+    rewrite_replace(&sql->rewrite, (struct range){call->whole.last, call->whole.last}, after);
 }
 
 static void guard_type_list(struct filtered_text *sql, const struct call *call)
@@ -244,12 +243,21 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
     const struct call call = read_call(&sql->outline, name);
     enum catalog_treatment treatment = call.function->treatment;
     bool guards_argument = call.function->class && treatment != TREAT_GUARD_RESULT;
+    const char *before, *after;
 
     if (treatment == TREAT_SETTING && call.count > 0 && call.count <= 2) {
+        rewrite_replace(&sql->rewrite, (struct range){call.arguments[0].last + 1, call.whole.last},
+                        "");
         rephrase(sql, &call, "(SELECT a.value AS current_setting FROM (SELECT pg_catalog.lower(",
                  arena_printf(sql->job->arena,
                               ")) n(name), %s WHERE pg_catalog.lower(a.name) = n.name)",
                               filter_settings(sql->job)));
+        return;
+    }
+    if (treatment == TREAT_DATABASE_SIZE && policy_hides(sql->job->request->rule) &&
+        call.count == 1) {
+        rephrase(sql, &call, "(SELECT NULL::pg_catalog.int8 AS pg_database_size FROM (SELECT ",
+                 ") v)");
         return;
     }
     if (treatment == TREAT_DATABASE_SIZE && call.count == 1) {
@@ -260,6 +268,8 @@ void filter_guard_call(struct filtered_text *sql, struct range name)
                               quoted_database(sql->job)));
         return;
     }
+    if (!sql->is_view && filter_twin_call(sql->job, call.name, call.count, &before, &after))
+        rephrase(sql, &call, before, after);
     if (treatment == TREAT_DESCRIPTION)
         limit_described_kinds(sql, &call);
     if (!filter_hides(sql->job))

@@ -142,7 +142,7 @@ static const char *column_value(const struct filtered_text *sql, const char *rel
                             filter_condition(sql->job, CLASS_SOURCE, "r.oid"), name,
                             sql->dumps_source && strcmp(name, "prosrc") == 0 ? "'" WITHHELD "'"
                                                                              : "NULL");
-    return arena_printf(arena, "r.%s", name);
+    return filter_twin_value(sql->job, relation, name, type, arena_printf(arena, "r.%s", name));
 }
 
 /* NULL if every row is visible. */
@@ -189,7 +189,7 @@ static const char *filter_table(const struct filtered_text *sql, const char *tab
     /* A subquery has no system columns of its own. */
     if (!columns->cells[VIEW_DEFINITION] && sql->uses_system_columns)
         buf_puts(&out, ", r.tableoid, r.xmin");
-    buf_printf(&out, " FROM pg_catalog.%s r", table);
+    buf_printf(&out, " FROM %s r", filter_twin_source(sql->job, table));
     if (relation->join != JOIN_NOTHING)
         buf_printf(&out, ", %s",
                    relation->join == JOIN_ALIASES ? from_aliases(sql->job)

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "policy/catalogs.h"
 #include "policy/settings.h"
+#include "translator/catalog/inserter.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
 
 enum {
@@ -29,9 +29,11 @@ static int authorise(void *context, int action, const char *table, const char *c
     if (!snapshot->guarded || action == SQLITE_SELECT || action == SQLITE_FUNCTION ||
         action == SQLITE_RECURSIVE)
         return SQLITE_OK;
-    /* raw_oids remembers tables that an earlier policy permitted. */
+    /* raw_oids remembers tables that an earlier policy permitted, and raw_hidden has denied
+     * columns. */
     return action == SQLITE_READ &&
-                   !catalog_name_in(NAME_LIST("raw_oids", "sqlite_*", "pragma_*", "dbstat"), table)
+                   !catalog_name_in(
+                       NAME_LIST("raw_oids", "raw_hidden", "sqlite_*", "pragma_*", "dbstat"), table)
                ? SQLITE_OK
                : SQLITE_DENY;
 }
@@ -87,61 +89,19 @@ static bool execute(struct snapshot *snapshot, const char *sql)
     return sqlite3_exec(snapshot->database, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
-/* A prepared INSERT that stays failed once it fails. */
-struct inserter {
-    sqlite3_stmt *statement;
-    bool failed;
-};
-
-static struct inserter inserter_begin(struct snapshot *snapshot, const char *sql)
-{
-    struct inserter inserter = {0};
-
-    inserter.failed = sqlite3_prepare_v2(snapshot->database, sql, -1, &inserter.statement, NULL);
-    return inserter;
-}
-
-/* `types` has an s for each string that follows and an i for each int64_t. Yields RETURNING's. */
-static int64_t insert(struct inserter *inserter, const char *types, ...)
-{
-    int64_t returned = 0;
-    va_list values;
-    int status;
-
-    if (inserter->failed)
-        return 0;
-    va_start(values, types);
-    for (int i = 0; types[i]; i++)
-        if (types[i] == 's')
-            sqlite3_bind_text(inserter->statement, i + 1, va_arg(values, const char *), -1,
-                              SQLITE_STATIC);
-        else
-            sqlite3_bind_int64(inserter->statement, i + 1, va_arg(values, int64_t));
-    va_end(values);
-    while ((status = sqlite3_step(inserter->statement)) == SQLITE_ROW)
-        returned = sqlite3_column_int64(inserter->statement, 0);
-    inserter->failed = status != SQLITE_DONE;
-    sqlite3_reset(inserter->statement);
-    return returned;
-}
-
-static bool inserter_end(struct inserter *inserter)
-{
-    sqlite3_finalize(inserter->statement);
-    return !inserter->failed;
-}
-
 static bool load_constants(struct snapshot *snapshot)
 {
-    struct inserter types = inserter_begin(snapshot, "INSERT INTO raw_types VALUES (?,?,?,?,?)");
-    struct inserter facts = inserter_begin(snapshot, "INSERT INTO raw_host VALUES (?,?,?,?)");
+    struct inserter types =
+        inserter_begin(snapshot->database, "INSERT INTO raw_types VALUES (?,?,?,?,?)");
+    struct inserter facts =
+        inserter_begin(snapshot->database, "INSERT INTO raw_host VALUES (?,?,?,?)");
 
     for (const struct wire_type *type = wire_types; type->name; type++)
-        insert(&types, "iiiss", (int64_t)type->oid, (int64_t)type->array_oid, (int64_t)type->size,
-               type->name, type->sql_name);
-    insert(&facts, "ssss", snapshot->viewer->database, snapshot->facts.default_schema,
-           dialect_name(snapshot->facts.dialect),
-           snapshot->host ? host_info(snapshot->host)->product : NULL);
+        inserter_put(&types, "iiiss", (int64_t)type->oid, (int64_t)type->array_oid,
+                     (int64_t)type->size, type->name, type->sql_name);
+    inserter_put(&facts, "ssss", snapshot->viewer->database, snapshot->facts.default_schema,
+                 dialect_name(snapshot->facts.dialect),
+                 snapshot->host ? host_info(snapshot->host)->product : NULL);
     return inserter_end(&types) + inserter_end(&facts) == 2;
 }
 
@@ -182,13 +142,12 @@ void snapshot_close(struct snapshot *snapshot)
     arena_free(&snapshot->arena);
 }
 
-static const char *schema_of(const struct snapshot *snapshot, struct qualified_name name)
+const char *snapshot_schema_of(const struct snapshot *snapshot, struct qualified_name name)
 {
     return name.schema && *name.schema ? name.schema : snapshot->facts.default_schema;
 }
 
-/* Forgets the rows of the catalogs that are made from `source` or from a later one. */
-static void unfill(struct snapshot *snapshot, enum snapshot_source source)
+void snapshot_unfill(struct snapshot *snapshot, enum snapshot_source source)
 {
     snapshot->copied = 0;
     for (size_t i = 0; snapshot_tables[i].name; i++)
@@ -204,7 +163,8 @@ static bool is_same_listing(const struct snapshot *snapshot, const struct schema
         const struct schema_table *now = &schema->tables[i], *then = &snapshot->listed.tables[i];
 
         if (now->is_view != then->is_view || strcmp(now->name.name, then->name.name) != 0 ||
-            strcmp(schema_of(snapshot, now->name), schema_of(snapshot, then->name)) != 0)
+            strcmp(snapshot_schema_of(snapshot, now->name),
+                   snapshot_schema_of(snapshot, then->name)) != 0)
             return false;
     }
     return true;
@@ -220,31 +180,42 @@ static bool is_permitted(const struct snapshot *snapshot, const struct policy_ru
 }
 
 static bool load_tables(struct snapshot *snapshot, const struct policy_rule *rule,
-                        const struct schema *schema)
+                        const struct schema *schema, struct host_error *error)
 {
     struct inserter tables;
+    bool judged = true;
 
     snapshot->tables = NULL;
     snapshot->table_count = 0;
     snapshot->hidden = (struct hidden_names){0};
-    unfill(snapshot, SOURCE_TABLES);
-    if (!execute(snapshot, "DELETE FROM raw_tables; DELETE FROM raw_columns;"
-                           "DELETE FROM raw_indexes; DELETE FROM raw_foreign_keys"))
-        return false;
-    tables = inserter_begin(snapshot, "INSERT INTO raw_tables VALUES (levee_oid('table', ?1, ?2),"
-                                      " levee_oid('schema', ?1, ''), ?1, ?2, ?3, ?4, NULL)");
+    snapshot_unfill(snapshot, SOURCE_TABLES);
+    if (!execute(snapshot,
+                 "DELETE FROM raw_tables; DELETE FROM raw_columns;"
+                 "DELETE FROM raw_indexes; DELETE FROM raw_foreign_keys; DELETE FROM raw_hidden"))
+        return snapshot_fail(snapshot, error);
+    tables = inserter_begin(snapshot->database,
+                            "INSERT INTO raw_tables VALUES (levee_oid('table', ?1, ?2),"
+                            " levee_oid('schema', ?1, ''), ?1, ?2, ?3, ?4, NULL, ?5)");
     for (struct schema_table *table = schema->tables, *end = table + schema->table_count;
-         table < end; table++) {
-        if (!is_permitted(snapshot, rule, table)) {
+         judged && table < end; table++) {
+        bool is_hidden = !is_permitted(snapshot, rule, table);
+
+        if (!is_hidden)
+            judged = snapshot_hides_view(snapshot, table, &is_hidden, error);
+        if (is_hidden) {
             hidden_names_add(&snapshot->hidden, table->name, &snapshot->arena);
             continue;
         }
         *ARENA_PUSH(&snapshot->arena, snapshot->tables, snapshot->table_count) = table;
-        insert(&tables, "ssis", schema_of(snapshot, table->name), table->name.name,
-               (int64_t)table->is_view, table->comment && *table->comment ? table->comment : NULL);
+        inserter_put(&tables, "ssisi", snapshot_schema_of(snapshot, table->name), table->name.name,
+                     (int64_t)table->is_view,
+                     table->comment && *table->comment ? table->comment : NULL,
+                     (int64_t)hiding_filters(rule, (struct lineage){&table->name, 1}));
     }
     hidden_names_sort(&snapshot->hidden);
-    return inserter_end(&tables);
+    bool stored = inserter_end(&tables);
+
+    return judged && (stored || snapshot_fail(snapshot, error));
 }
 
 bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
@@ -255,6 +226,7 @@ bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
     struct schema schema;
 
     snapshot->rule = rule;
+    views_begin(snapshot->views, rule);
     if (!snapshot->host || (fresh && snapshot->listed.table_count > CHEAP_LISTING_TABLES))
         return true;
     if (!host_list_tables(snapshot->host, &arena, &schema, error)) {
@@ -270,128 +242,14 @@ bool snapshot_refresh(struct snapshot *snapshot, const struct policy_rule *rule,
     snapshot->listed = schema;
     if (schema.table_count == 0)
         schema.tables = arena_alloc(&snapshot->arena, sizeof *schema.tables);
-    if (!load_tables(snapshot, rule, &schema))
-        return snapshot_fail(snapshot, error);
-    snapshot->loaded_at = clock_ms();
-    return true;
-}
-
-struct detail_inserters {
-    struct inserter table, columns, indexes, foreign_keys;
-};
-
-static const char *unless_revealing(const struct snapshot *snapshot, const char *text)
-{
-    return hidden_names_occur(&snapshot->hidden, text) ? NULL : text;
-}
-
-/* A default or a view can name a table in PostgreSQL, and a sequence in MariaDB. */
-static const char *shown_source(struct snapshot *snapshot, const char *schema, const char *text)
-{
-    if (snapshot->facts.dialect == DIALECT_POSTGRES)
-        return unless_revealing(snapshot, text);
-    if (snapshot->facts.dialect == DIALECT_MYSQL &&
-        snapshot_names_hidden_sequence(snapshot, schema, text, &snapshot->arena))
-        return NULL;
-    return text;
-}
-
-/* The one place that chooses a table's columns, indexes and keys. Every listing of the snapshot,
- * SHOW CREATE TABLE too, has only those that are stored here. */
-static void insert_details(struct snapshot *snapshot, const struct schema_table *table,
-                           struct detail_inserters *to)
-{
-    const char *schema = schema_of(snapshot, table->name);
-    const char *definition = unless_revealing(snapshot, table->definition);
-    int64_t oid = insert(&to->table, "sss", shown_source(snapshot, schema, definition), schema,
-                         table->name.name);
-
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct schema_column *column = &table->columns[i];
-        /* In PostgreSQL a column's type can be a table. */
-        bool refers = snapshot->facts.dialect == DIALECT_POSTGRES;
-
-        insert(&to->columns, "iissiiiss", oid, (int64_t)i + 1, column->name,
-               refers && !wire_type_by_oid(column->type)
-                   ? unless_revealing(snapshot, column->host_type)
-                   : column->host_type,
-               (int64_t)column->type, (int64_t)column->modifier, (int64_t)column->nullable,
-               shown_source(snapshot, schema, column->default_value),
-               column->comment && *column->comment ? column->comment : NULL);
-    }
-    for (size_t i = 0; i < table->index_count; i++) {
-        const struct schema_index *index = &table->indexes[i];
-
-        for (size_t k = 0; k < index->columns.count; k++)
-            insert(&to->indexes, "isiiis", oid, index->name, (int64_t)index->unique,
-                   (int64_t)index->primary, (int64_t)k + 1, index->columns.items[k]);
-    }
-    for (size_t i = 0; i < table->foreign_key_count; i++) {
-        const struct schema_foreign_key *key = &table->foreign_keys[i];
-
-        for (size_t k = 0; k < key->columns.count; k++)
-            insert(&to->foreign_keys, "ississsss", oid, key->name, key->columns.items[k],
-                   (int64_t)k + 1, key->target.schema ? key->target.schema : schema,
-                   key->target.name,
-                   k < key->target_columns.count ? key->target_columns.items[k] : NULL,
-                   key->on_update, key->on_delete);
-    }
-}
-
-/* A foreign key's target is looked up among the permitted tables, so one to any other is lost. */
-static bool store_details(struct snapshot *snapshot, struct schema_table *const *tables,
-                          size_t count)
-{
-    struct detail_inserters to = {
-        inserter_begin(snapshot, "UPDATE raw_tables SET definition = ?"
-                                 " WHERE schema = ? AND name = ? RETURNING oid"),
-        inserter_begin(snapshot, "INSERT INTO raw_columns VALUES (?,?,?,?,?,?,?,?,?)"),
-        inserter_begin(snapshot, "INSERT INTO raw_indexes"
-                                 " VALUES (levee_oid('index', ?1, ?2), ?1, ?2, ?3, ?4, ?5, ?6)"),
-        inserter_begin(snapshot,
-                       "INSERT INTO raw_foreign_keys SELECT levee_oid('key', ?1, ?2), ?1, ?2, ?4,"
-                       " ?3, oid, ?7, ?8, ?9 FROM raw_tables WHERE schema = ?5"
-                       " AND name = ?6 COLLATE NOCASE ORDER BY name <> ?6 LIMIT 1"),
-    };
-
-    for (size_t i = 0; i < count; i++)
-        insert_details(snapshot, tables[i], &to);
-    return inserter_end(&to.table) + inserter_end(&to.columns) + inserter_end(&to.indexes) +
-               inserter_end(&to.foreign_keys) ==
-           4;
-}
-
-static bool is_needed(const struct snapshot_need *need, const char *name)
-{
-    return !need->no_details && (!need->name || strcmp(need->name, name) == 0) &&
-           (!need->pattern || sqlite3_strlike(need->pattern, name, '\\') == 0);
-}
-
-static bool load_details(struct snapshot *snapshot, const struct snapshot_need *need,
-                         struct host_error *error)
-{
-    struct schema_table **wanted = NULL;
-    int64_t began = clock_ms();
-    size_t count = 0;
-
-    for (size_t i = 0; i < snapshot->table_count; i++) {
-        if (snapshot->tables[i] && is_needed(need, snapshot->tables[i]->name.name)) {
-            *ARENA_PUSH(&snapshot->arena, wanted, count) = snapshot->tables[i];
-            snapshot->tables[i] = NULL;
-        }
-    }
-    if (count == 0)
-        return true;
-    unfill(snapshot, SOURCE_DETAILS);
-    if (!host_list_details(snapshot->host, wanted, count, &snapshot->arena, error)) {
-        snapshot->loaded_at = 0;
+    snapshot->loaded_at = 0;
+    /* Views are judged with host_resolve_more, so what the host knew for too long must go first. */
+    if (policy_hides(rule) && !host_resolve(snapshot->host, &(struct statement){0},
+                                            &snapshot->arena, &(struct host_facts){0}, error))
         return false;
-    }
-    if (!store_details(snapshot, wanted, count))
-        return snapshot_fail(snapshot, error);
-    /* Or a schema that takes a second to load would be loaded for each of psql's queries. */
-    if (!need->name && !need->pattern)
-        snapshot->loaded_at += clock_ms() - began;
+    if (!load_tables(snapshot, rule, &schema, error))
+        return false;
+    snapshot->loaded_at = clock_ms();
     return true;
 }
 
@@ -402,7 +260,7 @@ static bool load_viewer(struct snapshot *snapshot)
 
     if (!execute(snapshot, "DELETE FROM raw_aliases; DELETE FROM raw_settings"))
         return false;
-    aliases = inserter_begin(snapshot, "INSERT INTO raw_aliases VALUES (?,?,?,?)");
+    aliases = inserter_begin(snapshot->database, "INSERT INTO raw_aliases VALUES (?,?,?,?)");
     for (size_t i = 0; i < viewer->alias_count; i++) {
         const struct policy_rule *rule = viewer->aliases[i].rule;
         const char *verbs[VERB_COUNT];
@@ -412,14 +270,14 @@ static bool load_viewer(struct snapshot *snapshot)
         for (unsigned k = 0; k < count; k++)
             buf_printf(&list, "%s%s", k ? "," : "", verbs[k]);
         aliases.failed |= list.failed;
-        insert(&aliases, "ssii", viewer->aliases[i].name, buf_text(&list),
-               (int64_t)(rule->access == ACCESS_SUPER && rule->verbs & VERBS_WRITING),
-               (int64_t)rule->max_rows);
+        inserter_put(&aliases, "ssii", viewer->aliases[i].name, buf_text(&list),
+                     (int64_t)(rule->access == ACCESS_SUPER && rule->verbs & VERBS_WRITING),
+                     (int64_t)rule->max_rows);
         buf_free(&list);
     }
-    names = inserter_begin(snapshot, "INSERT INTO raw_settings VALUES (?)");
+    names = inserter_begin(snapshot->database, "INSERT INTO raw_settings VALUES (?)");
     for (size_t i = 0; i < SETTING_COUNT; i++)
-        insert(&names, "s", settings[i].name);
+        inserter_put(&names, "s", settings[i].name);
     return inserter_end(&aliases) + inserter_end(&names) == 2;
 }
 
@@ -471,7 +329,12 @@ bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *ta
         return snapshot_fail(snapshot, error);
     if (!need || (!table->rows && !is_copy))
         return true;
-    if (table->source == SOURCE_DETAILS && !load_details(snapshot, need, error))
+    /* The figures in a copy of the host's tables depend on whether a table has hidden columns. */
+    bool has_figures =
+        is_copy && strcmp(table->name, "tables") == 0 && snapshot->rule->column_rule_count;
+
+    if ((table->source == SOURCE_DETAILS || has_figures) &&
+        !snapshot_load_details(snapshot, need, error))
         return false;
     if (is_copy)
         return snapshot_copy(snapshot, table, need, error);

@@ -7,6 +7,7 @@
 #include "translator/catalog/catalog.h"
 #include "translator/catalog/hidden_names.h"
 #include "translator/catalog/rewrite.h"
+#include "translator/catalog/views.h"
 
 #include <sqlite3.h>
 #include <stdatomic.h>
@@ -28,6 +29,7 @@ struct snapshot_table {
 
 struct snapshot {
     struct host *host; /* NULL for the reserved database */
+    struct views *views;
     struct host_facts facts;
     sqlite3 *database; /* NULL until it is used */
     uint64_t filled;   /* a bit for each of snapshot_tables */
@@ -69,12 +71,32 @@ MUST_CHECK bool snapshot_refresh(struct snapshot *snapshot, const struct policy_
 MUST_CHECK bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *table,
                                  const struct snapshot_need *need, struct host_error *error);
 
+const char *snapshot_schema_of(const struct snapshot *snapshot, struct qualified_name name);
+/* Forgets the rows of the catalogs that are made from `source` or from a later one. */
+void snapshot_unfill(struct snapshot *snapshot, enum snapshot_source source);
+
 /* Fills in `error` after Levee's own SQL has failed. Returns false. */
 bool snapshot_fail(struct snapshot *snapshot, struct host_error *error);
 /* Whether Levee's own query finds a row. `arguments` are for ?1, ?2, ..., and end with NULL. */
 MUST_CHECK bool snapshot_has_row(struct snapshot *snapshot, const char *sql,
                                  const char *const *arguments, bool *found,
                                  struct host_error *error);
+
+/* snapshot_twins.c */
+/* Whether `table` is a view, or reads another as one does, that is treated as denied. */
+MUST_CHECK bool snapshot_hides_view(struct snapshot *snapshot, const struct schema_table *table,
+                                    bool *hides, struct host_error *error);
+/* Takes out of its details what its twin lacks. `*twin` is NULL if nothing in it is hidden. */
+MUST_CHECK bool snapshot_shape_table(struct snapshot *snapshot, struct schema_table *table,
+                                     const struct twin **twin, struct host_error *error);
+/* The same twin, of a table that has no parents. */
+MUST_CHECK bool snapshot_twin_of(struct snapshot *snapshot, struct qualified_name table,
+                                 const struct twin **twin, struct host_error *error);
+
+/* snapshot_details.c */
+/* Fills the raw tables with the columns, indexes and keys that `need` asks for. */
+MUST_CHECK bool snapshot_load_details(struct snapshot *snapshot, const struct snapshot_need *need,
+                                      struct host_error *error);
 
 /* snapshot_mysql.c */
 bool snapshot_is_mariadb(const struct snapshot *snapshot);
@@ -99,6 +121,12 @@ bool snapshot_names_hidden_sequence(const struct snapshot *snapshot, const char 
 MUST_CHECK bool snapshot_add_concat(struct snapshot *snapshot);
 
 /* snapshot_tables.c */
+/* MySQL's word for how the column `c` of the table `t` is indexed. */
+#define SNAPSHOT_COLUMN_KEY                                                                        \
+    "(SELECT CASE max(iif(is_primary, 3, (i.position = 1) * (1 + (is_unique AND"                   \
+    " NOT EXISTS (SELECT 1 FROM raw_indexes n WHERE n.oid = i.oid AND n.position = 2)))))"         \
+    " WHEN 3 THEN 'PRI' WHEN 2 THEN 'UNI' WHEN 1 THEN 'MUL' ELSE '' END FROM raw_indexes i"        \
+    " WHERE i.owner = t.oid AND i.column_name = c.name)"
 extern const struct snapshot_table snapshot_tables[];
 extern const char snapshot_raw_tables[];
 /* NULL if the snapshot has no such catalog. */

@@ -11,6 +11,7 @@ struct trimming {
     struct tokens tokens;
     struct arena *arena;
     struct host_error *error;
+    const struct twin *twin; /* NULL if nothing in the table is hidden */
     struct buf kept;
     size_t passed; /* bytes of `text` that are kept or cut already */
 };
@@ -87,6 +88,30 @@ static void cut(struct trimming *job, size_t first, size_t last)
     job->passed = end_of(job, last);
 }
 
+static void insert_at(struct trimming *job, size_t offset, const char *text)
+{
+    buf_put(&job->kept, job->text + job->passed, offset - job->passed);
+    buf_puts(&job->kept, text);
+    job->passed = offset;
+}
+
+/* As twin_mask_in, for tokens `first` to `last`. */
+static enum mask mask_in(const struct trimming *job, size_t first, size_t last)
+{
+    enum mask found = MASK_NONE;
+
+    for (size_t at = first; job->twin && at <= last && found != MASK_DENY; at++) {
+        const struct twin_column *column =
+            outline_is_name(&job->tokens, at) && !token_is(&job->tokens, at + 1, "(")
+                ? twin_column(job->twin, token_value(&job->tokens, at, job->arena))
+                : NULL;
+
+        if (column && column->mask != MASK_NONE)
+            found = column->mask;
+    }
+    return found;
+}
+
 #define OF_THIS_TABLE " x JOIN raw_tables t ON t.oid = x.owner AND t.schema = ?1 AND t.name = ?2"
 
 /* Whether the raw tables have the column, index or foreign key that the item at `at` defines. */
@@ -114,7 +139,7 @@ static bool find_item(struct trimming *job, size_t at, size_t end, bool *is_list
             token_is(tokens, at, "primary") ? "PRIMARY" : token_value(tokens, key + 1, job->arena);
     } else if (token_is(tokens, at, "constraint") ||
                (token_is(tokens, at, "period") && token_is(tokens, at + 1, "for"))) {
-        *is_listed = true;
+        *is_listed = mask_in(job, at + 2, end - 1) == MASK_NONE;
         return true;
     } else {
         arguments[2] = token_value(tokens, at, job->arena);
@@ -122,19 +147,58 @@ static bool find_item(struct trimming *job, size_t at, size_t end, bool *is_list
     return snapshot_has_row(job->snapshot, sql, arguments, is_listed, job->error);
 }
 
-static void trim_default(struct trimming *job, size_t at, size_t end)
+/* The last token of the clause at `at` of a column's definition if that must go, or else 0. */
+static size_t hidden_clause_end(struct trimming *job, size_t at, enum mask mask)
 {
     const struct tokens *tokens = &job->tokens;
+    size_t open = at + 1 + !token_is(tokens, at + 1, "(");
 
-    for (; at < end; at = token_next(tokens, at)) {
-        size_t open = at + 1 + !token_is(tokens, at + 1, "(");
+    if (mask == MASK_NULL && token_is(tokens, at, "not") && token_is(tokens, at + 1, "null"))
+        return at + 1;
+    if (mask != MASK_NONE && token_is(tokens, at, "generated") && token_is(tokens, at + 3, "("))
+        return token_next(tokens, at + 3);
+    if (!token_in(tokens, at, "default check"))
+        return 0;
+    size_t last = token_is(tokens, open, "(") ? tokens->items[open].partner : at + 1;
+    enum mask named = mask_in(job, at + 1, last);
 
-        if (token_is(tokens, at, "default") && token_is(tokens, open, "(") &&
-            uses_hidden_sequence(job->snapshot, tokens,
-                                 (struct range){at, tokens->items[open].partner}, job->table.schema,
-                                 job->arena))
-            cut(job, at, tokens->items[open].partner);
+    if (token_is(tokens, at, "check"))
+        return named == MASK_NONE ? 0 : last;
+    return named == MASK_DENY ||
+                   uses_hidden_sequence(job->snapshot, tokens, (struct range){at, last},
+                                        job->table.schema, job->arena)
+               ? last
+               : 0;
+}
+
+/* Trims the item from token `first` up to `end`. A masked column's comment names its mask. */
+static void trim_item(struct trimming *job, size_t first, size_t end)
+{
+    const struct tokens *tokens = &job->tokens;
+    enum mask mask = token_in(tokens, first, "key primary unique constraint")
+                         ? MASK_NONE
+                         : mask_in(job, first, first);
+    const char *note =
+        mask == MASK_NONE ? NULL : arena_printf(job->arena, MASK_NOTE, mask_name(mask));
+
+    for (size_t at = first + 1; at < end; at = token_next(tokens, at)) {
+        size_t last = hidden_clause_end(job, at, mask);
+
+        if (last) {
+            cut(job, at, last);
+            at = last;
+        } else if (note && token_is(tokens, at, "comment") &&
+                   tokens->items[at + 1].kind == TOKEN_STRING) {
+            insert_at(job, tokens->items[at + 1].start + 1, arena_printf(job->arena, "%s ", note));
+            note = NULL;
+        }
     }
+    /* The item may end inside a comment that only certain versions read. */
+    if (note)
+        insert_at(job,
+                  end_of(job, end - 1) +
+                      (strncmp(job->text + end_of(job, end - 1), " */", 3) ? 0 : 3),
+                  arena_printf(job->arena, " COMMENT '%s'", note));
 }
 
 /* The columns, indexes and constraints inside the bracket at `open`. */
@@ -152,7 +216,7 @@ static bool trim_items(struct trimming *job, size_t open)
         if (!find_item(job, at, end, &is_listed))
             return false;
         if (is_listed)
-            trim_default(job, at, end);
+            trim_item(job, at, end);
         else if (any_kept)
             cut(job, at - 1, end - 1);
         else
@@ -172,6 +236,14 @@ static void trim_options(struct trimming *job, size_t at)
     for (; at + 2 < tokens->count; at++) {
         size_t last = token_next(tokens, at + 2) - 1;
 
+        if (token_is(tokens, at, "partition") && token_is(tokens, at + 1, "by") &&
+            mask_in(job, at + 2, tokens->count - 1) == MASK_DENY) {
+            size_t kept = end_of(job, at - 1);
+
+            insert_at(job, kept > job->passed ? kept : job->passed, "");
+            job->passed += strlen(job->text + job->passed);
+            return;
+        }
         if (!token_is(tokens, at + 1, "="))
             continue;
         if (token_is(tokens, at, "engine"))
@@ -179,6 +251,7 @@ static void trim_options(struct trimming *job, size_t at)
         if (token_is(tokens, at, "directory")) {
             cut(job, at - 1, last);
         } else if (token_is(tokens, at, "connection") ||
+                   (job->twin && token_is(tokens, at, "auto_increment")) ||
                    (!is_local && tokens->items[at].kind == TOKEN_QUOTED_NAME)) {
             cut(job, at, last);
         } else if (token_is(tokens, at, "union")) {
@@ -227,6 +300,8 @@ bool snapshot_trim_create(struct snapshot *snapshot, struct qualified_name table
         return host_refuse(error, "0A000",
                            "Levee cannot read the host's definition, so it cannot tell what that "
                            "names; use SHOW FULL COLUMNS and SHOW INDEX");
+    if (!snapshot_twin_of(snapshot, table, &job.twin, error))
+        return false;
     if (token_in(tokens, 1, "table temporary")) {
         while (open < tokens->count && !token_is(tokens, open, "("))
             open++;
@@ -234,6 +309,11 @@ bool snapshot_trim_create(struct snapshot *snapshot, struct qualified_name table
         trim_options(&job, token_next(tokens, open));
     } else {
         is_shown = trim_view(&job);
+        if (is_shown && policy_hides(snapshot->rule))
+            done = snapshot_has_row(
+                snapshot,
+                "SELECT 1 FROM raw_tables WHERE schema = ? AND name = ? AND definition NOT NULL",
+                (const char *[]){table.schema, table.name, NULL}, &is_shown, error);
     }
     buf_puts(&job.kept, job.text + job.passed);
     *text = arena_keep(arena, &job.kept);

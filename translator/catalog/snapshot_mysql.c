@@ -16,6 +16,14 @@
 #define ITS_COLUMN(name) " JOIN raw_columns c ON c.owner = t.oid AND c.name = h." name
 #define ITS_INDEX                                                                                  \
     " WHERE EXISTS (SELECT 1 FROM raw_indexes i WHERE i.owner = t.oid AND i.name = h.index_name)"
+#define HIDDEN " FROM raw_hidden x WHERE x.owner = t.oid"
+#define NAMES_AS(quote)                                                                            \
+    "instr(lower(h.check_clause), lower('" quote "' || replace(x.name, '" quote "', '" quote quote \
+    "') || '" quote "'))"
+#define ITS_CHECK                                                                                  \
+    " WHERE NOT EXISTS (SELECT 1" HIDDEN " AND (" NAMES_AS("`") " OR " NAMES_AS(                   \
+        "\"") " OR NOT instr(h.check_clause, '`') AND " NAMES_AS("") "))"
+#define IS_MASKED "EXISTS (SELECT 1" HIDDEN " AND x.name = c.name)"
 
 #define TABLES                                                                                     \
     "table_catalog text, table_schema text, table_name text, table_type text, engine text,"        \
@@ -36,6 +44,11 @@
     " sub_part int8, packed text, nullable text, index_type text, comment text,"                   \
     " index_comment text"
 #define CHECKS "constraint_catalog text, constraint_schema text, constraint_name text, "
+#define CONSTRAINTS                                                                                \
+    CHECKS "table_catalog text, table_schema text, table_name text, constraint_type text"
+#define MYSQL_CHECKS                                                                               \
+    "information_schema.CHECK_CONSTRAINTS JOIN information_schema.TABLE_CONSTRAINTS USING"         \
+    " (CONSTRAINT_SCHEMA, CONSTRAINT_NAME)" OF_SCHEMA " AND CONSTRAINT_TYPE = 'CHECK'"
 #define LISTED(name, source, columns) "information_schema", name, source, columns
 #define SHOWN(name, columns) "levee_catalog", name, SOURCE_DETAILS, columns
 
@@ -46,6 +59,7 @@ static const struct copy {
     const char *origin;
     const char *kept; /* what follows FROM h in the snapshot */
     enum { ON_BOTH, ON_MARIADB, ON_MYSQL } servers;
+    const char *tested; /* one more of the host's columns, which `kept` reads */
 } copies[] = {
     {{LISTED("schemata", SOURCE_TABLES,
              "catalog_name text, schema_name text, default_character_set_name text,"
@@ -71,16 +85,15 @@ static const struct copy {
     {{LISTED("check_constraints", SOURCE_DETAILS,
              "constraint_catalog text, constraint_schema text, table_name text,"
              " constraint_name text, level text, check_clause text")},
-     "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = $1", ITS_TABLE, ON_MARIADB},
+     "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = $1", ITS_TABLE ITS_CHECK, ON_MARIADB},
     {{LISTED("check_constraints", SOURCE_DETAILS, CHECKS "check_clause text, table_name text")},
-     "information_schema.CHECK_CONSTRAINTS JOIN information_schema.TABLE_CONSTRAINTS USING"
-     " (CONSTRAINT_SCHEMA, CONSTRAINT_NAME)" OF_SCHEMA " AND CONSTRAINT_TYPE = 'CHECK'",
-     ITS_TABLE, ON_MYSQL},
+     MYSQL_CHECKS, ITS_TABLE ITS_CHECK, ON_MYSQL},
     /* Its keys come from the raw tables, as on other hosts. */
-    {{LISTED("table_constraints", SOURCE_DETAILS,
-             CHECKS "table_catalog text, table_schema text, table_name text,"
-             " constraint_type text")},
-     "information_schema.TABLE_CONSTRAINTS" OF_SCHEMA " AND CONSTRAINT_TYPE = 'CHECK'", ITS_TABLE},
+    {{LISTED("table_constraints", SOURCE_DETAILS, CONSTRAINTS)},
+     "(SELECT *, 'CHECK' AS CONSTRAINT_TYPE FROM information_schema.CHECK_CONSTRAINTS) k"
+     " WHERE CONSTRAINT_SCHEMA = $1", ITS_TABLE ITS_CHECK, ON_MARIADB, "check_clause"},
+    {{LISTED("table_constraints", SOURCE_DETAILS, CONSTRAINTS)},
+     MYSQL_CHECKS, ITS_TABLE ITS_CHECK, ON_MYSQL, "check_clause"},
 
     /* These describe the server, and none of its objects. */
     {{LISTED("engines", SOURCE_CONSTANT,
@@ -110,8 +123,15 @@ static const struct copy {
 };
 
 /* An unsigned number past SQLite's integers would be rounded, and as a blob it is not. */
-#define EXACT(column) {column, "iif(CAST(h." column " AS integer) || '' = h." column ","           \
-                               " h." column ", CAST(h." column " AS blob))"}
+#define EXACT(column) "iif(CAST(h." column " AS integer) || '' = h." column ","                    \
+                      " h." column ", CAST(h." column " AS blob))"
+/* A figure would tell how many rows are hidden, or how long or how varied the hidden values are. */
+#define FIGURE(column, value)                                                                      \
+    {column, "iif(t.is_filtered OR EXISTS (SELECT 1" HIDDEN "), NULL, " value ")"}
+#define NULLABLE(column) "iif(c.nullable, 'YES', h." column ")"
+/* A masked column is listed as a plain one, since its expression would not give the mask. */
+#define UNLESS_MASKED_GENERATED(plain, column)                                                     \
+    {column, "iif(h.extra LIKE '% GENERATED%' AND " IS_MASKED ", " plain ", h." column ")"}
 
 /* The columns whose value is not simply the host's. The host is not asked for an `own` one. */
 static const struct change {
@@ -135,8 +155,20 @@ static const struct change {
                        " h.column_default, NULL)"},
     {"shown_default", "iif(c.default_value NOT NULL OR h.shown_default = 'NULL',"
                       " h.shown_default, NULL)"},
-    EXACT("auto_increment"), EXACT("data_free"), EXACT("max_data_length"),
-    EXACT("max_index_length"),
+    {"max_data_length", EXACT("max_data_length")},
+    {"max_index_length", EXACT("max_index_length")},
+    FIGURE("auto_increment", EXACT("auto_increment")), FIGURE("data_free", EXACT("data_free")),
+    FIGURE("table_rows", "h.table_rows"), FIGURE("avg_row_length", "h.avg_row_length"),
+    FIGURE("data_length", "h.data_length"), FIGURE("index_length", "h.index_length"),
+    FIGURE("checksum", "h.checksum"), FIGURE("update_time", "h.update_time"),
+    FIGURE("cardinality", "h.cardinality"),
+    {"ordinal_position", "c.position", true},
+    {"is_nullable", NULLABLE("is_nullable")},
+    {"column_comment", "coalesce(c.comment, '')", true},
+    {"column_key", "iif(EXISTS (SELECT 1" HIDDEN "), " SNAPSHOT_COLUMN_KEY ", h.column_key)"},
+    UNLESS_MASKED_GENERATED("''", "extra"), UNLESS_MASKED_GENERATED("'NEVER'", "is_generated"),
+    UNLESS_MASKED_GENERATED("iif((SELECT product LIKE '%MariaDB%' FROM raw_host), NULL, '')",
+                            "generation_expression"),
 };
 /* clang-format on */
 
@@ -196,6 +228,11 @@ static struct change change_of(const struct copy *copy, const char *column, stru
             return changes[i];
     if (is_show(copy) && strcmp(column, "table_name") == 0)
         return (struct change){column, "t.name", true};
+    /* The catalog of indexes has columns of these names too. */
+    if (is_show(copy) && strcmp(column, "nullable") == 0)
+        return (struct change){column, NULLABLE("nullable")};
+    if (is_show(copy) && strcmp(column, "comment") == 0)
+        return (struct change){column, "coalesce(c.comment, '')"};
     return (struct change){column, arena_printf(arena, "h.%s", column)};
 }
 
@@ -216,6 +253,11 @@ static bool prepare_insert(struct copying *job)
             continue;
         buf_printf(&asked, "%s`%s`", asked.length ? ", " : "", column);
         buf_printf(&bound, "%s? AS %s", bound.length ? ", " : "", column);
+        job->asked_count++;
+    }
+    if (job->copy->tested) {
+        buf_printf(&asked, ", `%s`", job->copy->tested);
+        buf_printf(&bound, ", ? AS %s", job->copy->tested);
         job->asked_count++;
     }
     job->asked = arena_keep(&job->arena, &asked);

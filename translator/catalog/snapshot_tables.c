@@ -18,11 +18,13 @@ const char snapshot_raw_tables[] =
     "CREATE TABLE raw_aliases (name, verbs, approved, max_rows);"
     "CREATE TABLE raw_settings (name);"
     "CREATE TABLE raw_tables (oid integer PRIMARY KEY, schema_oid int, schema text, name text,"
-    " is_view, comment, definition, UNIQUE (name, schema) ON CONFLICT IGNORE);"
+    " is_view, comment, definition, is_filtered, UNIQUE (name, schema) ON CONFLICT IGNORE);"
     "CREATE INDEX raw_tables_folded ON raw_tables (name COLLATE NOCASE);"
     "CREATE TABLE raw_columns (owner int, position int, name text, host_type, type int, modifier,"
     " nullable, default_value, comment, PRIMARY KEY (owner, position) ON CONFLICT IGNORE)"
     " WITHOUT ROWID;"
+    "CREATE TABLE raw_hidden (owner int, name text, mask, PRIMARY KEY (owner, name) ON CONFLICT "
+    "IGNORE);"
     "CREATE TABLE raw_indexes (oid int, owner int, name, is_unique, is_primary, position int,"
     " column_name text, PRIMARY KEY (oid, position) ON CONFLICT IGNORE) WITHOUT ROWID;"
     "CREATE INDEX raw_indexes_owner ON raw_indexes (owner);"
@@ -58,9 +60,11 @@ const struct snapshot_table snapshot_tables[] = {
      "SELECT schema, name, iif(is_view, 'VIEW', 'TABLE'), comment FROM raw_tables ORDER BY 1, 2"},
     {"levee_catalog", "columns", SOURCE_DETAILS,
      "table_schema text, table_name text, column_name text, ordinal_position int4, type_name text,"
-     " type_oid int4, type_modifier int4, is_nullable bool, column_default text, remarks text",
+     " type_oid int4, type_modifier int4, is_nullable bool, column_default text, remarks text, "
+     "mask text",
      "SELECT schema, t.name, c.name, position, host_type, type, modifier, nullable, default_value,"
-     " c.comment" EACH_COLUMN " ORDER BY 1, 2, 4"},
+     " c.comment, (SELECT mask FROM raw_hidden x WHERE x.owner = t.oid AND x.name = "
+     "c.name)" EACH_COLUMN " ORDER BY 1, 2, 4"},
     {"levee_catalog", "indexes", SOURCE_DETAILS,
      "table_schema text, table_name text, index_name text, is_unique bool, is_primary bool,"
      " ordinal_position int4, column_name text",
@@ -100,10 +104,7 @@ const struct snapshot_table snapshot_tables[] = {
      " CASE WHEN y.name IN ('int2', 'int4', 'int8') THEN 0"
      " WHEN y.name = 'numeric' AND modifier >= 4 THEN (modifier - 4) & 65535 END,"
      " iif(y.name LIKE 'time%', iif(modifier >= 0, modifier, 6), NULL), 'pg_catalog', y.name,"
-     " host_type, (SELECT CASE max(iif(is_primary, 3, (i.position = 1) * (1 + (is_unique AND"
-     " NOT EXISTS (SELECT 1 FROM raw_indexes n WHERE n.oid = i.oid AND n.position = 2)))))"
-     " WHEN 3 THEN 'PRI' WHEN 2 THEN 'UNI' WHEN 1 THEN 'MUL' ELSE '' END FROM raw_indexes i"
-     " WHERE i.owner = t.oid AND column_name = c.name), NULL, coalesce(c.comment, '')" EACH_COLUMN
+     " host_type, " SNAPSHOT_COLUMN_KEY ", NULL, coalesce(c.comment, '')" EACH_COLUMN
      " LEFT JOIN raw_types y ON y.oid = type ORDER BY 2, 3, 5"},
     {"information_schema", "statistics", SOURCE_DETAILS,
      "table_catalog text, table_schema text, table_name text, non_unique int4, index_schema text,"

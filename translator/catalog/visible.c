@@ -58,6 +58,7 @@ enum { RELATION_OID, SCHEMA_NAME, RELATION_NAME, IS_OWNED, SCHEMA_OID, SCHEMA_IS
 static const char closure_query[] =
     "WITH RECURSIVE hidden(class, object) AS ("
     " SELECT 1259::pg_catalog.oid, pg_catalog.unnest($1::pg_catalog.oid[]) UNION"
+    " SELECT pg_catalog.unnest($2::pg_catalog.oid[]), pg_catalog.unnest($3::pg_catalog.oid[]) UNION"
     " SELECT classid, objid FROM hidden JOIN pg_catalog.pg_depend"
     "  ON refclassid = class AND refobjid = object WHERE objsubid = 0)"
     " SELECT object, k.relname, r.ev_class, n.nspname, c.relname FROM hidden"
@@ -103,7 +104,8 @@ static const char *judge_relations(struct visible *visible, const struct policy_
     for (size_t i = 0; i < rows->count; i++) {
         const char *const *row = &rows->cells[i * rows->columns];
 
-        if (is_denied(rule, row))
+        if (is_denied(rule, row) ||
+            *name_counter(&visible->twins.views, row[RELATION_OID], &visible->arena))
             buf_printf(&denied, "%s%s", denied.length ? "," : "", row[RELATION_OID]);
         else
             schema_has_permitted |= *row[IS_OWNED] != 't';
@@ -117,6 +119,31 @@ static const char *judge_relations(struct visible *visible, const struct policy_
     return arena_printf(&visible->arena, "{%s}", arena_keep(&visible->arena, &denied));
 }
 
+static const char *column_as_array(const struct host_rows *rows, size_t column, struct arena *arena)
+{
+    struct buf array = {0};
+
+    for (size_t i = 0; i < rows->count; i++)
+        buf_printf(&array, "%s%s", i ? "," : "", rows->cells[i * rows->columns + column]);
+    return arena_printf(arena, "{%s}", arena_keep(arena, &array));
+}
+
+static bool load_twins(struct visible *visible, struct host *host, const struct policy_rule *rule,
+                       struct host_error *error)
+{
+    const struct visible_twins *twins = &visible->twins;
+
+    if (!visible_twins_load(&visible->twins, host, visible->views, rule, &visible->arena, error))
+        return false;
+    for (size_t i = 0; i < twins->withheld.count; i++)
+        hide(visible, twins->withheld.cells[2 * i], twins->withheld.cells[2 * i + 1]);
+    for (size_t i = 0; i < twins->denied_names.count; i++)
+        hidden_names_add(&visible->names,
+                         (struct qualified_name){NULL, twins->denied_names.items[i]},
+                         &visible->arena);
+    return true;
+}
+
 static bool load(struct visible *visible, struct host *host, const struct policy_rule *rule,
                  struct host_error *error)
 {
@@ -128,11 +155,15 @@ static bool load(struct visible *visible, struct host *host, const struct policy
     for (size_t i = 0; i < rows.count; i++)
         *ARENA_PUSH(arena, visible->known, visible->known_count) =
             (struct oid_run){oid_of(rows.cells[2 * i]), oid_of(rows.cells[2 * i + 1])};
+    if (policy_hides(rule) && !load_twins(visible, host, rule, error))
+        return false;
     if (!host_query(host, relations_query, NULL, arena, &rows, error))
         return false;
     visible->relation_count = rows.count;
 
-    const char *denied[] = {judge_relations(visible, rule, &rows), NULL};
+    const char *denied[] = {judge_relations(visible, rule, &rows),
+                            column_as_array(&visible->twins.objects, 0, arena),
+                            column_as_array(&visible->twins.objects, 1, arena), NULL};
 
     if (!host_query(host, closure_query, denied, arena, &rows, error))
         return false;
@@ -168,7 +199,7 @@ bool visible_refresh(struct visible *visible, struct host *host, const struct po
         return true;
     }
     arena_free(&visible->arena);
-    *visible = (struct visible){.arena = arena, .version = rows.cells[0]};
+    *visible = (struct visible){visible->views, .arena = arena, .version = rows.cells[0]};
     if (!load(visible, host, rule, error))
         return false;
     visible->loaded_at = clock_ms();
@@ -191,7 +222,10 @@ static bool load_sources(struct visible *visible, struct host *host, struct host
 static bool is_hidden_in(const struct hidden_object *object, const char *class)
 {
     if (strcmp(class, CLASS_ANY) == 0)
-        return strcmp(object->class, CLASS_SOURCE) != 0;
+        return !catalog_has_word(CLASS_SOURCE " " CLASS_FIGURES " " CLASS_PARTITIONING,
+                                 object->class);
+    if (catalog_has_word(CLASS_FIGURES " " CLASS_PARTITIONING, class))
+        return catalog_name_in(NAME_LIST(class, "pg_class"), object->class);
     if (strcmp(class, CLASS_SOURCE) == 0)
         return catalog_name_in(NAME_LIST(CLASS_SOURCE, "pg_class", "pg_proc"), object->class);
     return strcmp(object->class, class) == 0;

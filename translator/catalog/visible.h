@@ -3,9 +3,10 @@
 
 #include "policy/catalogs_filtered.h"
 #include "translator/catalog/hidden_names.h"
-#include "translator/host.h"
+#include "translator/catalog/visible_twins.h"
 
 struct visible {
+    struct views *views;
     struct arena arena;
     int64_t loaded_at;   /* 0 if it is out of date */
     const char *version; /* of the database, as a transaction snapshot */
@@ -16,6 +17,7 @@ struct visible {
     struct hidden_object *hidden;
     size_t hidden_count;
     struct hidden_names names;
+    struct visible_twins twins;
     bool has_sources; /* `hidden` has the routines of CLASS_SOURCE too */
     struct oid_set *sets;
     size_t set_count;

@@ -122,7 +122,7 @@ bool odbc_resolve(struct host *host, const struct statement *statement, struct a
         arena_array(arena, statement->function_count, sizeof *functions);
     struct odbc_names *names = names_of(host);
 
-    if (clock_ms() - names->emptied_ms >= HOST_FACTS_MAX_AGE_MS)
+    if (!host->keeps_facts && clock_ms() - names->emptied_ms >= HOST_FACTS_MAX_AGE_MS)
         odbc_invalidate(host);
     if (!names->lookups->function)
         return true;

@@ -38,7 +38,9 @@ static const char columns_sql[] =
 
 static const char indexes_sql[] =
     "SELECT c.relname, i.indisunique, i.indisprimary,"
-    " COALESCE(a.attname::pg_catalog.text, pg_catalog.pg_get_indexdef(c.oid, place, true))"
+    " COALESCE(a.attname::pg_catalog.text, pg_catalog.pg_get_indexdef(c.oid, place, true)),"
+    " CASE WHEN i.indexprs IS NOT NULL OR i.indpred IS NOT NULL OR i.indnatts > i.indnkeyatts"
+    " THEN substring(pg_catalog.pg_get_indexdef(c.oid) FROM '[(].*') END"
     " FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid"
     " CROSS JOIN pg_catalog.generate_series(1, i.indnkeyatts::pg_catalog.int4) AS place"
     " LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid"
@@ -174,7 +176,7 @@ static void take_columns(struct schema_table *table, const struct host_rows *row
 static void take_indexes(struct schema_table *table, const struct host_rows *rows,
                          struct arena *arena)
 {
-    enum { NAME, UNIQUE, PRIMARY, COLUMN };
+    enum { NAME, UNIQUE, PRIMARY, COLUMN, DEFINITION };
     struct schema_index *index = NULL;
 
     for (size_t row = 0; row < rows->count; row++) {
@@ -183,6 +185,7 @@ static void take_indexes(struct schema_table *table, const struct host_rows *row
             index->name = postgres_cell(rows, row, NAME);
             index->unique = postgres_cell_flag(rows, row, UNIQUE);
             index->primary = postgres_cell_flag(rows, row, PRIMARY);
+            index->definition = optional_cell(rows, row, DEFINITION);
         }
         add_name(&index->columns, postgres_cell(rows, row, COLUMN), arena);
     }

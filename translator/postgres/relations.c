@@ -142,6 +142,7 @@ static bool take_plain_relation(struct postgres *pg, struct postgres_lookup *loo
     lookup->relation = (struct relation_fact){
         .kind = kind == 'v' ? RELATION_VIEW : RELATION_TABLE,
         .schema = unquoted_schema(postgres_cell(rows, 0, SCHEMA), &pg->cache.arena),
+        .is_derived = kind == 'm',
         .rows = kind == 'v' ? -1 : (int64_t)lookup_rows(rows, 0, PLAIN_SIZE),
     };
     return true;
@@ -184,7 +185,8 @@ static void add_member(struct family *family, struct postgres_lookup *lookup,
                        const struct host_rows *rows, size_t row, struct arena *arena)
 {
     const char *role = postgres_cell(rows, row, FAMILY_ROLE);
-    enum relation_kind kind = kind_of(lookup, postgres_cell(rows, row, FAMILY_TYPE));
+    const char *type = postgres_cell(rows, row, FAMILY_TYPE);
+    enum relation_kind kind = kind_of(lookup, type);
     struct qualified_name name = {schema_name(postgres_cell(rows, row, FAMILY_SCHEMA)),
                                   postgres_cell(rows, row, FAMILY_NAME)};
     bool is_owner = strcmp(role, "owner") == 0, is_self = strcmp(role, "self") == 0;
@@ -192,8 +194,9 @@ static void add_member(struct family *family, struct postgres_lookup *lookup,
     if (is_self) {
         lookup->relation.kind = kind;
         lookup->relation.schema = name.schema;
-        lookup->relation.is_partitioned =
-            strcmp(postgres_cell(rows, row, FAMILY_TYPE), "partitioned") == 0;
+        lookup->relation.is_partitioned = strcmp(type, "partitioned") == 0;
+        lookup->relation.is_foreign = strcmp(type, "foreign table") == 0;
+        lookup->relation.is_derived = strcmp(type, "materialized view") == 0;
     }
     if (kind == RELATION_INDEX || kind == RELATION_MISSING || !*name.name)
         return;

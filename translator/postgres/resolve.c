@@ -262,7 +262,7 @@ static bool ask_host(struct postgres *pg, const struct statement *statement, str
     }
     for (size_t i = 0; i < search->old.count; i++)
         ask_anew(pg, search->old.items[i], search);
-    if (!postgres_path_check(pg, error))
+    if (!pg->host.keeps_facts && !postgres_path_check(pg, error))
         return false;
     if (!search->due.count && !(statement->verbs & VERB_CREATE))
         return true;
@@ -288,7 +288,7 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
 
     lookup_clear_doubts(pg);
     pg->cache.statements++;
-    if (pg->cache.answers > MOST_ANSWERS &&
+    if (!host->keeps_facts && pg->cache.answers > MOST_ANSWERS &&
         search.now_ms - pg->cache.born_ms >= HOST_FACTS_MAX_AGE_MS)
         postgres_drop_cache(pg);
     if (!pg->cache.tree)

@@ -60,6 +60,7 @@ static bool find_sources(struct host *host, const char *name, struct arena *aren
                            "Levee cannot tell which table this virtual table reads; the operator "
                            "can create it anew with plain names, such as content='t'");
     fact->owners = sources;
+    fact->is_derived = fact->owner_count > 0;
     return true;
 }
 
@@ -228,12 +229,16 @@ static bool read_keys(struct host *host, struct schema_table *table, struct aren
 
     /* A rowid key has no index, and SQLite keeps no names for constraints. A foreign key that names
      * no target columns means the target's primary key. */
-    if (!sqlite_query(host,
-                      "SELECT $2 || '_pkey', 1, 1, name, pk FROM pragma_table_info($2, $1) "
-                      "WHERE pk UNION ALL SELECT i.name, i.\"unique\", 0, c.name, c.seqno "
-                      "FROM pragma_index_list($2, $1) i, pragma_index_info(i.name, $1) c "
-                      "WHERE i.origin <> 'pk' ORDER BY 3 DESC, 1, 5",
-                      name, arena, &indexes, error) ||
+    if (!sqlite_query(
+            host,
+            "SELECT $2 || '_pkey', 1, 1, name, pk, NULL FROM pragma_table_info($2, $1) "
+            "WHERE pk UNION ALL SELECT i.name, i.\"unique\", 0, c.name, c.seqno, "
+            "(SELECT substr(sql, instr(sql, '(')) FROM " SQLITE_OBJECTS
+            " WHERE schema = $1 AND name = i.name AND "
+            "(i.partial OR EXISTS (SELECT 1 FROM pragma_index_info(i.name, $1) WHERE cid = -2))) "
+            "FROM pragma_index_list($2, $1) i, pragma_index_info(i.name, $1) c "
+            "WHERE i.origin <> 'pk' ORDER BY 3 DESC, 1, 5",
+            name, arena, &indexes, error) ||
         !sqlite_query(
             host,
             "SELECT $2 || '_' || first_value(k.\"from\") OVER (PARTITION BY k.id ORDER BY k.seq) "
@@ -244,8 +249,10 @@ static bool read_keys(struct host *host, struct schema_table *table, struct aren
             "k.on_update, k.on_delete FROM pragma_foreign_key_list($2, $1) k ORDER BY k.id, k.seq",
             name, arena, &keys, error))
         return false;
-    for (size_t i = 0; i < indexes.count; i++)
+    for (size_t i = 0; i < indexes.count; i++) {
         odbc_add_index_column(table, odbc_row(&indexes, i), arena);
+        table->indexes[table->index_count - 1].definition = odbc_row(&indexes, i)[5];
+    }
     for (size_t i = 0; i < keys.count; i++)
         odbc_add_key_column(table, odbc_row(&keys, i), arena);
     return true;

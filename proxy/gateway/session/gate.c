@@ -104,22 +104,28 @@ static bool learn_facts(struct passage *passage)
 {
     const struct session *session = passage->session;
     struct host *host = upstream_host(session->upstream);
+    bool hides = session->grant->rule && policy_hides(session->grant->rule);
 
     passage->facts = upstream_info(session->upstream)->facts;
     if (passage->statement->kind != STATEMENT_HOST)
         return true;
     upstream_begin(session->upstream, timeout_ms(session));
     host_on_lookup(host, audit_lookup, passage);
-    host_allow_recall(host, passage->may_recall);
+    /* Twins and views are judged from these facts, and nothing would confirm those verdicts. */
+    host_allow_recall(host, passage->may_recall && !hides);
     bool ok = transaction_protect(session->transaction);
     if (ok)
         ok = host_resolve(host, passage->statement, session->arena, &passage->facts,
                           &session->outcome->error);
-    if (ok && session->grant->rule && policy_hides(session->grant->rule))
+    if (ok && hides)
         ok = twins_resolve(upstream_twins(session->upstream), session->grant->rule,
                            passage->statement, session->arena, &passage->facts,
                            &session->outcome->error);
     host_allow_recall(host, false);
+    if (ok && hides)
+        ok = catalog_resolve_views(upstream_catalog(session->upstream), session->grant->rule,
+                                   passage->statement, session->arena, &passage->facts,
+                                   &session->outcome->error);
     host_on_lookup(host, NULL, NULL);
     return upstream_end(session->upstream, ok, true);
 }
@@ -305,12 +311,15 @@ static bool guard_cost(struct passage *passage, const struct host_request *reque
         return false;
     if (scan.rows <= rule->max_scan_rows)
         return true;
+    /* The estimate would count hidden rows. */
+    const char *many =
+        policy_hides(rule) ? "too many" : arena_printf(session->arena, "about %" PRIu64, scan.rows);
+
     return outcome_refuse(session->outcome, "plan_too_expensive", "54000",
-                          "plan_too_expensive: this would scan about %" PRIu64
-                          " rows of \"%s\" under "
+                          "plan_too_expensive: this would scan %s rows of \"%s\" under "
                           "a sort, aggregate, join or DISTINCT, and maxScanRows is %" PRIu64
                           "; filter or order by an indexed column",
-                          scan.rows, scan.table, rule->max_scan_rows);
+                          many, scan.table, rule->max_scan_rows);
 }
 
 /* Runs a write so that it can be undone once its effect is known. Until then no row goes out. */

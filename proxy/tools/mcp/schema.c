@@ -90,6 +90,7 @@ static void add_column(cJSON *table, const PGresult *rows, int row)
     cJSON_AddBoolToObject(column, "nullable", is_true(rows, row, FIRST_DETAIL + 1));
     add_unless_empty(column, "default", PQgetvalue(rows, row, FIRST_DETAIL + 2));
     add_unless_empty(column, "comment", PQgetvalue(rows, row, FIRST_DETAIL + 3));
+    add_unless_empty(column, "mask", PQgetvalue(rows, row, FIRST_DETAIL + 4));
 }
 
 static void add_index_column(cJSON *table, const PGresult *rows, int row)
@@ -122,7 +123,7 @@ static const struct detail {
     const char *relation, *name, *columns, *order;
     void (*add)(cJSON *table, const PGresult *rows, int row);
 } details[] = {
-    {"columns", "column_name", "type_name, is_nullable, column_default, remarks", "1, 2, 4",
+    {"columns", "column_name", "type_name, is_nullable, column_default, remarks, mask", "1, 2, 4",
      add_column},
     {"indexes", "index_name", "column_name, is_primary, is_unique", "1, 2, 3, 4", add_index_column},
     {"foreign_keys", "constraint_name", "column_name, target_schema, target_table, target_column",
