@@ -190,3 +190,20 @@ def test_each_way_to_withdraw_access_gives_its_reason(serve, databases):
     for reason, future in zip(changes, futures):
         assert reason in str(error_of(future))
     wait_for(lambda: not is_running(database), "the end of the queries on the host")
+
+
+def test_a_cursor_gives_no_more_rows_of_a_table_that_is_masked_since(serve, databases):
+    database = databases["libpq"]
+    gateway = serve([database.rule("a")])
+    with gateway.connect("a") as connection:
+        connection.execute("DECLARE c CURSOR WITH HOLD FOR SELECT secret FROM t")
+        connection.execute("DECLARE unaffected CURSOR WITH HOLD FOR SELECT 1")
+        gateway.change_policy([database.rule("a", tables={"columns": {"t.secret": "null"}})])
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match="^column_denied"):
+            connection.execute("FETCH c")
+        assert connection.execute("FETCH unaffected").fetchall() == [(1,)]
+
+        connection.execute("DECLARE masked CURSOR WITH HOLD FOR SELECT secret FROM t")
+        gateway.change_policy([database.rule("a", tables={"columns": {"t.secret": "null"}},
+                                             maxConnections=5)])
+        assert connection.execute("FETCH masked").fetchall() == [(None,)]
