@@ -183,6 +183,10 @@ def test_a_budget_that_cannot_be_kept_serves_no_rows(gateway):
         gateway.query("mysql-brief", "SELECT 1")
 
 
+def test_check_shows_it(gateway):
+    assert "budget      25 rows in 3600 s" in levee("check", "--policy", gateway.policy).stdout
+
+
 @pytest.mark.parametrize("budget", [
     1000, {}, {"rows": 5}, {"seconds": 5}, {"row": 5, "seconds": 5}, {"rows": 0, "seconds": 5},
     {"rows": 5, "seconds": "1h"}])

@@ -71,7 +71,13 @@ bool forms_check_portal(const struct session *session, struct portal *portal)
 {
     if (portal->generation == session->grant->generation)
         return true;
-    if (!gate_admit(session, portal->prepared->statement))
+    const struct statement *statement = portal->prepared->statement;
+    const struct prepared *executed =
+        form_of(statement) == WRAPPER_EXECUTE
+            ? prepared_find(session->portals, statement->wrapper->name)
+            : NULL;
+
+    if (!gate_readmit(session, executed ? executed->statement : statement, portal->generation))
         return false;
 
     const struct policy_rule *rule = session->grant->rule;

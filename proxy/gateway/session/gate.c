@@ -561,6 +561,22 @@ bool gate_admit(const struct session *session, const struct statement *statement
     return decide(&passage);
 }
 
+bool gate_readmit(const struct session *session, const struct statement *statement,
+                  uint64_t generation)
+{
+    const struct call call = {.statement = statement};
+    struct passage passage = enter(session, &call);
+
+    if (!decide(&passage))
+        return false;
+    if (!passage.verdict.hiding.count || session->grant->hides_more_since <= generation)
+        return true;
+    outcome_refuse(session->outcome, reason_code(REASON_COLUMN_DENIED), "42501",
+                   "column_denied: the policy hides more columns or rows than when these rows were "
+                   "read; send the query again");
+    return refuse(&passage);
+}
+
 bool gate_foresee(const struct session *session, const struct statement *statement,
                   struct foresight *foresight, struct arena *arena)
 {

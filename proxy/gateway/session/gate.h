@@ -7,6 +7,9 @@
 
 /* Decides alone, as a Parse needs. Only a refusal is recorded. */
 MUST_CHECK bool gate_admit(const struct session *session, const struct statement *statement);
+/* The same for a statement whose rows were read under the policy of `generation`, and are held. */
+MUST_CHECK bool gate_readmit(const struct session *session, const struct statement *statement,
+                             uint64_t generation);
 /* The same for a statement of a batch, before the first has run. `arena` is that of `foresight`. */
 MUST_CHECK bool gate_foresee(const struct session *session, const struct statement *statement,
                              struct foresight *foresight, struct arena *arena);

@@ -2,6 +2,7 @@
 #include "proxy/gateway/session/grant.h"
 
 #include "base/bounds.h"
+#include "base/memory.h"
 
 #include <string.h>
 #include <strings.h>
@@ -29,6 +30,7 @@ struct grantor {
     const char *database;     /* as the client wrote it */
     const char *host_address; /* what the rule said when it was opened */
     uint64_t console_rows;
+    struct buf hiding; /* the last rule's masks and filters, each between two NULs */
 };
 
 struct grantor *grantor_new(const struct session_setup *setup, struct outcome *outcome,
@@ -43,6 +45,7 @@ struct grantor *grantor_new(const struct session_setup *setup, struct outcome *o
 void grantor_close(struct grantor *grantor)
 {
     arena_free(&grantor->arena);
+    buf_free(&grantor->hiding);
 }
 
 const struct grant *grantor_grant(const struct grantor *grantor)
@@ -150,6 +153,35 @@ static const char *host_address(const struct policy_rule *rule, struct arena *ar
                         rule->pools_by_session, rule->host_dsn);
 }
 
+static void note_hidden(struct grantor *grantor, struct buf *hiding, const char *words)
+{
+    size_t start = hiding->length;
+
+    buf_printf(hiding, "%c%s%c", 0, words, 0);
+    if (hiding->failed)
+        memory_exhausted();
+    if (!grantor->hiding.length || !memmem(grantor->hiding.data, grantor->hiding.length,
+                                           hiding->data + start, hiding->length - start))
+        grantor->grant.hides_more_since = grantor->grant.generation;
+}
+
+/* The old rule is gone by now, so what it hid is kept as text. */
+static void note_hiding(struct grantor *grantor, const struct policy_rule *rule)
+{
+    struct buf hiding = {0};
+
+    for (size_t i = 0; i < rule->column_rule_count; i++)
+        note_hidden(grantor, &hiding,
+                    arena_printf(&grantor->arena, "%d %s", rule->column_rules[i].mask,
+                                 rule->column_rules[i].key));
+    for (size_t i = 0; i < rule->row_rule_count; i++)
+        note_hidden(grantor, &hiding,
+                    arena_printf(&grantor->arena, "rows %s: %s", rule->row_rules[i].table,
+                                 rule->row_rules[i].filter));
+    buf_free(&grantor->hiding);
+    grantor->hiding = hiding;
+}
+
 static bool bind_rule(struct grantor *grantor, const struct policy_rule *rule)
 {
     struct grant *grant = &grantor->grant;
@@ -160,6 +192,7 @@ static bool bind_rule(struct grantor *grantor, const struct policy_rule *rule)
     grant->query_timeout_ms = grant->rule->query_timeout_ms;
     grant->idle_transaction_ms = grant->rule->idle_transaction_ms;
     grant->viewer = make_viewer(grantor);
+    note_hiding(grantor, rule);
     return true;
 }
 

@@ -12,6 +12,7 @@ struct grant {
     const struct identity *identity; /* NULL where nobody has to authenticate */
     bool is_reserved;                /* this is the database `levee`, which has no host */
     uint64_t generation;
+    uint64_t hides_more_since;   /* the last generation that added or changed a mask or filter */
     const struct policy *policy; /* NULL while there is none, as `rule` is */
     const struct policy_rule *rule;
     int64_t query_timeout_ms, idle_transaction_ms; /* the rule's, kept while there is none */

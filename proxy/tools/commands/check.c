@@ -63,6 +63,18 @@ static void put_list(struct buf *out, const char *label, const struct string_lis
     buf_putc(out, '\n');
 }
 
+static void put_budget(struct buf *out, const struct policy_budget *budget)
+{
+    if (!budget->window_ms)
+        return;
+    buf_puts(out, "  budget      ");
+    if (budget->rows)
+        buf_printf(out, "%ju rows%s", (uintmax_t)budget->rows, budget->bytes ? " and " : "");
+    if (budget->bytes)
+        buf_printf(out, "%ju bytes", (uintmax_t)budget->bytes);
+    buf_printf(out, " in %jd s for each identity\n", (intmax_t)budget->window_ms / 1000);
+}
+
 static void put_rule(struct buf *out, const struct policy_rule *rule, struct arena *arena)
 {
     bool approves = rule->access == ACCESS_SUPER;
@@ -92,6 +104,7 @@ static void put_rule(struct buf *out, const struct policy_rule *rule, struct are
         buf_printf(out, "scans of %ju rows\n", (uintmax_t)rule->max_scan_rows);
     else
         buf_puts(out, "no cost guard\n");
+    put_budget(out, &rule->budget);
 }
 
 static void print_policy(const struct policy *policy, struct arena *arena)
