@@ -152,6 +152,11 @@ static void key_max_result_bytes(struct reading *reading, const cJSON *item)
         reading_count(reading, item, rule_defaults.max_result_bytes, MAX_COUNT);
 }
 
+static void key_budget(struct reading *reading, const cJSON *item)
+{
+    budget_read(reading, item);
+}
+
 static void key_max_connections(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_connections =
@@ -273,7 +278,7 @@ static const struct {
     {"onRowLimit", key_on_row_limit},
     {"queryTimeoutSeconds", key_query_timeout},
     {"maxResultBytes", key_max_result_bytes},
-    {"budget", budget_read},
+    {"budget", key_budget},
     {"maxConnections", key_max_connections},
     {"maxScanRows", key_max_scan_rows},
     {"maxRowsPerWrite", key_max_rows_per_write},

@@ -73,7 +73,7 @@ def test_cursors_copy_and_prepared_statements_draw_on_it(gateway, kind):
         assert rows == []
         connection.execute("DECLARE c CURSOR WITH HOLD FOR SELECT id FROM t LIMIT 10")
         copy_out(connection, "SELECT id FROM t LIMIT 10", rows)
-        cursor = connection.execute("SELECT id FROM t WHERE id < %s", [5], prepare=True, binary=True)
+        cursor = connection.execute("SELECT id FROM t WHERE id < %s", [5], prepare=True)
         assert len(rows) + len(cursor.fetchall()) == 15
         assert "0 are left" in refusal(page, connection, 1)
         assert len(connection.execute("FETCH ALL c").fetchall()) == 10
@@ -102,7 +102,8 @@ def test_a_write_that_stands_says_that_its_rows_are_cut(gateway):
         cursor = connection.execute("WITH gone AS (DELETE FROM spare WHERE id < 0) "
                                     "SELECT note FROM t LIMIT 4")
         assert len(cursor.fetchall()) == 3
-        assert [code for code, text in connection.notices if "budget_exhausted" in text] == ["01000"]
+        (sqlstate, message), = connection.notices
+        assert sqlstate == "01000" and "budget_exhausted" in message
 
 
 def test_rows_sent_before_the_error_are_counted_and_recorded(gateway, kind):
