@@ -186,6 +186,8 @@ static void trim_item(struct trimming *job, size_t first, size_t end)
 
         if (last) {
             cut(job, at, last);
+            if (token_in(tokens, at, "not generated") && !token_in(tokens, last + 1, "default not"))
+                buf_puts(&job->kept, " DEFAULT NULL");
             at = last;
         } else if (note && token_is(tokens, at, "comment") &&
                    tokens->items[at + 1].kind == TOKEN_STRING) {

@@ -23,6 +23,7 @@
 #define ITS_CHECK                                                                                  \
     " WHERE NOT EXISTS (SELECT 1" HIDDEN " AND (" NAMES_AS("`") " OR " NAMES_AS(                   \
         "\"") " OR NOT instr(h.check_clause, '`') AND " NAMES_AS("") "))"
+#define OF_MARIADB "(SELECT product LIKE '%MariaDB%' FROM raw_host)"
 #define IS_MASKED "EXISTS (SELECT 1" HIDDEN " AND x.name = c.name)"
 
 #define TABLES                                                                                     \
@@ -151,8 +152,9 @@ static const struct change {
     {"table_comment", "iif(t.is_view, 'VIEW', coalesce(t.comment, ''))", true},
     {"create_options", "iif(lower(h.engine) IN ('innodb', 'aria', 'myisam', 'memory'),"
                        " h.create_options, substr(h.create_options, 1, 0))"},
-    {"column_default", "iif(c.default_value NOT NULL OR h.column_default = 'NULL',"
-                       " h.column_default, NULL)"},
+    {"column_default", "iif(c.default_value NOT NULL, h.column_default, iif(c.nullable AND"
+                       " (h.column_default = 'NULL' OR " IS_MASKED " AND " OF_MARIADB "),"
+                       " 'NULL', NULL))"},
     {"shown_default", "iif(c.default_value NOT NULL OR h.shown_default = 'NULL',"
                       " h.shown_default, NULL)"},
     {"max_data_length", EXACT("max_data_length")},
@@ -167,8 +169,7 @@ static const struct change {
     {"column_comment", "coalesce(c.comment, '')", true},
     {"column_key", "iif(EXISTS (SELECT 1" HIDDEN "), " SNAPSHOT_COLUMN_KEY ", h.column_key)"},
     UNLESS_MASKED_GENERATED("''", "extra"), UNLESS_MASKED_GENERATED("'NEVER'", "is_generated"),
-    UNLESS_MASKED_GENERATED("iif((SELECT product LIKE '%MariaDB%' FROM raw_host), NULL, '')",
-                            "generation_expression"),
+    UNLESS_MASKED_GENERATED("iif(" OF_MARIADB ", NULL, '')", "generation_expression"),
 };
 /* clang-format on */
 

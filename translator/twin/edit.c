@@ -23,6 +23,8 @@ static const struct twin *twin_read_at(const struct editing *editing, size_t at)
     const struct table_ref *table = &editing->statement->tables[at];
     const struct relation_fact *fact = &editing->request->facts->relations[at];
 
+    if (strcmp(editing->statement->tag, "LOCK TABLE") == 0)
+        return NULL;
     /* Of the tables that MySQL joins in a write, those that do not change are read. */
     return fact->write || (table->written && table->place != PLACE_TARGET) ? NULL : fact->twin;
 }
