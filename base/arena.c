@@ -80,13 +80,16 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
+    char short_text[256];
     va_list measure;
 
     va_copy(measure, arguments);
-    int length = vsnprintf(NULL, 0, format, measure);
+    int length = vsnprintf(short_text, sizeof short_text, format, measure);
     va_end(measure);
     if (length < 0)
         memory_exhausted();
+    if ((size_t)length < sizeof short_text)
+        return arena_copy(arena, short_text, (size_t)length);
     char *text = take(arena, (size_t)length + 1);
     vsnprintf(text, (size_t)length + 1, format, arguments);
     return text;

@@ -9,7 +9,7 @@
 
 enum { FIRST_CAPACITY = 256, KEPT_CAPACITY = 256 * 1024 };
 
-char *buf_reserve(struct buf *buf, size_t length)
+char *buf_grow(struct buf *buf, size_t length)
 {
     size_t limit = buf->limit ? buf->limit : SIZE_MAX / 4;
 
@@ -33,24 +33,9 @@ char *buf_reserve(struct buf *buf, size_t length)
     return buf->data + buf->length;
 }
 
-void buf_put(struct buf *buf, const void *bytes, size_t length)
-{
-    char *room = buf_reserve(buf, length);
-
-    if (room && length) {
-        memcpy(room, bytes, length);
-        buf->length += length;
-    }
-}
-
 void buf_puts(struct buf *buf, const char *text)
 {
     buf_put(buf, text, strlen(text));
-}
-
-void buf_putc(struct buf *buf, char byte)
-{
-    buf_put(buf, &byte, 1);
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

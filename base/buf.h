@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct buf {
     char *data;
@@ -17,11 +18,34 @@ struct buf {
     bool failed;
 };
 
+/* The whole of buf_reserve, whose usual case is inline because a statement makes hundreds of puts.
+ */
+char *buf_grow(struct buf *buf, size_t length);
+
 /* Room for `length` more bytes at the end, not yet counted in buf->length; NULL once failed. */
-char *buf_reserve(struct buf *buf, size_t length);
-void buf_put(struct buf *buf, const void *bytes, size_t length);
+static inline char *buf_reserve(struct buf *buf, size_t length)
+{
+    if (buf->failed || buf->limit || buf->capacity - buf->length <= length)
+        return buf_grow(buf, length);
+    return buf->data + buf->length;
+}
+
+static inline void buf_put(struct buf *buf, const void *bytes, size_t length)
+{
+    char *room = buf_reserve(buf, length);
+
+    if (room && length) {
+        memcpy(room, bytes, length);
+        buf->length += length;
+    }
+}
+
+static inline void buf_putc(struct buf *buf, char byte)
+{
+    buf_put(buf, &byte, 1);
+}
+
 void buf_puts(struct buf *buf, const char *text);
-void buf_putc(struct buf *buf, char byte);
 PRINTF_LIKE(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
 /* Appends `text` between two `quote`s, doubling those inside, as SQL quotes names and strings. */
 void buf_put_quoted(struct buf *buf, const char *text, char quote);

@@ -120,8 +120,13 @@ static uint64_t pattern_initials(const char *pattern)
     return initials(*pattern == '^' ? pattern + strlen("^ ") : pattern, true);
 }
 
-static struct builtins builtins_of(enum dialect dialect)
+static const struct builtins *builtins_of(enum dialect dialect)
 {
+    /* The watchdog's thread decides too. */
+    static _Thread_local struct builtins known[DIALECT_COUNT];
+
+    if (known[dialect].count)
+        return &known[dialect];
     struct builtins builtins = {{hazards_everywhere}, 1};
 
     for (int engine = 0; engine < DIALECT_COUNT; engine++)
@@ -130,7 +135,8 @@ static struct builtins builtins_of(enum dialect dialect)
     for (size_t i = 0; i < builtins.count; i++)
         for (const char *const *pattern = builtins.lists[i]; *pattern; pattern++)
             builtins.initials |= pattern_initials(*pattern);
-    return builtins;
+    known[dialect] = builtins;
+    return &known[dialect];
 }
 
 static const char *find_builtin(const struct builtins *builtins, struct piece atom,
@@ -149,12 +155,12 @@ static const char *find_builtin(const struct builtins *builtins, struct piece at
 struct danger dangerous_find(const struct tokens *tokens, enum dialect dialect,
                              const struct string_list *own, struct arena *arena)
 {
-    struct builtins builtins = builtins_of(dialect);
+    const struct builtins *builtins = builtins_of(dialect);
     struct cursor cursor = {tokens, arena, .rest = {"", 0}};
 
     for (struct piece atom = next_atom(&cursor); atom.length; atom = next_atom(&cursor)) {
         uint32_t offset = tokens->items[cursor.next_token - 1].start;
-        const char *builtin = find_builtin(&builtins, atom, &cursor);
+        const char *builtin = find_builtin(builtins, atom, &cursor);
 
         if (builtin)
             return (struct danger){builtin, false, offset};

@@ -107,7 +107,7 @@ void postgres_put_checks(struct postgres *pg)
 
 bool lookup_fail_outdated(struct postgres *pg, struct host_error *error)
 {
-    host_invalidate(&pg->host);
+    pg->cache.is_outdated = true;
     host_refuse(error, "40001", "not run, because the schema had changed; it is decided again");
     error->outdated = true;
     return false;

@@ -78,7 +78,7 @@ struct lookup_check {
 
 void lookup_doubt(struct postgres *pg, struct lookup_check check);
 void lookup_clear_doubts(struct postgres *pg);
-/* Forgets all that was looked up, and returns false. */
+/* Has everything looked up anew, and returns false. */
 bool lookup_fail_outdated(struct postgres *pg, struct host_error *error);
 /* Parses a look-up's query, and runs it. A check fills $6 and $7; a look-up gives "" and "0". */
 void lookup_put_query(struct postgres *pg, const char *sql);

@@ -37,6 +37,7 @@ struct postgres_cache {
     int64_t born_ms;
     size_t answers; /* that the arena holds, also those that were replaced */
     struct postgres_doubts doubts;
+    bool is_outdated; /* it is dropped by the next look-up: until then the facts are in use */
     uint64_t statements; /* resolved so far */
 };
 

@@ -58,6 +58,7 @@ void postgres_drop_cache(struct postgres *pg)
     tdestroy(pg->cache.tree, leave_in_arena);
     pg->cache.tree = NULL;
     pg->cache.answers = 0;
+    pg->cache.is_outdated = false;
     lookup_clear_doubts(pg);
     arena_reset(&pg->cache.arena);
 }
@@ -286,6 +287,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     /* Keys serve a repeated query, so a session that sends only one is spared them. */
     bool wants_keys = statement->plain && statement->plain->count && pg->cache.statements;
 
+    if (pg->cache.is_outdated)
+        host_invalidate(host);
     lookup_clear_doubts(pg);
     pg->cache.statements++;
     if (!host->keeps_facts && pg->cache.answers > MOST_ANSWERS &&
