@@ -44,7 +44,7 @@ TABLES = {
     "trustViews": ["all_sales"],
     "columns": {"people.ssn": "deny", "cards.ssn": "deny", "people.email": "email", "cards.phone": "last4"},
     "rows": {"sales": "org = 7", "people": "org IN (SELECT org FROM member WHERE who = 'agent')",
-             "orders": "org = 7", "items": "org = 7", "odd*": "org = 7",
+             "orders": "org = 7", "items": "org = 7", "odd*": "org = 7", "cased": "word <> 'secret'",
              "teams": "EXISTS (SELECT 1 FROM member m WHERE m.org = teams.org AND who = 'agent')"},
 }
 MASKED = ["email", "e", "phone"]
@@ -239,7 +239,7 @@ LEAVING = [
     (None, "INSERT INTO sales VALUES (5, 1, 1, 7), (6, 1, 1, %s)", (8,)),
     (None, "INSERT INTO sales (org, id, person, amount) VALUES (7, 5, 1, 1), (8, 6, 1, 1)"),
     (None, "INSERT INTO sales SELECT id + 10, id, 0, org FROM notes"),
-    (None, "INSERT INTO teams VALUES (5, 8, 'x')"),
+    (None, "INSERT INTO teams VALUES (4, 7, 'x'), (5, 8, 'x')"),
     (None, "UPDATE people SET org = 6 + id"),
     (None, "UPDATE people AS p SET org = NULL WHERE p.id = %s", (2,)),
     (None, "UPDATE sales SET org = 8, amount = 7"),
@@ -449,6 +449,12 @@ ODD_TABLES = [
         CREATE TABLE odd4 (id integer PRIMARY KEY ON CONFLICT REPLACE, org integer);
         INSERT INTO odd4 VALUES (1, 7)""",
      ["UPDATE odd4 SET id = 2", "INSERT INTO odd4 VALUES (2, 7)"], "odd4"),
+    ("sqlite", """
+        CREATE TABLE cased (id integer, org integer, word text COLLATE NOCASE,
+            PRIMARY KEY (id, org)) WITHOUT ROWID;
+        INSERT INTO cased VALUES (1, 7, 'open')""",
+     ["UPDATE cased SET word = 'SECRET'",
+      "INSERT INTO cased VALUES (2, 7, 'open'), (2, 8, 'SECRET')"], "cased"),
     (None, """
         CREATE TABLE odd5 (id integer PRIMARY KEY, org integer, parent integer,
             FOREIGN KEY (parent) REFERENCES odd5 (id) ON DELETE CASCADE);

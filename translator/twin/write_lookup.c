@@ -16,7 +16,7 @@ enum key_column { KEY_SCHEMA, KEY_TABLE, KEY_ID, KEY_COLUMN, KEY_REFERRED, KEY_D
 static const struct lookups {
     const char *keys;      /* those that refer to it, as enum key_column, a row for each column */
     const char *relatives; /* schema, name, and whether it is above the table */
-    const char *habits;    /* INSERT or UPDATE with SQL that names what is set; or REPLACE */
+    const char *habits;    /* INSERT or UPDATE with SQL that names what is set; REPLACE; KEY */
 } lookups[DIALECT_COUNT] = {
     [DIALECT_POSTGRES] =
         {
@@ -64,8 +64,11 @@ static const struct lookups {
                     " pragma_foreign_key_list(t.name, t.schema) k WHERE foreign_keys"
                     " AND t.schema = $1 COLLATE NOCASE AND t.type = 'table'"
                     " AND k.`table` = $2 COLLATE NOCASE ORDER BY 2, 3",
-            .habits = "SELECT 'REPLACE', sql FROM sqlite_schema WHERE $1 = 'main' COLLATE NOCASE"
-                      " AND type = 'table' AND name = $2 COLLATE NOCASE",
+            .habits =
+                "SELECT 'REPLACE', sql FROM sqlite_schema WHERE $1 = 'main' COLLATE NOCASE"
+                " AND type = 'table' AND name = $2 COLLATE NOCASE"
+                " UNION ALL SELECT 'KEY', c.name FROM pragma_table_list($2) t,"
+                " pragma_table_info($2, $1) c WHERE t.schema = $1 COLLATE NOCASE AND wr AND pk",
         },
 };
 
@@ -198,6 +201,7 @@ const struct written_table *write_lookup_habits(const struct write_resolver *res
         const char *const *row = rows.cells + i * rows.columns;
         struct string_list *list = strcmp(row[0], "INSERT") == 0   ? &table->set_on_insert
                                    : strcmp(row[0], "UPDATE") == 0 ? &table->set_on_update
+                                   : strcmp(row[0], "KEY") == 0    ? &table->key
                                                                    : NULL;
 
         /* A lone quote cannot be read, so a body that the host keeps back names every column. */

@@ -33,6 +33,7 @@ struct written_table {
     size_t cascade_count;
     /* SQL that names the columns which the host fills in after a check in the statement has run. */
     struct string_list set_on_insert, set_on_update;
+    struct string_list key; /* SQLite: the primary key of a table WITHOUT ROWID */
     bool replaces; /* SQLite: its own ON CONFLICT REPLACE deletes the row that a new one meets */
 };
 

@@ -12,7 +12,7 @@ struct plan {
     struct write_site *site;
     const struct relation_fact *fact;
     const struct twin *twin;
-    const struct written_table *habits;
+    const struct written_table *habits; /* NULL for a DELETE, which leaves no row to check */
 };
 
 bool twin_writes_may_cascade(const struct policy_rule *rule, const struct statement *statement)
@@ -106,6 +106,32 @@ static bool can_capture_truth(const struct plan *plan)
     return false;
 }
 
+/* In SQLite's RETURNING a column loses its collation, so the filter is tested on the stored row.
+ * There the target goes by the table's own name. NULL if that cannot be written. */
+static const char *stored_row_is_visible(const struct plan *plan)
+{
+    struct arena *arena = plan->resolver->arena;
+    const char *rowid = twin_column(plan->twin, "_rowid_") ? "rowid" : "_rowid_";
+    const struct string_list key =
+        plan->habits->key.count ? plan->habits->key : (struct string_list){&rowid, 1};
+    const char *table = arena_quote(arena, plan->twin->name.name, '`');
+    const char *filter =
+        write_sql_filter(plan->resolver->facts, plan->twin, "levee_row", false, arena);
+    struct buf sql = {0};
+
+    if (!filter || twin_column(plan->twin, rowid))
+        return NULL;
+    buf_printf(&sql, "EXISTS (SELECT 1 FROM %s.%s AS levee_row WHERE ",
+               arena_quote(arena, plan->twin->name.schema, '`'), table);
+    for (size_t i = 0; i < key.count; i++) {
+        const char *column = arena_quote(arena, key.items[i], '`');
+
+        buf_printf(&sql, "levee_row.%s = +%s.%s AND ", column, table, column);
+    }
+    buf_printf(&sql, "%s)", filter);
+    return arena_keep(arena, &sql);
+}
+
 static const char *plan_filter(const struct plan *plan)
 {
     const struct host_facts *facts = plan->resolver->facts;
@@ -124,12 +150,15 @@ static const char *plan_filter(const struct plan *plan)
         return "has hidden rows, so it cannot be joined with a column called true or false";
     if (outline_find(site->outline, site->targets, "PORTION"))
         return "has hidden rows, so FOR PORTION OF, which adds rows, cannot be checked";
-    if (site->verb == VERB_DELETE)
+    if (!plan->habits)
         return NULL;
-    /* SQLite's RETURNING knows the table by its own name, and no other table. */
-    site->check = write_sql_check(
-        facts->dialect, facts->dialect == DIALECT_SQLITE ? plan->twin->condition : site->filter,
-        LEAVES_FILTER, arena);
+    const char *is_visible =
+        facts->dialect == DIALECT_SQLITE ? stored_row_is_visible(plan) : site->filter;
+
+    if (!is_visible)
+        return "has hidden rows, and SQLite cannot test its filter on a row that was just written; "
+               "ask the operator to make this change";
+    site->check = write_sql_check(facts->dialect, is_visible, LEAVES_FILTER, arena);
     if (facts->dialect == DIALECT_MYSQL)
         return place_on_mysql(plan);
     if (facts->dialect == DIALECT_POSTGRES && !range_is_empty(site->returning) &&
