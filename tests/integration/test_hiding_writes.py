@@ -42,9 +42,11 @@ OTHERS = """
 TABLES = {
     "deny": ["member"],
     "trustViews": ["all_sales"],
-    "columns": {"people.ssn": "deny", "cards.ssn": "deny", "people.email": "email", "cards.phone": "last4"},
+    "columns": {"people.ssn": "deny", "cards.ssn": "deny", "people.email": "email",
+                "cards.phone": "last4"},
     "rows": {"sales": "org = 7", "people": "org IN (SELECT org FROM member WHERE who = 'agent')",
-             "orders": "org = 7", "items": "org = 7", "odd*": "org = 7", "cased": "word <> 'secret'",
+             "orders": "org = 7", "items": "org = 7", "odd*": "org = 7",
+             "cased": "word <> 'secret'",
              "teams": "EXISTS (SELECT 1 FROM member m WHERE m.org = teams.org AND who = 'agent')"},
 }
 MASKED = ["email", "e", "phone"]
@@ -410,7 +412,7 @@ def test_create_table_as_copies_the_twin(pair):
 
 def test_a_routine_that_names_no_hidden_table_is_allowed(pair):
     pair.client.execute({
-        "postgres": "CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM notes'",
+        "postgres": "CREATE FUNCTION f() RETURNS integer LANGUAGE sql AS 'SELECT id FROM notes'",
         "mysql": "CREATE PROCEDURE p() SELECT count(*) FROM notes",
         "sqlite": "CREATE TRIGGER t AFTER INSERT ON shops BEGIN SELECT 1; END",
     }[pair.true.dialect])
@@ -498,10 +500,10 @@ def test_sqlalchemy_and_django_write(hosts, serve):
 
 @pytest.mark.slow
 def test_a_write_by_key_uses_the_index(pair):
-    pair.true.execute("CREATE TABLE oddly_large (id integer PRIMARY KEY, org integer, n integer);"
-                      "INSERT INTO oddly_large VALUES (0, 7, 0)")
+    pair.true.execute("CREATE TABLE odd_large (id integer PRIMARY KEY, org integer, n integer);"
+                      "INSERT INTO odd_large VALUES (0, 7, 0)")
     for power in range(18):
-        pair.true.execute(f"INSERT INTO oddly_large SELECT id + {2 ** power}, 7, 0 FROM oddly_large")
+        pair.true.execute(f"INSERT INTO odd_large SELECT id + {2 ** power}, 7, 0 FROM odd_large")
 
     def seconds(sql):
         times = []
@@ -513,6 +515,6 @@ def test_a_write_by_key_uses_the_index(pair):
         print(f"{min(times) * 1000:.1f} ms: {sql}")
         return min(times)
 
-    scan = seconds("UPDATE oddly_large SET n = 1 WHERE id + 0 = %s")
-    assert seconds("UPDATE oddly_large SET n = 1 WHERE id = %s") < scan / 5
-    assert seconds("DELETE FROM oddly_large WHERE abs(n) < 5 AND id = %s") < scan / 5
+    scan = seconds("UPDATE odd_large SET n = 1 WHERE id + 0 = %s")
+    assert seconds("UPDATE odd_large SET n = 1 WHERE id = %s") < scan / 5
+    assert seconds("DELETE FROM odd_large WHERE abs(n) < 5 AND id = %s") < scan / 5

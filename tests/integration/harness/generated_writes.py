@@ -104,8 +104,9 @@ class Writes:
         if self.random.random() < 0.9:
             sql += f" WHERE {self.condition(table, label)}"
         sql += self.returning(table, verb)
-        if self.dialect != "postgres" and self.random.random() < 0.2:
-            sql += "" if self.engine == "mariadb" and "RETURNING" in sql else " ORDER BY id DESC LIMIT 1"
+        takes_limit = self.dialect == "sqlite" or self.dialect == "mysql" and "RETURNING" not in sql
+        if takes_limit and self.random.random() < 0.2:
+            sql += " ORDER BY id DESC LIMIT 1"
         return sql
 
     def joined(self, table):
@@ -121,7 +122,8 @@ class Writes:
         elif deletes:
             sql = f"DELETE FROM {table} t USING {other} o WHERE {link} AND"
         else:
-            sql = f"UPDATE {table} AS t SET {self.assignment(table)} FROM {other} o WHERE {link} AND"
+            sql = (f"UPDATE {table} AS t SET {self.assignment(table)} FROM {other} o"
+                   f" WHERE {link} AND")
         return f"{sql} ({self.condition(table, 't', 2)}) AND ({self.condition(other, 'o', 2)})"
 
     def next(self):

@@ -1,4 +1,4 @@
-"""Writes with SQLAlchemy and Django to a table with a mask and a filter, and prints what they saw."""
+"""Writes with SQLAlchemy and Django to a masked and filtered table, and prints what they saw."""
 import json
 import sys
 import urllib.parse
