@@ -1,5 +1,5 @@
--- A small invented shop. The demo's policy denies `cards`.
-CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT NOT NULL, city TEXT);
+-- A small invented shop. The demo's policy denies `cards` and masks `email`.
+CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT NOT NULL, city TEXT, email TEXT);
 CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT NOT NULL, price_cents INTEGER NOT NULL);
 CREATE TABLE orders (
     id INTEGER PRIMARY KEY,
@@ -10,9 +10,9 @@ CREATE TABLE orders (
 );
 CREATE TABLE cards (customer_id INTEGER REFERENCES customers (id), number TEXT NOT NULL);
 
-INSERT INTO customers (name, city) VALUES
-    ('Corner Café', 'Lisbon'), ('Harbour Hotel', 'Bergen'), ('Night Bakery', 'Kraków'),
-    ('Station Kiosk', 'Osaka');
+INSERT INTO customers (name, city, email) VALUES
+    ('Corner Café', 'Lisbon', 'owner@cafe.example'), ('Harbour Hotel', 'Bergen', 'desk@hotel.example'),
+    ('Night Bakery', 'Kraków', 'orders@bakery.example'), ('Station Kiosk', 'Osaka', NULL);
 INSERT INTO products (name, price_cents) VALUES
     ('Espresso beans', 1850), ('Filter papers', 420), ('Hand grinder', 6400);
 
