@@ -208,9 +208,10 @@ bool write_cascades_follow(const struct write_resolver *resolver, struct write_s
         site->refusal = "is referred to by a foreign key that could carry this change on to hidden "
                         "rows; ask the operator to make it";
     else if (!site->is_clear || site->is_joined || !range_is_empty(site->sources) ||
+             write_site_has_option(site, "IGNORE") ||
              strncasecmp(site->label, OWN_LABEL, strlen(OWN_LABEL)) == 0)
         site->refusal = "is referred to by a foreign key that could carry this DELETE on to hidden "
-                        "rows; delete from it alone, with a subquery in place of the join";
+                        "rows; write DELETE FROM it WHERE ..., without a join or IGNORE";
     else
         site->cascades = write_sql_check(resolver->facts->dialect,
                                          arena_printf(walk.arena, "NOT (%s)", condition),

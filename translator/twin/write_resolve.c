@@ -173,7 +173,7 @@ static bool plan_write(const struct write_resolver *resolver, struct write_site 
     struct plan plan = {resolver, site, fact, fact->twin};
     bool filters = resolver->rule->row_rule_count > 0;
 
-    if (fact->kind == RELATION_VIEW && !fact->twin && filters && site->verb != VERB_INSERT &&
+    if (fact->kind == RELATION_VIEW && filters && site->verb != VERB_INSERT &&
         resolver->facts->dialect != DIALECT_SQLITE)
         site->refusal = "is a view, and Levee cannot tell whether a foreign key would carry this "
                         "change on to hidden rows; write to its table";

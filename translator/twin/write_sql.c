@@ -23,7 +23,8 @@ const char *write_sql_check(enum dialect dialect, const char *condition, const c
 
 const char *twin_writes_denial(const struct host_error *error)
 {
-    if (error->own)
+    /* MySQL's syntax errors quote the statement, and so may quote a marker. */
+    if (error->own || strcmp(error->fault.sqlstate, "42601") == 0)
         return NULL;
     if (strstr(error->fault.message, LEAVES_FILTER))
         return "row_denied: this would leave a row outside those that this alias can see, so "

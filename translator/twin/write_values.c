@@ -20,7 +20,9 @@ static struct range *rows_of(const struct write_site *site, size_t *count)
     const struct range list = {site->rows.first + 1, site->rows.last};
     struct range *rows = write_site_items(site, list, count);
 
-    if (rows && sets(site)) {
+    if (!rows)
+        return NULL;
+    if (sets(site)) {
         *count = 1;
         rows[0] = list;
         return rows;
