@@ -13,6 +13,8 @@
 const char *mask_name(enum mask mask);
 
 bool policy_hides(const struct policy_rule *rule);
+/* Equal for two rules that hide the same. `rule` may be NULL. */
+const char *hiding_summary(const struct policy_rule *rule, struct arena *arena);
 /* Whether tables.columns and tables.rows can be enforced on such a host. */
 bool hiding_supports(enum dialect dialect);
 bool hiding_trusts_view(const struct policy_rule *rule, struct qualified_name view);
@@ -40,7 +42,8 @@ struct twin_column {
     const struct schema_column *column;
     enum mask mask; /* what the twin's column holds */
     const struct column_rule
-        *rule; /* NULL for a column that is shown, or computed from a hidden one */
+        *rule;        /* NULL for a column that is shown, or computed from a hidden one */
+    const char *item; /* set by translator/twin: how a select list gives the twin's column */
 };
 
 struct twin {
@@ -52,9 +55,11 @@ struct twin {
     struct string_list rules;   /* those that apply, in words for the operator */
 
     /* Set by translator/twin, in the host's dialect. */
-    const char *select_list;
-    const char *condition;            /* all the filters, or NULL */
-    struct string_list filter_tables; /* the names of those that the filters read */
+    const char *condition;              /* all the filters, or NULL */
+    struct string_list filter_tables;   /* the names of those that the filters read */
+    bool filter_calls;                  /* a function */
+    struct string_list telling_indexes; /* their order is that of hidden values */
+    const char *hint, *uncovering;      /* an index hint and a condition that avoid them, or NULL */
     const char *fault; /* why the table cannot be used; it follows the name in a refusal */
 };
 

@@ -44,6 +44,7 @@ struct schema_column {
 
     /* From host_list_columns alone. */
     enum column_kind kind;
+    bool in_key;            /* the primary key has it */
     bool is_invisible;      /* MySQL leaves it out of * */
     int32_t max_characters; /* of COLUMN_TEXT; 0 for any number */
     const char *value_type; /* PostgreSQL: as a cast spells it, and beneath any domain */
@@ -84,6 +85,7 @@ struct relation_fact {
     size_t column_count;
     /* From twins_resolve. */
     const struct twin *twin;        /* NULL if the rule hides nothing in it */
+    const struct twin_use *use;     /* of the twin, where a subquery can stand */
     bool reads_nothing_hidden;      /* a view whose definition is known to */
     const struct write_site *write; /* NULL unless a write changes it */
 };

@@ -114,9 +114,11 @@ static void add_column(struct schema_table *table, const char *const *row, struc
         .type = type.oid ? type.oid : OID_TEXT,
         .modifier = type.modifier,
         .nullable = strcmp(row[2], "YES") == 0,
-        .kind = odbc_column_kind(type.oid),
+        .kind = strncmp(row[1], "enum(", strlen("enum(")) == 0 ? COLUMN_PLAIN
+                                                               : odbc_column_kind(type.oid),
         .max_characters =
             type.oid == OID_VARCHAR && type.modifier > 0 ? type.modifier - MODIFIER_HEADER : 0,
+        .is_invisible = row[5] && strstr(row[5], "INVISIBLE"),
         .generated = row[5] && strstr(row[5], " GENERATED"),
         .default_value =
             row[5] && strstr(row[5], "auto_increment") ? "auto_increment" : default_value,
@@ -124,22 +126,67 @@ static void add_column(struct schema_table *table, const char *const *row, struc
     };
 }
 
+/* MySQL lists an expression with a backslash before each quote and backslash. */
+static const char *unescaped(const char *text, struct arena *arena)
+{
+    struct buf plain = {0};
+
+    for (const char *at = text; *at; at++) {
+        at += at[0] == '\\' && at[1];
+        buf_putc(&plain, *at);
+    }
+    return arena_keep(arena, &plain);
+}
+
+/* A temporary table is not listed, so its expressions stay unknown. */
+static bool find_generations(struct host *host, struct schema_table *table, struct arena *arena,
+                             struct host_error *error)
+{
+    struct host_rows rows;
+
+    if (!mysql_own_query(
+            host,
+            "SELECT COLUMN_NAME, GENERATION_EXPRESSION FROM information_schema.COLUMNS" ONE_TABLE
+            "AND GENERATION_EXPRESSION <> ''" ALL_ROWS,
+            (const char *[]){table->name.schema, table->name.name, NULL}, arena, &rows, error))
+        return false;
+    for (size_t row = 0; row < rows.count; row++) {
+        const char *const *cells = odbc_row(&rows, row);
+
+        for (size_t i = 0; i < table->column_count; i++)
+            if (strcmp(table->columns[i].name, cells[0]) == 0)
+                table->columns[i].generation =
+                    ((struct mysql_host *)host)->is_mariadb ? cells[1] : unescaped(cells[1], arena);
+    }
+    return true;
+}
+
 /* Unlike information_schema, SHOW knows temporary tables. */
 static bool find_columns(struct host *host, struct schema_table *table, struct arena *arena,
                          struct host_error *error)
 {
+    enum { NAME, TYPE, COLLATION, NULLABLE, KEY, DEFAULT, EXTRA };
     const char *name = quoted_table(table->name.schema, table->name.name, arena);
+    bool has_generated = false;
     struct host_rows rows;
 
-    if (!mysql_own_query(host, arena_printf(arena, "SHOW COLUMNS FROM %s", name), NULL, arena,
+    if (!mysql_own_query(host, arena_printf(arena, "SHOW FULL COLUMNS FROM %s", name), NULL, arena,
                          &rows, error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *const *row = odbc_row(&rows, i);
 
-        add_column(table, (const char *[]){row[0], row[1], row[2], row[4], NULL, row[5]}, arena);
+        add_column(
+            table,
+            (const char *[]){row[NAME], row[TYPE], row[NULLABLE], row[DEFAULT], NULL, row[EXTRA]},
+            arena);
+        struct schema_column *column = &table->columns[table->column_count - 1];
+
+        column->collation = row[COLLATION];
+        column->in_key = strcmp(row[KEY], "PRI") == 0;
+        has_generated |= column->generated;
     }
-    return true;
+    return has_generated ? find_generations(host, table, arena, error) : true;
 }
 
 const struct odbc_lookups mysql_lookups = {find_relation, find_function, find_columns};

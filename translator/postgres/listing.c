@@ -31,7 +31,9 @@ static const char columns_sql[] =
     "t.typbasetype ELSE t.oid END,"
     " CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END),"
     " (SELECT c.collnamespace::pg_catalog.regnamespace || '.' || pg_catalog.quote_ident(c.collname)"
-    "  FROM pg_catalog.pg_collation c WHERE c.oid = a.attcollation)"
+    "  FROM pg_catalog.pg_collation c WHERE c.oid = a.attcollation),"
+    " t.typtype = 'e', EXISTS (SELECT FROM pg_catalog.pg_constraint k WHERE k.conrelid = a.attrelid"
+    "  AND k.contype = 'p' AND NOT k.condeferrable AND a.attnum = ANY (k.conkey))"
     " FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid"
     " LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"
     " WHERE a.attrelid = " THE_TABLE " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
@@ -150,7 +152,9 @@ static void take_columns(struct schema_table *table, const struct host_rows *row
         GENERATED,
         IS_TEXT,
         VALUE_TYPE,
-        COLLATION
+        COLLATION,
+        IS_ENUM,
+        IN_KEY
     };
 
     table->column_count = rows->count;
@@ -165,11 +169,14 @@ static void take_columns(struct schema_table *table, const struct host_rows *row
             .generated = postgres_cell_flag(rows, row, GENERATED),
             .default_value = optional_cell(rows, row, DEFAULT),
             .comment = optional_cell(rows, row, COMMENT),
+            .in_key = postgres_cell_flag(rows, row, IN_KEY),
             .value_type = postgres_cell(rows, row, VALUE_TYPE),
             .collation = optional_cell(rows, row, COLLATION),
             .generation = optional_cell(rows, row, DEFAULT),
         };
         classify(&table->columns[row], postgres_cell_flag(rows, row, IS_TEXT));
+        if (postgres_cell_flag(rows, row, IS_ENUM))
+            table->columns[row].kind = COLUMN_PLAIN;
     }
 }
 

@@ -170,11 +170,12 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
     struct host_rows rows;
 
     /* An INTEGER PRIMARY KEY is the rowid, and so never NULL. */
-    if (!sqlite_query(
-            host,
-            "SELECT name, type, \"notnull\" OR (pk AND type = 'INTEGER' COLLATE NOCASE), "
-            "dflt_value, hidden > 1 FROM pragma_table_xinfo($2, $1) WHERE hidden <> 1 ORDER BY cid",
-            (const char *[]){table->name.schema, table->name.name, NULL}, arena, &rows, error))
+    if (!sqlite_query(host,
+                      "SELECT name, type, \"notnull\" OR (pk AND type = 'INTEGER' COLLATE NOCASE), "
+                      "dflt_value, hidden > 1, pk > 0 FROM pragma_table_xinfo($2, $1) WHERE hidden "
+                      "<> 1 ORDER BY cid",
+                      (const char *[]){table->name.schema, table->name.name, NULL}, arena, &rows,
+                      error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *const *row = odbc_row(&rows, i);
@@ -182,14 +183,14 @@ static bool read_columns(struct host *host, struct schema_table *table, struct a
 
         *ARENA_PUSH(arena, table->columns, table->column_count) = (struct schema_column){
             row[0], row[1], type.oid, type.modifier, .nullable = *row[2] == '0',
-            .generated = *row[4] == '1',
+            .generated = *row[4] == '1', .in_key = *row[5] == '1',
             /* A column without a type holds text as well as any other. */
             .kind = *row[1] ? odbc_column_kind(type.oid) : COLUMN_TEXT, .default_value = row[3]};
     }
     table->definition = table->is_view ? view_definition(host, table->name, arena) : NULL;
     if (table->definition)
         type_view_columns(host, table, arena);
-    return true;
+    return table->is_view ? true : sqlite_read_definition(host, table, arena, error);
 }
 
 const struct odbc_lookups sqlite_lookups = {find_relation, find_function, read_columns};

@@ -42,6 +42,12 @@ void sqlite_leave(struct sqlite_host *sqlite);
 MUST_CHECK bool sqlite_execute(struct sqlite_host *sqlite, const char *sql,
                                struct host_error *error);
 
+/* definition.c */
+
+/* Gives a table's columns their collations and the expressions that generate them. */
+MUST_CHECK bool sqlite_read_definition(struct host *host, struct schema_table *table,
+                                       struct arena *arena, struct host_error *error);
+
 /* errors.c */
 
 /* Fills in `error` from the handle's last failure. Returns false. */

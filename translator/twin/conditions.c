@@ -1,178 +1,97 @@
-/* Recognises comparisons that cannot fail. Whatever is not recognised counts as able to. */
+/* Reads a statement by a small grammar of its own. Whatever lies outside that gets its fences. */
 #include "translator/twin/conditions.h"
 
+#include "translator/twin/comparisons.h"
 #include "translator/twin/sql.h"
-
-#include <string.h>
-#include <strings.h>
+#include "translator/twin/uses.h"
 
 /* Each name is searched in every table, so a huge statement simply gets its fences. */
 enum { MOST_TABLES = 64, MOST_TOKENS = 20000 };
 
-#define COMPARISONS "= <> != < <= > >="
+#define SET_OPERATORS "UNION INTERSECT EXCEPT"
+#define MYSQL_AGGREGATES                                                                           \
+    "count sum avg min max group_concat json_arrayagg json_objectagg bit_and bit_or bit_xor std "  \
+    "stddev stddev_pop stddev_samp variance var_pop var_samp st_collect"
 
-struct reader {
-    const struct host_request *request;
-    const struct outline *outline;
-    const struct tokens *tokens;
-    size_t only; /* the one table whose shown columns count, or SIZE_MAX for every table's */
-    size_t at;
-    struct host_request *copying;
-    size_t end; /* the token after the condition, or 0 if that is not known */
-};
+static bool get_query(struct comparisons *reader);
+static bool get_sources(struct comparisons *reader);
+static bool get_condition(struct comparisons *reader);
 
-static bool accept(struct reader *reader, const char *words)
+static bool accept(struct comparisons *reader, const char *words)
 {
-    bool found = token_in(reader->tokens, reader->at, words);
+    return comparisons_accept(reader, words);
+}
+
+static bool sees(const struct comparisons *reader, const char *words)
+{
+    return token_in(reader->tokens, reader->at, words);
+}
+
+static bool accept_kind(struct comparisons *reader, enum token_kind kind)
+{
+    bool found = reader->tokens->items[reader->at].kind == kind;
 
     reader->at += found;
     return found;
 }
 
-static bool is_same_name(const struct reader *reader, const char *left, const char *right)
+static bool get_alias(struct comparisons *reader)
 {
-    return (reader->tokens->dialect == DIALECT_POSTGRES ? strcmp : strcasecmp)(left, right) == 0;
+    return accept_kind(reader, TOKEN_QUOTED_NAME) || accept_kind(reader, TOKEN_WORD);
 }
 
-static bool compare_safely(const struct schema_column *left, const struct schema_column *right)
+/* FROM and WHERE, as far as they are there. */
+static bool get_rows(struct comparisons *reader)
 {
-    bool collate_alike = left->collation && right->collation
-                             ? strcmp(left->collation, right->collation) == 0
-                             : left->collation == right->collation;
-
-    return left->kind == right->kind && collate_alike &&
-           (left->type == right->type || left->kind == COLUMN_INTEGER || left->kind == COLUMN_TEXT);
-}
-
-static const struct schema_column *column_of(const struct reader *reader, size_t table,
-                                             const char *name)
-{
-    const struct relation_fact *fact = &reader->request->facts->relations[table];
-
-    for (size_t i = 0; i < fact->column_count; i++) {
-        enum mask mask = fact->twin ? fact->twin->columns[i].mask : MASK_NONE;
-
-        if (is_same_name(reader, fact->columns[i].name, name) && mask != MASK_DENY &&
-            (reader->only == SIZE_MAX || mask == MASK_NONE))
-            return &fact->columns[i];
-    }
-    return NULL;
-}
-
-/* Consumes [table.]column. All the columns that it could mean must be alike. */
-static const struct schema_column *get_column(struct reader *reader)
-{
-    const struct statement *statement = reader->request->statement;
-    const struct tokens *tokens = reader->tokens;
-    size_t last = outline_name_end(reader->outline, reader->at);
-    const struct schema_column *found = NULL;
-
-    if (!outline_is_name(tokens, reader->at) || last > reader->at + 2)
-        return NULL;
-    const char *name = token_value(tokens, last, reader->outline->arena);
-    const char *qualifier =
-        last > reader->at ? token_value(tokens, reader->at, reader->outline->arena) : NULL;
-
-    for (size_t i = 0; i < statement->table_count; i++) {
-        const struct table_ref *table = &statement->tables[i];
-        const char *label = table->alias ? table->alias : table->name.name;
-        bool is_meant = reader->only == SIZE_MAX
-                            ? !qualifier || is_same_name(reader, qualifier, label)
-                            : i == reader->only && (!qualifier || strcmp(qualifier, label) == 0);
-        const struct schema_column *column = is_meant ? column_of(reader, i, name) : NULL;
-
-        if (column && (column->kind == COLUMN_OTHER || column->generated ||
-                       (found && !compare_safely(found, column))))
-            return NULL;
-        found = column ? column : found;
-    }
-    reader->at = last + 1;
-    return found;
-}
-
-static bool takes_parameter(const struct schema_column *column, uint32_t type)
-{
-    bool is_integer = type == OID_INT2 || type == OID_INT4 || type == OID_INT8;
-
-    return type == OID_UNSPECIFIED || type == column->type ||
-           (is_integer && (column->kind == COLUMN_INTEGER || column->kind == COLUMN_NUMBER)) ||
-           (column->kind == COLUMN_TEXT && (type == OID_TEXT || type == OID_VARCHAR));
-}
-
-/* Consumes a constant or parameter of the column's kind. MySQL converts one of another kind row by
- * row, and warns. */
-static bool get_constant(struct reader *reader, const struct schema_column *column)
-{
-    const struct host_request *request = reader->request;
-    const struct tokens *tokens = reader->tokens;
-    bool is_number = column->kind == COLUMN_INTEGER || column->kind == COLUMN_NUMBER;
-    bool is_signed = is_number && accept(reader, "-");
-
-    if (reader->at >= tokens->count)
+    if (accept(reader, "FROM") && !get_sources(reader))
         return false;
-    size_t at = reader->at++;
-
-    if (tokens->items[at].kind == TOKEN_NUMBER)
-        return is_number;
-    if (is_signed)
-        return false;
-    if (tokens->items[at].kind == TOKEN_STRING)
-        return column->kind == COLUMN_TEXT || tokens->dialect != DIALECT_MYSQL;
-    if (tokens->items[at].kind == TOKEN_PARAMETER) {
-        unsigned number = token_parameter(tokens, at);
-
-        return number <= request->parameter_count &&
-               takes_parameter(column, request->parameters[number - 1].type);
-    }
-    return token_in(tokens, at, "TRUE FALSE") && column->type == OID_BOOL;
+    return accept(reader, "WHERE") ? get_condition(reader) : true;
 }
 
-static bool get_list(struct reader *reader, const struct schema_column *column)
+/* The subquery of EXISTS, or of `column` IN. It may run for a hidden row, so nothing in it may
+ * fail. */
+static bool get_subquery(struct comparisons *reader, const struct schema_column *column)
 {
-    if (!accept(reader, "("))
+    if (reader->end || !accept(reader, "(") || !accept(reader, "SELECT"))
         return false;
-    do {
-        if (!get_constant(reader, column))
+    accept(reader, "DISTINCT");
+    if (column || !(accept(reader, "*") || accept_kind(reader, TOKEN_NUMBER))) {
+        const struct schema_column *item = comparisons_get_column(reader);
+
+        if (!item || (column && !comparisons_are_alike(reader, column, item)))
             return false;
-    } while (accept(reader, ","));
+    }
+    if (accept(reader, "AS") && !get_alias(reader))
+        return false;
+    if (!get_rows(reader) || (accept(reader, "LIMIT") && !accept(reader, "1")))
+        return false;
     return accept(reader, ")");
 }
 
-/* Consumes what a column is compared with, and the operator. */
-static bool get_test(struct reader *reader, const struct schema_column *column)
+static bool get_predicate(struct comparisons *reader)
 {
-    if (accept(reader, COMPARISONS)) {
-        if (!outline_is_name(reader->tokens, reader->at) ||
-            token_in(reader->tokens, reader->at, "TRUE FALSE"))
-            return get_constant(reader, column);
-        const struct schema_column *other = reader->only == SIZE_MAX ? get_column(reader) : NULL;
+    size_t after = outline_name_end(reader->outline, reader->at) + 1;
 
-        return other && compare_safely(column, other);
-    }
-    /* Inside a fence, IS NULL would turn the matches of an outer join into rows of NULLs. */
-    if (reader->only == SIZE_MAX && accept(reader, "IS")) {
-        accept(reader, "NOT");
-        return accept(reader, "NULL");
-    }
-    accept(reader, "NOT");
-    if (accept(reader, "IN"))
-        return get_list(reader, column);
-    if (!accept(reader, "BETWEEN") || !get_constant(reader, column) || !accept(reader, "AND"))
-        return false;
-    return get_constant(reader, column);
+    if (accept(reader, "EXISTS"))
+        return get_subquery(reader, NULL);
+    after += token_is(reader->tokens, after, "NOT");
+    if (!token_is(reader->tokens, after, "IN") || !outline_is_query(reader->outline, after + 1))
+        return comparisons_get(reader) != NULL;
+    const struct schema_column *column = comparisons_get_column(reader);
+
+    reader->at = after + 1;
+    return column && get_subquery(reader, column);
 }
 
-/* Consumes comparisons joined by AND, OR, NOT and parentheses. */
-static bool get_condition(struct reader *reader)
+/* Predicates joined by AND, OR, NOT and parentheses. */
+static bool get_condition(struct comparisons *reader)
 {
     size_t depth = 0;
 
     do {
-        while (token_in(reader->tokens, reader->at, "( NOT"))
+        while (sees(reader, "( NOT"))
             depth += token_is(reader->tokens, reader->at++, "(");
-        const struct schema_column *column = get_column(reader);
-
-        if (!column || !get_test(reader, column))
+        if (!get_predicate(reader))
             return false;
         while (depth && accept(reader, ")"))
             depth--;
@@ -180,59 +99,166 @@ static bool get_condition(struct reader *reader)
     return depth == 0;
 }
 
-static bool ends_condition(const struct reader *reader)
+/* A view, subquery or function could bring any expression into a condition. */
+static bool get_table(struct comparisons *reader)
 {
-    return reader->at == reader->tokens->count ||
-           reader->outline->nodes[reader->at].clause == reader->at ||
-           token_in(reader->tokens, reader->at, ") , JOIN INNER LEFT RIGHT FULL CROSS");
-}
+    const struct statement *statement = reader->request->statement;
+    const struct tokens *tokens = reader->tokens;
 
-static bool has_column_aliases(const struct tokens *tokens, const struct table_ref *table)
-{
-    return table->alias_span.length && tokens->text[span_end(table->alias_span) - 1] == ')';
-}
-
-/* Whether its sources are all tables: a view, subquery or function could hold any expression. */
-static bool reads_plain_tables(const struct host_request *request, const struct outline *outline)
-{
-    const struct statement *statement = request->statement;
-    const struct tokens *tokens = &statement->tokens;
-    size_t sources = 0, tables = 0;
-
-    for (size_t at = 1; at < tokens->count; at++) {
-        if (token_in(tokens, at, "SELECT WITH VALUES TABLE HAVING USING NATURAL TABLESAMPLE"))
-            return false;
-        sources += !token_is(tokens, at, "(") && outline_starts_source(outline, at);
-    }
     for (size_t i = 0; i < statement->table_count; i++) {
         const struct table_ref *table = &statement->tables[i];
 
-        if (table->role == TABLE_TYPE)
+        if (table->place != PLACE_FROM || table->extent.start != tokens->items[reader->at].start)
             continue;
-        if (table->place != PLACE_FROM || has_column_aliases(tokens, table) ||
-            request->facts->relations[i].kind != RELATION_TABLE)
-            return false;
-        tables++;
+        reader->at = token_at(tokens, span_end(table->extent));
+        return reader->request->facts->relations[i].kind == RELATION_TABLE &&
+               !uses_rename_columns(tokens, table);
     }
-    return sources == tables;
+    return false;
+}
+
+static bool get_using(struct comparisons *reader)
+{
+    if (!accept(reader, "("))
+        return false;
+    do {
+        const struct schema_column *column = comparisons_get_column(reader);
+
+        if (!column || !comparisons_are_alike(reader, column, column))
+            return false;
+    } while (accept(reader, ","));
+    return accept(reader, ")");
+}
+
+static bool get_sources(struct comparisons *reader)
+{
+    do {
+        if (accept(reader, "(") ? !get_sources(reader) || !accept(reader, ")") : !get_table(reader))
+            return false;
+        if (accept(reader, "ON") && !get_condition(reader))
+            return false;
+        if (accept(reader, "USING") && !get_using(reader))
+            return false;
+        accept(reader, "INNER CROSS LEFT RIGHT FULL");
+        accept(reader, "OUTER");
+    } while (accept(reader, "JOIN ,"));
+    return true;
+}
+
+/* A select list, or the clauses after WHERE. These are computed for rows that have passed. */
+static bool get_expressions(struct comparisons *reader)
+{
+    const struct outline_node *nodes = reader->outline->nodes;
+    size_t level = nodes[reader->at - 1].parent;
+
+    while (reader->at < reader->tokens->count) {
+        size_t at = reader->at++;
+        bool ends = nodes[at].parent == level
+                        ? nodes[at].clause == at &&
+                              token_in(reader->tokens, at, "FROM WHERE " SET_OPERATORS)
+                        : level != NO_TOKEN && nodes[level].partner == at;
+
+        if (ends) {
+            reader->at = at;
+            return true;
+        }
+        if (token_is(reader->tokens, at, "(") && sees(reader, "SELECT")) {
+            if (!get_query(reader) || !accept(reader, ")"))
+                return false;
+        } else if (token_in(reader->tokens, at, "SELECT VALUES TABLE HAVING JOIN")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* MySQL reads a row that is fixed by its key before it starts. Beside an aggregate over no rows, it
+ * can show a column of that row. */
+static bool may_show_fixed_row(const struct comparisons *reader, size_t select)
+{
+    const struct tokens *tokens = reader->tokens;
+    struct range item = outline_first_item(reader->outline, select);
+    bool aggregates = false;
+
+    for (size_t at = select; at < reader->at; at++)
+        aggregates |= token_is(tokens, at + 1, "(") && token_in(tokens, at, MYSQL_AGGREGATES);
+    if (!aggregates ||
+        outline_find(reader->outline, (struct range){select, reader->at - 1}, "GROUP"))
+        return false;
+    do {
+        struct range call = item;
+
+        outline_take_alias(reader->outline, &call);
+        if (!token_in(tokens, call.first, MYSQL_AGGREGATES) ||
+            token_next(tokens, call.first + 1) != call.last + 1)
+            return true;
+    } while (outline_next_item(reader->outline, &item));
+    return false;
+}
+
+static bool get_query(struct comparisons *reader)
+{
+    do {
+        accept(reader, "ALL DISTINCT");
+        size_t select = reader->at;
+
+        if (!accept(reader, "SELECT") || !get_expressions(reader) || !get_rows(reader))
+            return false;
+        if (accept(reader, "GROUP ORDER WINDOW LIMIT OFFSET FETCH FOR LOCK") &&
+            !get_expressions(reader))
+            return false;
+        if (reader->tokens->dialect == DIALECT_MYSQL && may_show_fixed_row(reader, select))
+            return false;
+    } while (accept(reader, SET_OPERATORS));
+    return true;
+}
+
+/* SELECT count(*) FROM (query) [AS] name, with which frameworks count a query's rows. */
+static bool get_count(struct comparisons *reader)
+{
+    if (!accept(reader, "SELECT") || !accept(reader, "count") || !accept(reader, "(") ||
+        !accept(reader, "*") || !accept(reader, ")"))
+        return false;
+    if (accept(reader, "AS") && !get_alias(reader))
+        return false;
+    if (!accept(reader, "FROM") || !accept(reader, "(") || !get_query(reader) ||
+        !accept(reader, ")"))
+        return false;
+    accept(reader, "AS");
+    return get_alias(reader);
+}
+
+/* MySQL tests a filter that calls a function last, after it may have sorted a join's first table.
+ */
+static bool has_late_filter(const struct host_request *request)
+{
+    const struct statement *statement = request->statement;
+
+    if (statement->tokens.dialect != DIALECT_MYSQL || statement->table_count == 1)
+        return false;
+    for (size_t i = 0; i < statement->table_count; i++)
+        if (request->facts->relations[i].twin && request->facts->relations[i].twin->filter_calls)
+            return true;
+    return false;
+}
+
+static bool can_be_read(const struct host_request *request, const struct outline *outline)
+{
+    return !request->calls_trusted && outline->is_balanced &&
+           request->statement->table_count <= MOST_TABLES && outline->tokens->count <= MOST_TOKENS;
 }
 
 bool conditions_are_harmless(const struct host_request *request, const struct outline *outline)
 {
-    const struct statement *statement = request->statement;
-    struct reader reader = {request, outline, &statement->tokens, SIZE_MAX};
-
-    if (request->calls_trusted || !token_is(reader.tokens, 0, "SELECT") || !outline->is_balanced ||
-        statement->table_count > MOST_TABLES || reader.tokens->count > MOST_TOKENS ||
-        !reads_plain_tables(request, outline))
+    if (!can_be_read(request, outline) || outline_mentions(outline, "TABLESAMPLE") ||
+        (has_late_filter(request) && outline_mentions(outline, "ORDER GROUP DISTINCT OVER")))
         return false;
-    while (reader.at < reader.tokens->count) {
-        bool starts = token_in(reader.tokens, reader.at++, "WHERE ON");
+    struct comparisons reader = comparisons_new(request, outline, SIZE_MAX);
 
-        if (starts && (!get_condition(&reader) || !ends_condition(&reader)))
-            return false;
-    }
-    return true;
+    if (get_query(&reader) && reader.at == reader.tokens->count)
+        return true;
+    reader.at = 0;
+    return get_count(&reader) && reader.at == reader.tokens->count;
 }
 
 /* A write's target is edited before the tables that precede it in the text. */
@@ -247,34 +273,35 @@ void conditions_note_copy(struct host_request *request, struct arena *arena,
 }
 
 /* Appends the conjunct of tokens `first` up to `end` if it is a comparison on the one table. */
-static void copy_conjunct(struct reader *reader, size_t first, size_t end, struct buf *out)
+static void copy_conjunct(struct comparisons *reader, struct host_request *request, size_t first,
+                          size_t end, struct buf *out)
 {
     const struct tokens *tokens = reader->tokens;
+    const struct twin_sql *sql = twin_sql_of(tokens->dialect);
 
     reader->at = first;
-    const struct schema_column *column = get_column(reader);
-    size_t test = reader->at;
+    const struct schema_column *column = comparisons_get(reader);
 
-    if (!column || !get_test(reader, column) || reader->at != end)
+    if (!column || reader->at != end)
         return;
-    const struct twin_sql *sql = twin_sql_of(tokens->dialect);
-    struct host_request *request = reader->copying;
-
-    buf_puts(out, " AND ");
-    buf_put_quoted(out, column->name, sql->quote);
-    for (size_t at = test; at < end; at++) {
+    buf_puts(out, " AND");
+    for (size_t at = first; at < end; at++) {
         const struct token *token = &tokens->items[at];
 
-        if (token->kind != TOKEN_PARAMETER) {
-            buf_printf(out, " %.*s", (int)token->length, tokens->text + token->start);
-            continue;
+        buf_putc(out, ' ');
+        if (at == reader->column.first) {
+            buf_put_quoted(out, column->name, sql->quote);
+            at = reader->column.last;
+        } else if (token->kind != TOKEN_PARAMETER) {
+            buf_put(out, tokens->text + token->start, token->length);
+        } else {
+            buf_printf(out, "%c%.0u", sql->marker,
+                       sql->numbers_markers ? token_parameter(tokens, at) : 0);
+            conditions_note_copy(
+                request, reader->outline->arena,
+                (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
+                                        token_parameter(tokens, at)});
         }
-        buf_printf(out, " %c%.0u", sql->marker,
-                   sql->numbers_markers ? token_parameter(tokens, at) : 0);
-        conditions_note_copy(
-            request, reader->outline->arena,
-            (struct parameter_copy){span_end(request->statement->tables[reader->only].extent),
-                                    token_parameter(tokens, at)});
     }
 }
 
@@ -293,7 +320,8 @@ static void split(const struct outline *outline, size_t first, size_t end, struc
         split(outline, first + 1, end - 1, parts, count);
         return;
     }
-    bool has_parts = !outline_find(outline, (struct range){first, end - 1}, "OR XOR || := ,");
+    bool has_parts = !outline_find(outline, (struct range){first, end - 1},
+                                   tokens->dialect == DIALECT_MYSQL ? "OR XOR || := ," : "OR ,");
 
     for (size_t at = first; has_parts && at < end; at = outline_next(outline, at)) {
         if (token_is(tokens, at, "AND") && !in_between && at > start && at + 1 < end) {
@@ -323,44 +351,54 @@ struct range *conditions_conjuncts(const struct outline *outline, struct range c
 bool conditions_cannot_fail(const struct host_request *request, const struct outline *outline,
                             struct range condition, size_t only)
 {
-    const struct statement *statement = request->statement;
-    struct reader reader = {request, outline,         &statement->tokens,
-                            only,    condition.first, .end = condition.last + 1};
-
-    if (request->calls_trusted || statement->table_count > MOST_TABLES || !get_condition(&reader))
+    if (!can_be_read(request, outline))
         return false;
-    return reader.at == reader.end;
+    struct comparisons reader = comparisons_new(request, outline, only);
+
+    reader.at = condition.first;
+    reader.end = condition.last + 1;
+    return get_condition(&reader) && reader.at == reader.end;
+}
+
+/* Whether a clause ends at token `end` for the engine too. SQLite and MySQL
+ * take some keywords as names. */
+static bool surely_ends(const struct tokens *tokens, size_t end)
+{
+    return tokens->dialect == DIALECT_POSTGRES || !token_in(tokens, end, "WINDOW FETCH FOR") ||
+           token_in(tokens, end + 1, "UPDATE SHARE FIRST NEXT");
 }
 
 const char *conditions_to_copy(struct host_request *request, const struct outline *outline,
                                size_t at)
 {
-    const struct statement *statement = request->statement;
-    const struct table_ref *table = &statement->tables[at];
-    const struct tokens *tokens = &statement->tokens;
-    struct reader reader = {request, outline, tokens, at, .copying = request};
+    const struct table_ref *table = &request->statement->tables[at];
+    const struct tokens *tokens = outline->tokens;
     size_t name = token_at(tokens, table->extent.start), from = outline->nodes[name].clause;
     size_t where = name, end;
     struct buf copies = {0};
 
-    if (request->calls_trusted || !token_is(tokens, from, "FROM") || !outline->is_balanced ||
-        statement->table_count > MOST_TABLES || tokens->count > MOST_TOKENS ||
-        has_column_aliases(tokens, table))
+    /* A view's column can be any expression. */
+    if (!can_be_read(request, outline) || !token_is(tokens, from, "FROM") ||
+        request->facts->relations[at].kind != RELATION_TABLE || uses_rename_columns(tokens, table))
         return "";
     while (where < tokens->count && outline->nodes[where].clause == from)
         where = outline_next(outline, where);
-    /* With USING, a bare name can be another table's column. */
+    /* With USING, a bare name can be another table's column. ON CONFLICT has its own WHERE. */
     if (!token_is(tokens, where, "WHERE") ||
         outline->nodes[where].parent != outline->nodes[from].parent ||
-        outline_find(outline, (struct range){from, where}, "USING NATURAL"))
+        outline_find(outline, (struct range){from, where}, "USING NATURAL CONFLICT"))
         return "";
-    for (end = where; end < tokens->count && outline->nodes[end].clause == where;)
+    for (end = where; end < tokens->count && outline->nodes[end].clause == where &&
+                      !token_is(tokens, end, "ON");)
         end = outline_next(outline, end);
+    if (!surely_ends(tokens, end))
+        return "";
+    struct comparisons reader = comparisons_new(request, outline, at);
     size_t count;
     const struct range *parts =
         conditions_conjuncts(outline, (struct range){where + 1, end - 1}, &count);
 
     for (size_t i = 0; i < count; i++)
-        copy_conjunct(&reader, parts[i].first, parts[i].last + 1, &copies);
+        copy_conjunct(&reader, request, parts[i].first, parts[i].last + 1, &copies);
     return arena_keep(outline->arena, &copies);
 }

@@ -1,11 +1,21 @@
 /* Replaces each reference to a table with a subquery of its twin, and mends what that would break.
  */
+#include "base/text.h"
 #include "translator/twin/conditions.h"
+#include "translator/twin/grouping.h"
 #include "translator/twin/sql.h"
 #include "translator/twin/twins.h"
 
 #include <string.h>
 #include <strings.h>
+
+#define SELECT_OPTIONS                                                                             \
+    "ALL DISTINCT DISTINCTROW HIGH_PRIORITY STRAIGHT_JOIN SQL_SMALL_RESULT SQL_BIG_RESULT "        \
+    "SQL_BUFFER_RESULT SQL_CACHE SQL_NO_CACHE SQL_CALC_FOUND_ROWS"
+#define INTERVAL_UNITS                                                                             \
+    "MICROSECOND SECOND MINUTE HOUR DAY WEEK MONTH QUARTER YEAR SECOND_MICROSECOND "               \
+    "MINUTE_MICROSECOND MINUTE_SECOND HOUR_MICROSECOND HOUR_SECOND HOUR_MINUTE DAY_MICROSECOND "   \
+    "DAY_SECOND DAY_MINUTE DAY_HOUR YEAR_MONTH"
 
 struct editing {
     struct host_request *request;
@@ -15,7 +25,10 @@ struct editing {
     struct outline outline;
     struct editor *editor;
     bool needs_fences;
-    bool *edited; /* for each token */
+    bool groups;         /* on PostgreSQL, with GROUP BY */
+    bool *edited;        /* for each token */
+    const char *locking; /* the last answer of locking_of */
+    size_t locking_query;
 };
 
 static const struct twin *twin_read_at(const struct editing *editing, size_t at)
@@ -39,21 +52,106 @@ static const char *quoted(const struct editing *editing, const char *name)
     return arena_quote(editing->editor->arena, name, editing->sql->quote);
 }
 
+/* PostgreSQL's planner looks through a fence at a column's statistics, and tries the client's
+ * operator on the values there, hidden rows' too. LIKE, for one, can fail on them. */
+static bool needs_veil(const struct editing *editing, const struct twin *twin, size_t at)
+{
+    enum column_kind kind = twin->columns[at].column->kind;
+
+    return editing->tokens->dialect == DIALECT_POSTGRES && editing->needs_fences &&
+           twin->condition && twin->columns[at].mask == MASK_NONE &&
+           (kind == COLUMN_TEXT || kind == COLUMN_OTHER);
+}
+
+static const char *select_list(const struct editing *editing, const struct relation_fact *fact)
+{
+    const struct string_list *system = &fact->use->system_columns;
+    struct buf list = {0};
+
+    for (size_t i = 0; i < fact->twin->column_count; i++) {
+        const char *item = fact->twin->columns[i].item;
+
+        if (!fact->use->needed[i])
+            continue;
+        buf_puts(&list, list.length ? ", " : "");
+        if (needs_veil(editing, fact->twin, i))
+            buf_printf(&list, "COALESCE(%s, %s) AS ", item, item);
+        buf_puts(&list, item);
+    }
+    for (size_t i = 0; i < system->count; i++)
+        buf_printf(&list, "%s%s AS %s", list.length ? ", " : "", system->items[i],
+                   system->items[i]);
+    if (!list.length && editing->tokens->dialect != DIALECT_POSTGRES)
+        buf_puts(&list, "1");
+    return arena_keep(editing->editor->arena, &list);
+}
+
+/* MySQL's locking clause does not reach into a subquery, so the subquery gets it too. */
+static const char *locking_of(struct editing *editing, size_t query)
+{
+    const struct tokens *tokens = editing->tokens;
+    const char *mode = "", *wait = "";
+
+    if (tokens->dialect != DIALECT_MYSQL || query == NO_TOKEN)
+        return "";
+    if (editing->locking && editing->locking_query == query)
+        return editing->locking;
+    for (size_t at = query; at < tokens->count && !token_in(tokens, at, ") UNION INTERSECT EXCEPT");
+         at = token_next(tokens, at)) {
+        if (token_is(tokens, at, "UPDATE") && token_is(tokens, at - 1, "FOR"))
+            mode = " FOR UPDATE";
+        else if (token_is(tokens, at, "SHARE") && token_in(tokens, at - 1, "FOR IN") && !*mode)
+            mode = token_is(tokens, at - 1, "FOR") ? " FOR SHARE" : " LOCK IN SHARE MODE";
+        else if (*mode && token_in(tokens, at, "NOWAIT SKIP WAIT"))
+            wait =
+                text_of(editing, token_span(tokens, at, at + 1 + !token_is(tokens, at, "NOWAIT")));
+    }
+    editing->locking_query = query;
+    editing->locking = arena_printf(editing->editor->arena, "%s %s", mode, wait);
+    return editing->locking;
+}
+
+/* What follows the table inside its subquery. */
+static const char *rows_of(struct editing *editing, size_t at)
+{
+    const struct table_ref *table = &editing->statement->tables[at];
+    const struct relation_fact *fact = &editing->request->facts->relations[at];
+    const struct twin *twin = fact->twin;
+    size_t last = token_at(editing->tokens, span_end(table->extent)) - 1;
+    /* SQLite takes one hint. */
+    bool has_hint = token_is(editing->tokens, last, "INDEXED") ||
+                    (token_is(editing->tokens, last - 1, "BY") &&
+                     token_is(editing->tokens, last - 2, "INDEXED"));
+    struct buf rows = {0};
+
+    if (twin->hint && !has_hint)
+        buf_puts(&rows, twin->hint);
+    if (twin->condition)
+        buf_printf(&rows, " WHERE %s", twin->condition);
+    if (twin->uncovering)
+        buf_printf(&rows, " %s %s", twin->condition ? "AND" : "WHERE", twin->uncovering);
+    if (twin->condition && editing->needs_fences) {
+        buf_puts(&rows, conditions_to_copy(editing->request, &editing->outline, at));
+        buf_puts(&rows, editing->sql->fence);
+    }
+    buf_puts(&rows, locking_of(editing, fact->use->query));
+    return arena_keep(editing->editor->arena, &rows);
+}
+
 /* The client's own words for the table stay inside, with ONLY, index hints and TABLESAMPLE. */
 static void replace_table(struct editing *editing, size_t at)
 {
+    /* MySQL names a column after the first 255 characters of its text. Should keep_column_names
+     * miss one, these hold nothing of the subquery. */
+    enum { MYSQL_NAME_CHARACTERS = 256 };
     const struct table_ref *table = &editing->statement->tables[at];
-    const struct twin *twin = twin_read_at(editing, at);
+    const struct relation_fact *fact = &editing->request->facts->relations[at];
     struct arena *arena = editing->editor->arena;
     size_t first = token_at(editing->tokens, table->extent.start);
-    const char *rows = "", *alias = "";
+    bool pads = editing->tokens->dialect == DIALECT_MYSQL &&
+                editing->outline.nodes[first].parent != NO_TOKEN;
+    const char *rows = rows_of(editing, at), *alias = "";
 
-    if (twin->condition && editing->needs_fences)
-        rows = arena_printf(arena, " WHERE %s%s%s", twin->condition,
-                            conditions_to_copy(editing->request, &editing->outline, at),
-                            editing->sql->fence);
-    else if (twin->condition)
-        rows = arena_printf(arena, " WHERE %s", twin->condition);
     if (table->alias_span.length) {
         alias = text_of(editing, table->alias_span);
         editor_replace(editing->editor, table->alias_span, "");
@@ -64,9 +162,13 @@ static void replace_table(struct editing *editing, size_t at)
         editor_replace(editing->editor, token_span(editing->tokens, first - 1, first),
                        "SELECT * FROM");
     editor_wrap(editing->editor, table->extent,
-                arena_printf(arena, "(SELECT %s FROM ", twin->select_list),
+                arena_printf(arena, "(SELECT %*s%s FROM ", pads ? MYSQL_NAME_CHARACTERS : 0, "",
+                             select_list(editing, fact)),
                 arena_printf(arena, "%s) %s", rows, alias));
     editing->edited[first] = true;
+    uses_edit(table, fact, &editing->outline, editing->editor);
+    if (editing->groups)
+        grouping_edit(table, fact, &editing->outline, editing->editor);
 }
 
 /* Whether schema.name, from token `at` on, is a table that is read without an alias. */
@@ -98,7 +200,50 @@ static void drop_schemas(struct editing *editing)
             outline_starts_source(&editing->outline, at) || !names_replaced_table(editing, at))
             continue;
         editor_replace(editing->editor, token_span(tokens, at, at + 2), "");
+        editing->edited[at] = true;
     }
+}
+
+/* Where it is in doubt, an item has no alias: a second one is an error, and shows nothing. */
+static bool has_alias(const struct editing *editing, struct range item)
+{
+    const struct tokens *tokens = editing->tokens;
+    struct range expression = item;
+
+    if (item.first < item.last && token_is(tokens, item.last - 1, "AS"))
+        return true;
+    if (tokens->items[item.last].kind == TOKEN_STRING)
+        return token_in(tokens, item.last - 1, ") END");
+    if (token_in(tokens, item.last - 1, "MATCH XOR RLIKE BINARY") ||
+        (tokens->dialect == DIALECT_MYSQL && outline_find(&editing->outline, item, "INTERVAL") &&
+         token_in(tokens, item.last, INTERVAL_UNITS) &&
+         !token_in(tokens, item.last - 1, INTERVAL_UNITS)))
+        return false;
+    return outline_take_alias(&editing->outline, &expression);
+}
+
+/* As the engine would have it: with its own parameter markers, and cut to its length. */
+static const char *name_of(const struct editing *editing, struct range item)
+{
+    enum { MYSQL_NAME_BYTES = 255 };
+    const struct tokens *tokens = editing->tokens;
+    size_t from = tokens->items[item.first].start;
+    struct buf name = {0};
+
+    for (size_t at = item.first; at <= item.last; at++) {
+        const struct token *token = &tokens->items[at];
+        bool is_marker = token->kind == TOKEN_PARAMETER;
+        size_t end = token->start + (is_marker ? 0 : token->length);
+
+        buf_put(&name, tokens->text + from, end - from);
+        buf_puts(&name, is_marker ? "?" : "");
+        from = is_marker && editing->sql->numbers_markers ? end + 1 : token->start + token->length;
+    }
+    buf_put(&name, tokens->text + from,
+            span_end(token_span(tokens, item.last, item.last + 1)) - from);
+    if (tokens->dialect == DIALECT_MYSQL && name.length > MYSQL_NAME_BYTES)
+        name.length = text_valid_prefix(name.data, MYSQL_NAME_BYTES);
+    return quoted(editing, arena_keep(editing->editor->arena, &name));
 }
 
 /* A column that is named after its text would show the subquery, with the filter and the key. */
@@ -115,17 +260,16 @@ static void keep_column_names(struct editing *editing)
             continue;
         struct range item = outline_first_item(&editing->outline, at);
 
+        while (tokens->dialect == DIALECT_MYSQL && token_in(tokens, item.first, SELECT_OPTIONS))
+            item.first++;
         do {
-            struct range expression = item;
-
+            /* A column keeps its own name, and a * has none. */
             if (item.first > item.last || edits_before[item.last + 1] == edits_before[item.first] ||
-                outline_take_alias(&editing->outline, &expression))
+                outline_name_end(&editing->outline, item.first) == item.last ||
+                token_is(tokens, item.last, "*") || has_alias(editing, item))
                 continue;
-            struct span span = token_span(tokens, item.first, item.last + 1);
-
-            editor_wrap(editing->editor, span, "",
-                        arena_printf(editing->editor->arena, " AS %s",
-                                     quoted(editing, text_of(editing, span))));
+            editor_wrap(editing->editor, token_span(tokens, item.first, item.last + 1), "",
+                        arena_printf(editing->editor->arena, " AS %s", name_of(editing, item)));
         } while (outline_next_item(&editing->outline, &item));
     }
 }
@@ -143,6 +287,8 @@ void twins_edit(struct host_request *request, struct editor *editor)
         editor,
         .edited = arena_array(editor->arena, tokens->count + 1, sizeof *editing.edited)};
 
+    editing.groups =
+        tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))

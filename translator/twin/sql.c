@@ -5,6 +5,8 @@
  */
 #include "translator/twin/sql.h"
 
+#include "wire/types.h"
+
 #include <string.h>
 
 #define JOIN " OPERATOR(pg_catalog.||) "
@@ -34,6 +36,7 @@ static const struct twin_sql dialects[DIALECT_COUNT] = {
                                   "OPERATOR(pg_catalog.-) 1 AS pg_catalog.int4) ELSE @ END",
                 },
             .year_of_timestamp = "pg_catalog.date_trunc('year', @)",
+            .year_of_instant = "pg_catalog.date_trunc('year', @, 'UTC')",
             .length = "pg_catalog.length",
         },
     [DIALECT_MYSQL] =
@@ -55,6 +58,9 @@ static const struct twin_sql dialects[DIALECT_COUNT] = {
                 },
             .year_of_timestamp =
                 "CAST(IF(YEAR(@) > 0, CONCAT(LPAD(YEAR(@), 4, '0'), '-01-01'), NULL) AS DATETIME)",
+            .year_of_instant =
+                "FROM_UNIXTIME(TIMESTAMPDIFF(SECOND, DATE '1970-01-01', MAKEDATE(YEAR(TIMESTAMP "
+                "'1970-01-01 00:00:00' + INTERVAL FLOOR(UNIX_TIMESTAMP(@)) SECOND), 1)))",
             .length = "CHAR_LENGTH",
         },
     [DIALECT_SQLITE] =
@@ -112,10 +118,25 @@ static const char *in_type_of(enum dialect dialect, const struct schema_column *
     if (dialect == DIALECT_POSTGRES)
         return arena_printf(arena, "CAST(%s AS %s)%s", mask, column->value_type, collation);
     /* The branch that is never taken lends its type and collation. */
+    if (dialect == DIALECT_MYSQL && column->max_characters)
+        return arena_printf(arena, "IF(0, %s, LEFT(%s, %d))", value, mask, column->max_characters);
     if (dialect == DIALECT_MYSQL)
         return arena_printf(arena, "IF(0, %s, %s)", value, mask);
-    return column->kind == COLUMN_TEXT ? arena_printf(arena, "CAST(%s AS TEXT)%s", mask, collation)
-                                       : mask;
+    /* So does the part of a compound that gives no row, with its affinity. */
+    return arena_printf(arena, "(SELECT %s UNION ALL SELECT %s WHERE 0)%s", mask, value, collation);
+}
+
+static const char *template_of(const struct twin_sql *sql, const struct twin_column *column)
+{
+    const struct schema_column *schema = column->column;
+
+    if (column->mask != MASK_YEAR || schema->kind != COLUMN_TIMESTAMP)
+        return sql->masks[column->mask];
+    bool is_instant = sql == &dialects[DIALECT_MYSQL]
+                          ? strncmp(schema->host_type, "timestamp", strlen("timestamp")) == 0
+                          : schema->type == OID_TIMESTAMPTZ;
+
+    return is_instant ? sql->year_of_instant : sql->year_of_timestamp;
 }
 
 const char *twin_sql_value(enum dialect dialect, const struct twin_column *column,
@@ -123,9 +144,7 @@ const char *twin_sql_value(enum dialect dialect, const struct twin_column *colum
 {
     const struct twin_sql *sql = &dialects[dialect];
     const struct schema_column *schema = column->column;
-    const char *template = column->mask == MASK_YEAR && schema->kind == COLUMN_TIMESTAMP
-                               ? sql->year_of_timestamp
-                               : sql->masks[column->mask];
+    const char *template = template_of(sql, column);
 
     if (column->mask == MASK_NONE)
         return value;

@@ -12,6 +12,8 @@ struct twin_sql {
     /* In these, @ stands for the column and # for the key's hex digits. */
     const char *masks[MASK_COUNT];
     const char *year_of_timestamp;
+    /* In UTC. Under time zones of its choice, a client could find the very moment. */
+    const char *year_of_instant;
     const char *length;
 };
 

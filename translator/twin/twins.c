@@ -8,10 +8,13 @@
 #include "policy/name_counts.h"
 #include "translator/adapter.h"
 #include "translator/twin/sql.h"
+#include "translator/twin/storage.h"
+#include "translator/twin/uses.h"
 #include "translator/twin/writes.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* A table as the host last described it. */
 struct known_table {
@@ -25,6 +28,7 @@ struct twins {
     mask_key_source *key_source;
     void *context;
     struct buf key; /* in hex; empty until a mask needs it */
+    bool key_is_current;
 
     struct arena arena;
     int64_t emptied_ms;
@@ -56,7 +60,7 @@ void twins_invalidate(struct twins *twins)
 {
     /* The statement in progress may still point at its twins. */
     twins->emptied_ms = 0;
-    buf_wipe(&twins->key);
+    twins->key_is_current = false;
 }
 
 void twins_free(struct twins *twins)
@@ -71,9 +75,13 @@ void twins_free(struct twins *twins)
 static bool fetch_key(struct twins *twins, struct host_error *error)
 {
     struct buf key = {0};
-    bool ok = twins->key.length || twins->key_source(twins->context, &key, error);
 
-    if (ok && !twins->key.length) {
+    if (twins->key_is_current)
+        return true;
+    bool ok = twins->key_is_current = twins->key_source(twins->context, &key, error);
+
+    if (ok) {
+        buf_wipe(&twins->key);
         if (!buf_reserve(&twins->key, 2 * key.length + 1))
             memory_exhausted();
         text_hex(twins->key.data, key.data, key.length);
@@ -81,6 +89,25 @@ static bool fetch_key(struct twins *twins, struct host_error *error)
     }
     buf_wipe(&key);
     return ok;
+}
+
+/* An engine may quote only the start or the end of a long constant, and in either case. */
+void twins_scrub(const struct twins *twins, char *text)
+{
+    enum { TELLING_DIGITS = 8 };
+
+    for (char *at = text; twins && twins->key.length && *at;) {
+        size_t length = strspn(at, "0123456789abcdefABCDEF");
+        bool is_constant =
+            at - text >= 2 && (!strncasecmp(at - 2, "0x", 2) || !strncasecmp(at - 2, "x'", 2));
+        char after = at[length];
+
+        at[length] = '\0';
+        if ((is_constant || length >= TELLING_DIGITS) && strcasestr(twins->key.data, at))
+            memset(at, '*', length);
+        at[length] = after;
+        at += length ? length : 1;
+    }
 }
 
 static const char *quoted_name(struct qualified_name name, enum dialect dialect,
@@ -92,28 +119,24 @@ static const char *quoted_name(struct qualified_name name, enum dialect dialect,
                         arena_quote(arena, name.name, quote));
 }
 
-static bool write_select_list(struct twins *twins, struct twin *twin, enum dialect dialect,
-                              struct host_error *error)
+static bool write_items(struct twins *twins, struct twin *twin, enum dialect dialect,
+                        struct host_error *error)
 {
     struct arena *arena = &twins->arena;
-    struct buf list = {0};
 
-    for (size_t i = 0; i < twin->column_count; i++)
-        if (twin->columns[i].mask == MASK_HASH && !fetch_key(twins, error))
-            return false;
     for (size_t i = 0; i < twin->column_count; i++) {
-        const struct twin_column *column = &twin->columns[i];
+        struct twin_column *column = &twin->columns[i];
         const char *name = arena_quote(arena, column->column->name, twin_sql_of(dialect)->quote);
 
-        if (column->mask == MASK_DENY)
-            continue;
-        buf_puts(&list, list.length ? ", " : "");
-        if (column->mask != MASK_NONE)
-            buf_printf(&list, "%s AS ",
-                       twin_sql_value(dialect, column, name, twins->key.data, arena));
-        buf_puts(&list, name);
+        if (column->mask == MASK_HASH && !fetch_key(twins, error))
+            return false;
+        if (column->mask == MASK_NONE)
+            column->item = name;
+        else if (column->mask != MASK_DENY)
+            column->item =
+                arena_printf(arena, "%s AS %s",
+                             twin_sql_value(dialect, column, name, twins->key.data, arena), name);
     }
-    twin->select_list = arena_keep(arena, &list);
     return true;
 }
 
@@ -134,6 +157,7 @@ static const char *qualified_filter(struct twin *twin, const char *filter,
     struct editor editor = statement_editor(read, arena);
     struct sql_text text;
 
+    twin->filter_calls |= read->function_count > 0;
     editor_replace(&editor, (struct span){0, condition.start}, "");
     for (size_t i = 0; i < read->table_count; i++) {
         const struct table_ref *table = &read->tables[i];
@@ -154,7 +178,7 @@ static const char *qualified_filter(struct twin *twin, const char *filter,
         return NULL;
     /* As a join, a filter's subquery could be tested later than the client's expressions. */
     return read->table_count > 1
-               ? arena_printf(arena, "CASE WHEN %s THEN true ELSE false END", text.text)
+               ? arena_printf(arena, "CASE WHEN %s THEN 1 = 1 ELSE 0 = 1 END", text.text)
                : text.text;
 }
 
@@ -227,8 +251,11 @@ static bool learn_table(struct twins *twins, const struct policy_rule *rule, str
                                   twin->rules.count || twin->fault ? twin : NULL};
     if (!known->twin || twin->fault)
         return true;
-    return write_select_list(twins, twin, facts->dialect, error) &&
-           write_condition(twins, twin, facts, error);
+    if (!write_items(twins, twin, facts->dialect, error) ||
+        !write_condition(twins, twin, facts, error))
+        return false;
+    return storage_read(twins->host, quoted_name(twin->name, facts->dialect, arena), twin, arena,
+                        error);
 }
 
 /* NULL after an error. It is valid until the next call. */
@@ -310,5 +337,8 @@ bool twins_resolve(struct twins *twins, const struct policy_rule *rule,
     const struct write_resolver resolver = {
         twins, twins->host, rule, facts, &twins->writes, &twins->arena, arena, &twins->key, error};
 
-    return twin_writes_resolve(&resolver, statement, relations);
+    if (!twin_writes_resolve(&resolver, statement, relations))
+        return false;
+    uses_read(statement, relations, arena);
+    return true;
 }

@@ -25,5 +25,8 @@ MUST_CHECK bool twins_find(struct twins *twins, const struct policy_rule *rule,
                            const struct host_facts *facts, const struct twin **twin,
                            struct host_error *error);
 
+/* Blots the key out of a host's error or warning, which can quote the statement that it ran. */
+void twins_scrub(const struct twins *twins, char *text);
+
 /* Adds the edits for a statement that the gate has allowed. */
 void twins_edit(struct host_request *request, struct editor *editor);

@@ -151,11 +151,11 @@ Statement = collections.namedtuple("Statement", "sql damaged names_secret")
 
 
 class Generator:
-    def __init__(self, dialect, seed):
+    def __init__(self, dialect, seed, grammar=GRAMMAR):
         self.random = random.Random(f"{dialect} {seed}")
         self.letter = dialect[0]
         self.rules = {symbol: [self.split(symbol, rule) for rule in rules if self.holds(rule)]
-                      for symbol, rules in GRAMMAR.items()}
+                      for symbol, rules in grammar.items()}
 
     def holds(self, rule):
         dialects = re.match(r"([pms]+):", rule)
