@@ -85,16 +85,35 @@ bool control_call(struct control *control, enum control_message type, const stru
     return true;
 }
 
-bool control_answer(struct control *control, const char *id, bool approve,
+bool control_decide(struct control *control, const char *id, const struct answer *answer,
                     struct control_result *result, struct fault *fault)
 {
     struct buf body = {0};
 
     wire_put_string(&body, id);
-    buf_putc(&body, approve ? 1 : 0);
+    buf_putc(&body, (char)answer->kind);
+    wire_put_u64(&body, (uint64_t)answer->for_ms);
+    card_put_optional(&body, answer->reason);
     bool answered = control_call(control, CONTROL_ANSWER, &body, result, fault);
     buf_free(&body);
     return answered;
+}
+
+bool control_revoke(struct control *control, const char *id, struct control_result *result,
+                    struct fault *fault)
+{
+    struct buf body = {0};
+
+    wire_put_string(&body, id);
+    bool answered = control_call(control, CONTROL_REVOKE, &body, result, fault);
+    buf_free(&body);
+    return answered;
+}
+
+bool control_answer(struct control *control, const char *id, bool approve,
+                    struct control_result *result, struct fault *fault)
+{
+    return control_decide(control, id, &(struct answer){approve ? ANSWER_ONCE : ANSWER_NO}, result, fault);
 }
 
 bool control_order(struct control *control, enum control_message type, const char *subject,

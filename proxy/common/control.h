@@ -17,9 +17,10 @@ enum control_message {
     CONTROL_METRICS = 'M', /* the result's text is in Prometheus's format */
     CONTROL_READY = 'Y',
     /* u64 revision that the client has seen, or 0. Waits a few seconds for another. If there is
-     * one, every CONTROL_CARD and CONTROL_DECISION comes first. The result is CONTROL_STATUS's. */
+     * one, every card, decision and standing approval comes first. The result is CONTROL_STATUS's. */
     CONTROL_OVERVIEW = 'O',
-    CONTROL_ANSWER = 'A',   /* id, u8 approve */
+    CONTROL_ANSWER = 'A',   /* id, u8 kind, u64 for ms, optional reason */
+    CONTROL_REVOKE = 'V', /* id */
     CONTROL_PUSH = 'P',     /* the policy's text; the result's text is the notes on it */
     CONTROL_SESSIONS = 'L', /* the result's text is a JSON array */
     /* Orders. Each takes a session's id or an alias; the result's text says what happened. */
@@ -27,8 +28,12 @@ enum control_message {
     CONTROL_PAUSE = 'Z',
     CONTROL_RESUME = 'G',
 
-    CONTROL_CARD = 'c', /* id, session, client, u64 waited ms, then a card (proxy/common/card.h) */
-    CONTROL_DECISION = 'd', /* id, alias, decision, by whom, u64 Unix time, start of the SQL */
+    /* These three start with an id, a session and a client, and end with a card (card.h). */
+    CONTROL_CARD = 'c', /* u64 waited ms, its impact (impact.h) as a value */
+    /* decision, by whom, u64 Unix time, optional answer, optional standing id, cause, optional
+     * outcome, u64 rows, error, u8 every row */
+    CONTROL_DECISION = 'd',
+    CONTROL_STANDING = 'g', /* by whom, u64 ms left, u64 writes */
     CONTROL_RESULT = 'r',   /* u8 succeeded, text */
 };
 
@@ -57,7 +62,11 @@ struct control_result control_get_result(struct wire_message *message);
 MUST_CHECK bool control_call(struct control *control, enum control_message type,
                              const struct buf *body, struct control_result *result,
                              struct fault *fault);
-/* CONTROL_ANSWER. */
+/* CONTROL_ANSWER and CONTROL_REVOKE. */
+MUST_CHECK bool control_decide(struct control *control, const char *id, const struct answer *answer,
+                               struct control_result *result, struct fault *fault);
+MUST_CHECK bool control_revoke(struct control *control, const char *id,
+                               struct control_result *result, struct fault *fault);
 MUST_CHECK bool control_answer(struct control *control, const char *id, bool approve,
                                struct control_result *result, struct fault *fault);
 /* CONTROL_KILL, CONTROL_PAUSE or CONTROL_RESUME. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/gateway/link/link_protocol.h"
-#include "proxy/gateway/supervisor/channel.h"
+#include "proxy/gateway/supervisor/history.h"
 
 /* What a card needs of its session, which keeps it in place until the card is withdrawn. */
 struct asker {
@@ -17,15 +17,17 @@ struct approval_counts {
 };
 
 const struct approval_counts *approvals_counts(void);
-MUST_CHECK bool approvals_ask(const struct asker *session, struct wire_reader card);
+/* Takes a session's LINK_ASK, LINK_IMPACT, LINK_WITHDRAW or LINK_REPORT. False if it is malformed. */
+MUST_CHECK bool approvals_take(const struct asker *session, struct wire_message *message);
 /* `client` gets its result once the decision is on disk. */
-void approvals_answer(struct channel *client, const char *id, bool approve, const char *decided_by);
+void approvals_answer(struct channel *client, const char *id, const struct answer *answer,
+                      const char *decided_by);
+void approvals_revoke(struct channel *client, const char *id, const char *revoked_by);
 /* The sync for card `id` has ended; NULL stands for every card that waits for one. */
 void approvals_synced(const char *id, bool on_disk);
-/* Withdraws the session's card, if it has one. Only for a session that no longer waits for it. */
-void approvals_withdraw(const struct asker *session, const char *why);
+/* Withdraws the session's card, and ends what else depends on it. May be called again. */
+void approvals_end_session(const struct asker *session);
 void approvals_forget_operator(const struct channel *client);
 void approvals_send_overview(struct channel *client);
 void approvals_tick(int64_t now_ms);
 void approvals_free(void);
-const char *approvals_outcome_name(enum approval_outcome outcome);
