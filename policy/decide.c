@@ -44,7 +44,7 @@ static void point_at(struct trial *trial, uint32_t offset)
     trial->verdict.position = statement_source_position(trial->statement, offset);
 }
 
-static const char *written_name(const struct object_name *name, struct arena *arena)
+const char *decide_written_name(const struct object_name *name, struct arena *arena)
 {
     const char *qualifiers[] = {name->schema, name->database, name->server};
     const char *text = name->name;
@@ -189,7 +189,7 @@ static bool heed(struct trial *trial, struct judgement judgement, enum reason re
         return true;
     point_at(trial, name->span.start);
     return refuse(trial, reason, judgement.key, "%s \"%.300s\" %s", noun,
-                  written_name(name, trial->arena), judgement.refusal);
+                  decide_written_name(name, trial->arena), judgement.refusal);
 }
 
 static bool has_allowed_reach(struct trial *trial, size_t at)
@@ -346,7 +346,7 @@ static struct string_list distinct_tables(const struct statement *statement,
         const struct object_name *written = &statement->tables[i].name;
         const char *name = is_resolved(statement, relations, i)
                                ? in_schema(relations[i].schema, written->name, arena)
-                               : written_name(written, arena);
+                               : decide_written_name(written, arena);
 
         if (statement->table_count == 1 || !(*name_counter(&seen, name, arena))++)
             *ARENA_PUSH(arena, tables.items, tables.count) = name;

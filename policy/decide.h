@@ -34,4 +34,6 @@ struct verdict policy_decide(const struct policy *policy, const struct policy_ru
                              const struct statement *statement, const struct host_facts *facts,
                              struct arena *arena);
 
+/* A name as it stands in a verdict's `tables`. */
+const char *decide_written_name(const struct object_name *name, struct arena *arena);
 const char *decision_name(enum decision decision);

@@ -102,12 +102,7 @@ bool control_decide(struct control *control, const char *id, const struct answer
 bool control_revoke(struct control *control, const char *id, struct control_result *result,
                     struct fault *fault)
 {
-    struct buf body = {0};
-
-    wire_put_string(&body, id);
-    bool answered = control_call(control, CONTROL_REVOKE, &body, result, fault);
-    buf_free(&body);
-    return answered;
+    return control_order(control, CONTROL_REVOKE, id, result, fault);
 }
 
 bool control_answer(struct control *control, const char *id, bool approve,

@@ -180,7 +180,7 @@ void link_report_lacks(struct link *link, const char *const lacks[PROTECTION_COU
 }
 
 enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
-                                        char id[APPROVAL_ID_SIZE])
+                                        char id[APPROVAL_ID_SIZE], bool *is_shown)
 {
     struct buf message = begin(LINK_ASK);
 
@@ -188,6 +188,7 @@ enum approval_outcome link_ask_approval(struct link *link, const struct approval
     struct wire_reader answer = ask(link, &message);
     enum approval_outcome outcome = wire_get_u8(&answer);
     snprintf(id, APPROVAL_ID_SIZE, "%s", wire_get_string(&answer));
+    *is_shown = wire_get_u8(&answer);
     buf_free(&message);
     return wire_at_end(&answer) ? outcome : APPROVAL_FAILED;
 }
@@ -210,10 +211,47 @@ enum approval_outcome link_approval_answer(struct link *link)
     return linked ? link->page->approval : APPROVAL_FAILED;
 }
 
-void link_withdraw_approval(struct link *link)
+void link_withdraw_approval(struct link *link, const char *id, const char *cause)
 {
     struct buf message = begin(LINK_WITHDRAW);
 
+    wire_put_string(&message, id);
+    wire_put_string(&message, cause);
     ask(link, &message);
     buf_free(&message);
+}
+
+void link_send_impact(struct link *link, const struct impact *impact)
+{
+    const struct impact count_alone = {impact->state, impact->why, impact->rows, impact->every_row};
+    struct impact without_sample = *impact;
+    const struct impact *forms[] = {impact, &without_sample, &count_alone};
+
+    without_sample.columns.count = without_sample.sample_count = 0;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct buf message = begin(LINK_IMPACT);
+
+        impact_put(&message, forms[i]);
+        if (message.length <= MAX_IMPACT_BYTES) {
+            tell(link, &message);
+            return;
+        }
+        buf_free(&message);
+    }
+}
+
+const struct link_answer *link_answer(const struct link *link)
+{
+    return &link->page->answer;
+}
+
+void link_report_write(struct link *link, const char *id, const struct write_report *report)
+{
+    struct buf message = begin(LINK_REPORT);
+
+    wire_put_string(&message, id);
+    buf_putc(&message, (char)report->fate);
+    wire_put_u64(&message, (uint64_t)report->rows);
+    wire_put_string(&message, report->error);
+    tell(link, &message);
 }

@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "policy/policy.h"
 #include "proxy/common/card.h"
+#include "proxy/common/impact.h"
 #include "proxy/gateway/link/activity.h"
 #include "translator/protection.h"
 
@@ -72,12 +73,25 @@ void link_count(struct link *link, enum metric metric, uint64_t amount);
 /* Passes on host_info.lacks, for the alias that this session has claimed. */
 void link_report_lacks(struct link *link, const char *const lacks[PROTECTION_COUNT]);
 
-/* The supervisor times each card out, and puts its `approval` records on disk before it answers. */
+/* The supervisor times each card out, and puts its `approval` records on disk before it answers.
+ * `*is_shown` says whether a person is asked. Under a standing approval nobody is. */
 enum approval_outcome link_ask_approval(struct link *link, const struct approval_card *card,
-                                        char id[APPROVAL_ID_SIZE]);
+                                        char id[APPROVAL_ID_SIZE], bool *is_shown);
+/* At most once for each card. */
+void link_send_impact(struct link *link, const struct impact *impact);
 /* Readable once a pending card may have its answer. */
 int link_approval_fd(const struct link *link);
 /* Does not block. link_policy may be called while a card is pending. */
 enum approval_outcome link_approval_answer(struct link *link);
 /* Takes the card back; an answer that crosses it is discarded. */
-void link_withdraw_approval(struct link *link);
+void link_withdraw_approval(struct link *link, const char *id, const char *cause);
+
+struct link_answer {
+    enum answer_kind kind;
+    bool saw_impact; /* it was on the card when the person answered */
+    char reason[MAX_REASON_BYTES + 1];
+};
+/* Of the last card, once it is approved or rejected. */
+const struct link_answer *link_answer(const struct link *link);
+/* Tells the history what became of the write of card `id`. */
+void link_report_write(struct link *link, const char *id, const struct write_report *report);

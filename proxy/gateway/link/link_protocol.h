@@ -10,6 +10,7 @@ struct link_page {
     /* Written by the supervisor. */
     _Atomic uint64_t policy_generation;
     _Atomic enum approval_outcome approval;
+    struct link_answer answer; /* written before `approval` */
     _Atomic bool evicted, killed, paused;
     uint32_t cancel_key;
 
@@ -27,8 +28,10 @@ enum link_message {
     LINK_CLAIM = 'A',    /* alias, u32 limit; answer: u8 granted */
     LINK_CANCEL = 'K',   /* u32 pid, u32 key; answer: empty */
     LINK_LACKS = 'G',    /* for each protection, why the host lacks it, or an empty string */
-    LINK_ASK = 'Q',      /* a card (proxy/common/card.h); answer: u8 outcome, id */
-    LINK_WITHDRAW = 'X', /* answer: empty */
+    LINK_ASK = 'Q',      /* a card (proxy/common/card.h); answer: u8 outcome, id, u8 shown */
+    LINK_IMPACT = 'I', /* of the pending card (proxy/common/impact.h) */
+    LINK_REPORT = 'R', /* id, u8 fate, u64 rows, error */
+    LINK_WITHDRAW = 'X', /* id, cause; answer: empty */
     LINK_WAKE = 'W',     /* to the session: look at `approval`; from it: send that again */
 };
 

@@ -45,6 +45,8 @@ static bool still_wanted(const struct session *session)
         return upstream_interrupted(session->upstream, INTERRUPT_CANCEL, session->outcome);
     if (client_failure(session->client) || client_hung_up(session->client))
         return input_client_left(session);
+    if (!grant_is_in_force(session->grantor))
+        return false;
     return input_keep_current(session);
 }
 
@@ -179,8 +181,9 @@ static bool is_next_in_batch(const struct session *session, const struct call *c
                    parameters_json(call->parameters, call->parameter_count, session->arena));
 }
 
-bool approval_obtain(const struct session *session, const struct pending_write *write)
+bool approval_obtain(const struct session *session, const struct call *call, const struct verdict *verdict)
 {
+    const struct pending_write *write = &(struct pending_write){call, verdict->as_write ? verdict->as_write : call->statement, &upstream_info(session->upstream)->facts, verdict};
     struct approved_batch *batch = session->approved;
 
     if (!is_next_in_batch(session, write->call)) {

@@ -406,12 +406,12 @@ void approvals_answer(struct channel *client, const char *id, const struct answe
     take_answer(approval, answer, decided_by);
 }
 
-void approvals_revoke(struct channel *client, const char *id, const char *revoked_by)
+bool approvals_revoke(const char *id, const char *revoked_by, struct fault *said)
 {
-    bool was_in_force = standing_revoke(id, revoked_by);
-
-    channel_send_result(client, was_in_force,
-                        was_in_force ? "revoked" : "no standing approval has that id; `levee approvals` lists those in force");
+    if (!standing_revoke(id, revoked_by))
+        return fault_set(said, "42704", "no standing approval has that id; `levee approvals` lists those in force");
+    fault_set(said, "00000", "%s revoked", id);
+    return true;
 }
 
 void approvals_forget_operator(const struct channel *client)

@@ -1,6 +1,7 @@
 /* The writes that wait for a person. A `client` is an operator's channel. */
 #pragma once
 
+#include "base/fault.h"
 #include "proxy/gateway/link/link_protocol.h"
 #include "proxy/gateway/supervisor/history.h"
 
@@ -22,7 +23,8 @@ MUST_CHECK bool approvals_take(const struct asker *session, struct wire_message 
 /* `client` gets its result once the decision is on disk. */
 void approvals_answer(struct channel *client, const char *id, const struct answer *answer,
                       const char *decided_by);
-void approvals_revoke(struct channel *client, const char *id, const char *revoked_by);
+/* Ends a standing approval. `said` tells what happened, either way. */
+bool approvals_revoke(const char *id, const char *revoked_by, struct fault *said);
 /* The sync for card `id` has ended; NULL stands for every card that waits for one. */
 void approvals_synced(const char *id, bool on_disk);
 /* Withdraws the session's card, and ends what else depends on it. May be called again. */

@@ -57,6 +57,7 @@ bool history_record(const struct ruling *ruling, const char *decision)
         .session = ruling->session,
         .client = ruling->client,
         .identity = card->identity,
+        .application = *card->application ? card->application : NULL,
         .decision = decision,
         .verbs = verbs,
         .verb_count = verb_names(card->verbs, verbs),

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "proxy/common/control.h"
 #include "proxy/gateway/supervisor/approvals.h"
+#include "proxy/gateway/supervisor/approver.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/lobby.h"
@@ -13,7 +14,6 @@
 #include "proxy/gateway/supervisor/reports.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -57,30 +57,27 @@ static void send_overview_if_due(struct operator_client *client, int64_t now_ms)
     reply_with(client, reports_status);
 }
 
-enum { WHO_SIZE = 96 };
-
 /* Whom the trail names for an answer or an order. */
-static void name_operator(const struct operator_client *client, char who[WHO_SIZE])
+static void name_operator(const struct operator_client *client, char who[APPROVER_NAME_SIZE])
 {
-    if (helpers_is_page(client->peer.pid)) {
-        snprintf(who, WHO_SIZE, "the approval page");
-        return;
-    }
-    const struct passwd *user = getpwuid(client->peer.uid);
-    snprintf(who, WHO_SIZE, "%.64s (uid %u)", user ? user->pw_name : "unnamed user",
-             client->peer.uid);
+    if (helpers_is_page(client->peer.pid))
+        snprintf(who, APPROVER_NAME_SIZE, "the approval page");
+    else
+        approver_name(&client->peer, who);
 }
 
 static bool answer_card(struct operator_client *client, struct wire_reader *in)
 {
     const char *id = wire_get_string(in);
-    bool approve = wire_get_u8(in);
-    char who[WHO_SIZE];
+    struct answer answer = {.kind = wire_get_u8(in)};
+    char who[APPROVER_NAME_SIZE];
 
-    if (!wire_at_end(in))
+    answer.for_ms = (int64_t)wire_get_u64(in);
+    answer.reason = card_get_optional(in);
+    if (!wire_at_end(in) || answer.kind > ANSWER_STANDING)
         return false;
     name_operator(client, who);
-    approvals_answer(&client->channel, id, approve, who);
+    approvals_answer(&client->channel, id, &answer, who);
     return true;
 }
 
@@ -88,7 +85,7 @@ static bool take_order(struct operator_client *client, struct wire_reader *in,
                        bool (*obey)(const char *subject, const char *who, struct fault *said))
 {
     const char *subject = wire_get_string(in);
-    char who[WHO_SIZE];
+    char who[APPROVER_NAME_SIZE];
     struct fault said;
 
     if (!wire_at_end(in))
@@ -132,6 +129,8 @@ static bool on_request(void *owner, struct wire_message *message)
         return true;
     case CONTROL_ANSWER:
         return answer_card(client, &message->body);
+    case CONTROL_REVOKE:
+        return take_order(client, &message->body, approvals_revoke);
     case CONTROL_PUSH:
         take_push(client, &message->body);
         return true;

@@ -191,13 +191,12 @@ static bool on_request(void *owner, struct wire_message *message)
     case LINK_LACKS:
         return session->holds_slot && lacks_note(session->alias, message->body);
     case LINK_ASK:
-        session->has_asked = true;
-        return approvals_ask(&session->asker, message->body);
     case LINK_WITHDRAW:
-        session->has_asked = false;
-        approvals_withdraw(&session->asker, "the client cancelled or left");
-        channel_send(&session->channel, LINK_WITHDRAW, NULL, NULL);
-        return true;
+        session->has_asked = message->type == LINK_ASK;
+        return approvals_take(&session->asker, message);
+    case LINK_IMPACT:
+    case LINK_REPORT:
+        return approvals_take(&session->asker, message);
     case LINK_WAKE:
         channel_send(&session->channel, LINK_WAKE, NULL, NULL);
         return true;
@@ -227,7 +226,7 @@ static void on_link_closed(void *owner)
 {
     struct supervised *session = owner;
 
-    approvals_withdraw(&session->asker, "its session ended");
+    approvals_end_session(&session->asker);
     if (session->page->finished)
         release_slot(session);
     else if (!session->page->deadline_ms)
@@ -443,7 +442,7 @@ static void end_session(struct supervised *session, int status)
     /* A flood of strangers must not fill the trail. One that crashes is worth knowing of. */
     bool unremarkable = is_stranger(session) && (session->killed_because || WIFEXITED(status));
 
-    approvals_withdraw(&session->asker, "its session ended");
+    approvals_end_session(&session->asker);
     if (!session->page->finished && !unremarkable) {
         record_loss(session, status);
         if (session->page->backend_id && session->snapshot && session->alias[0])
