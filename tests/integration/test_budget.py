@@ -124,6 +124,7 @@ def test_bytes_count_however_few_the_rows(gateway):
     refusal(gateway.query, "libpq-bytes", "SELECT 1")
 
 
+@pytest.mark.slow
 def test_connections_that_race_get_exactly_the_budget(gateway):
     def drain(_):
         got = 0
@@ -140,6 +141,7 @@ def test_connections_that_race_get_exactly_the_budget(gateway):
     assert got + drain(None) == 205
 
 
+@pytest.mark.slow
 def test_it_refills(gateway):
     def is_served():
         try:

@@ -173,6 +173,7 @@ def test_only_the_change_that_withdraws_a_query_ends_it(gateway, databases):
     gateway.change_policy(rules(databases))
 
 
+@pytest.mark.slow
 def test_each_way_to_withdraw_access_gives_its_reason(serve, databases):
     changes = {
         "column_denied": {"tables": {"columns": {"t.secret": "null"}}},
