@@ -208,6 +208,11 @@ static bool has_allowed_reach(struct trial *trial, size_t at)
     if (reach->kind == REACH_SERIAL)
         return refuse(trial, REASON_TABLE_DENIED, "tables",
                       "the sequence of that column is not available on this alias");
+    if (!trial->statement->reaches_unnamed)
+        return refuse(trial, REASON_TABLE_DENIED, "tables",
+                      "this would test the values of \"%.300s\" in a table that is not wholly "
+                      "available on this alias; ask the operator to make this change",
+                      reach->name.name);
     return refuse(trial, REASON_TABLE_DENIED, "tables",
                   "CASCADE from \"%.300s\" reaches a table that is not available on this alias; "
                   "leave CASCADE out, or ask the operator to make this change",

@@ -1,6 +1,8 @@
 /* Notes the objects from which a CASCADE starts, so that the host can be asked where it ends. */
 #include "policy/postgres/walk.h"
 
+#include <string.h>
+
 static const struct {
     const char *type;
     enum reach_kind kind;
@@ -126,8 +128,18 @@ static bool trace(struct walk *walk, const struct node *node)
     return true;
 }
 
+/* ADD CONSTRAINT, SET NOT NULL and VALIDATE test every stored value of the domain. */
+static bool tests_domain(const struct node *node)
+{
+    const char *change = tree_text(node, "subtype");
+
+    return tree_has_key(node, "AlterDomainStmt") && change && strchr("COV", change[0]);
+}
+
 void walk_cascade(struct walk *walk, const struct node *node)
 {
     if (walk->statement->reaches_unnamed)
         walk->statement->reach_is_traced = trace(walk, node);
+    else if (tests_domain(node))
+        add_listed(walk, REACH_TYPE, tree_get(node, "typeName"));
 }

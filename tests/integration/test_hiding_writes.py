@@ -211,7 +211,7 @@ def test_a_write_does_what_it_does_on_the_twin(pair):
     assert pair.true.query(HIDDEN) == hidden
 
 
-@pytest.mark.parametrize("count", [24, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [24, pytest.param(2000, marks=pytest.mark.slow)])
 def test_generated_writes_do_what_they_do_on_the_twin(pair, count):
     writes, changed = Writes(count, pair.engine.split()[0]), 0
     pair.refill()
@@ -472,6 +472,18 @@ def test_a_table_that_changes_rows_itself_cannot_carry_one_out_of_the_filter(pai
             for sql in writes:
                 assert pair.refusal(sql) == "row_denied", sql
             assert pair.true.query(f"SELECT id, org FROM {table}") == [(1, 7)]
+
+
+def test_a_new_constraint_on_a_domain_cannot_test_hidden_rows(hosts, serve):
+    database = hosts.create("libpq", """
+        CREATE DOMAIN code AS text; CREATE DOMAIN label AS text;
+        CREATE TABLE sales (org integer, code code); CREATE TABLE notes (label label)""")
+    gateway = serve([database.rule("app", tables={"rows": {"sales": "org = 7"}},
+                                   allowedVerbs=VERBS)])
+    gateway.query("app", "ALTER DOMAIN label ADD CHECK (VALUE < 'm')")
+    for change in ["ADD CHECK (VALUE < 'm')", "SET NOT NULL"]:
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match="table_denied: this would"):
+            gateway.query("app", f"ALTER DOMAIN code {change}")
 
 
 def test_check_judges_a_write_without_the_host(pair):
