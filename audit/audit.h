@@ -44,6 +44,8 @@ struct audit_record {
     size_t table_count;
     const char *const *resolved_tables; /* each with its schema */
     size_t resolved_table_count;
+    const char *const *hiding; /* the masks and filters that apply */
+    size_t hiding_count;
     const char *sql;
     size_t sql_length;
     uint64_t statement; /* seq of the record that this result or approval belongs to */

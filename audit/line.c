@@ -226,6 +226,8 @@ bool line_begin(struct line *line, const struct audit_record *record, struct dig
         put_list(out, "tables", record->tables, record->table_count);
     if (record->resolved_table_count)
         put_list(out, "resolvedTables", record->resolved_tables, record->resolved_table_count);
+    if (record->hiding_count)
+        put_list(out, "hiding", record->hiding, record->hiding_count);
     if (record->sql && !put_sql(line, record, digest))
         return false;
     if (record->result)

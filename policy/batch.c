@@ -259,13 +259,21 @@ void foresight_amend(struct foresight *foresight, const struct policy_rule *rule
         amend_functions(foresight, rule, statement, facts, arena);
 }
 
+static void add_new(struct string_list *list, struct name_counts *listed, struct string_list more,
+                    struct arena *arena)
+{
+    for (size_t i = 0; i < more.count; i++)
+        if (!(*name_counter(listed, more.items[i], arena))++)
+            *ARENA_PUSH(arena, list->items, list->count) = more.items[i];
+}
+
 struct verdict batch_decide(const struct policy *policy, const struct policy_rule *rule,
                             const struct statement *whole, const struct host_facts *facts,
                             unsigned *verbs, struct arena *arena)
 {
     struct verdict total = {DECISION_ALLOW};
     struct foresight foresight = {0};
-    struct name_counts listed = {0};
+    struct name_counts listed = {0}, applied = {0};
     struct batch batch;
     const struct statement *single = batch_split(whole, arena, &batch)
                                          ? batch_refusal(&batch, whole, rule, facts, arena)
@@ -277,7 +285,7 @@ struct verdict batch_decide(const struct policy *policy, const struct policy_rul
     }
     for (size_t i = 0; i < batch.count && total.decision != DECISION_DENY; i++) {
         const struct statement *statement = batch.items[i].statement;
-        struct string_list tables = total.tables;
+        struct string_list tables = total.tables, hiding = total.hiding;
         struct host_facts amended = *facts;
 
         foresight_amend(&foresight, rule, statement, &amended, arena);
@@ -285,14 +293,14 @@ struct verdict batch_decide(const struct policy *policy, const struct policy_rul
 
         foresight_note(&foresight, statement, facts, arena);
         *verbs |= statement->verbs;
-        for (size_t at = 0; at < verdict.tables.count; at++)
-            if (!(*name_counter(&listed, verdict.tables.items[at], arena))++)
-                *ARENA_PUSH(arena, tables.items, tables.count) = verdict.tables.items[at];
+        add_new(&tables, &listed, verdict.tables, arena);
+        add_new(&hiding, &applied, verdict.hiding, arena);
         if (verdict.position)
             verdict.position += batch.items[i].characters_before;
         if (verdict.decision != DECISION_ALLOW)
             total = verdict;
         total.tables = tables;
+        total.hiding = hiding;
     }
     return total;
 }

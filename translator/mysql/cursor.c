@@ -69,7 +69,7 @@ static struct odbc_type type_of(const MYSQL_FIELD *field)
     if (field->charsetnr == BINARY_CHARACTER_SET)
         return (struct odbc_type){OID_BYTEA, -1};
     if ((field->type == MYSQL_TYPE_VAR_STRING || field->type == MYSQL_TYPE_STRING) &&
-        !(field->flags & (ENUM_FLAG | SET_FLAG)) && *field->org_table)
+        !(field->flags & (ENUM_FLAG | SET_FLAG)) && (*field->table || *field->org_table))
         return odbc_type_sized(OID_VARCHAR, length / BYTES_PER_CHARACTER, 0);
     return (struct odbc_type){OID_TEXT, -1};
 }

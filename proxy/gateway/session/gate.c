@@ -446,6 +446,8 @@ static bool run(struct passage *passage, struct result *result)
         result->drain = NULL;
     upstream_begin(session->upstream, is_command ? rule->query_timeout_ms : timeout_ms(session));
     bool ok = (is_command ? run_command : run_on_host)(passage, result);
+    for (size_t i = 0; i < result->warning_count; i++)
+        twins_scrub(upstream_twins(session->upstream), result->warnings[i].fault.message);
     return upstream_end(session->upstream, ok, !is_command && !writes(passage));
 }
 

@@ -109,6 +109,8 @@ bool record_request(struct recorder *recorder, struct audit_record record,
     if (verdict) {
         record.tables = verdict->tables.items;
         record.table_count = verdict->tables.count;
+        record.hiding = verdict->hiding.items;
+        record.hiding_count = verdict->hiding.count;
         record.resolved_tables = verdict->resolved_tables.items;
         record.resolved_table_count = verdict->resolved_tables.count;
     }

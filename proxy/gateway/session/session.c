@@ -269,7 +269,7 @@ int session_main(const struct session_setup *setup)
     parts.budget = budget_new(setup, parts.grant, &outcome, &lifetime);
     parts.recorder = recorder_new(setup, parts.grant, &outcome, &lifetime);
     parts.upstream =
-        upstream_new(setup->link, parts.client, parts.grant, parts.recorder, &outcome, &lifetime);
+        upstream_new(setup, parts.client, parts.grant, parts.recorder, &outcome, &lifetime);
     parts.watchdog = upstream_watchdog(parts.upstream);
     parts.variables =
         variables_new(parts.grant, parts.upstream, parts.client, &outcome, &arena, &lifetime);

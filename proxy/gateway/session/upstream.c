@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "policy/hazards.h"
 #include "proxy/common/log.h"
-#include "proxy/common/password.h"
+#include "proxy/common/mask_key.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,7 @@ enum {
 };
 
 struct upstream {
+    const char *state; /* the folder */
     struct link *link;
     struct client *client;
     const struct grant *grant;
@@ -82,13 +83,13 @@ static void give_up(void *context, enum interrupt why)
     _exit(EXIT_FAILURE);
 }
 
-struct upstream *upstream_new(struct link *link, struct client *client, const struct grant *grant,
-                              struct recorder *recorder, struct outcome *outcome,
-                              struct arena *lifetime)
+struct upstream *upstream_new(const struct session_setup *setup, struct client *client,
+                              const struct grant *grant, struct recorder *recorder,
+                              struct outcome *outcome, struct arena *lifetime)
 {
     struct upstream *upstream = arena_alloc(lifetime, sizeof *upstream);
 
-    *upstream = (struct upstream){link, client, grant, recorder, outcome};
+    *upstream = (struct upstream){setup->state, setup->link, client, grant, recorder, outcome};
     upstream->watchdog = watchdog_new(client, give_up, upstream);
     return upstream;
 }
@@ -98,9 +99,9 @@ static bool fetch_mask_key(void *context, struct buf *key, struct host_error *er
     const struct upstream *upstream = context;
     struct fault fault;
 
-    if (!password_fetch(&upstream->grant->rule->mask_key, key, &fault))
+    if (!mask_key_fetch(upstream->grant->rule, upstream->state, key, &fault))
         return host_fail(error, "58000", fault.message);
-    return key->length ? true : host_fail(error, "58000", "maskKey gives no key");
+    return true;
 }
 
 bool upstream_open(struct upstream *upstream)
@@ -199,6 +200,8 @@ static bool conclude(struct upstream *upstream, enum interrupt why, bool ok, boo
     struct outcome *outcome = upstream->outcome;
 
     link_set_deadline(upstream->link, 0);
+    if (!ok)
+        twins_scrub(upstream->twins, outcome->error.fault.message);
     if (ok && !(why && discardable))
         return true;
     if (!ok && outcome->error.lost)

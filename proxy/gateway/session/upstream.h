@@ -5,9 +5,9 @@
 #include "proxy/gateway/session/watchdog.h"
 #include "translator/twin/twins.h"
 
-struct upstream *upstream_new(struct link *link, struct client *client, const struct grant *grant,
-                              struct recorder *recorder, struct outcome *outcome,
-                              struct arena *lifetime);
+struct upstream *upstream_new(const struct session_setup *setup, struct client *client,
+                              const struct grant *grant, struct recorder *recorder,
+                              struct outcome *outcome, struct arena *lifetime);
 /* Connects to the grant's host. */
 MUST_CHECK bool upstream_open(struct upstream *upstream);
 void upstream_close(struct upstream *upstream);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "policy/batch.h"
+#include "policy/hiding.h"
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
@@ -75,6 +76,21 @@ static void put_budget(struct buf *out, const struct policy_budget *budget)
     buf_printf(out, " in %jd s for each identity\n", (intmax_t)budget->window_ms / 1000);
 }
 
+static void put_hiding(struct buf *out, const struct policy_rule *rule, struct arena *arena)
+{
+    struct string_list columns = {0}, rows = {0};
+
+    for (size_t i = 0; i < rule->column_rule_count; i++)
+        *ARENA_PUSH(arena, columns.items, columns.count) = arena_printf(
+            arena, "%s: %s", rule->column_rules[i].key, mask_name(rule->column_rules[i].mask));
+    for (size_t i = 0; i < rule->row_rule_count; i++)
+        *ARENA_PUSH(arena, rows.items, rows.count) =
+            arena_printf(arena, "%s: %s", rule->row_rules[i].table, rule->row_rules[i].filter);
+    put_list(out, "columns", &columns, NULL);
+    put_list(out, "rows", &rows, NULL);
+    put_list(out, "trustViews", &rule->trusted_views, NULL);
+}
+
 static void put_rule(struct buf *out, const struct policy_rule *rule, struct arena *arena)
 {
     bool approves = rule->access == ACCESS_SUPER;
@@ -93,6 +109,7 @@ static void put_rule(struct buf *out, const struct policy_rule *rule, struct are
         buf_printf(out, "  %-12sseveral statements in one request\n", "batches");
     put_list(out, "tables", &rule->tables_allow, "all");
     put_list(out, "except", &rule->tables_deny, NULL);
+    put_hiding(out, rule, arena);
     put_list(out, "functions", &rule->functions_allow, NULL);
     buf_printf(out, "  %-12s%ju rows (then %s), %ju bytes, %g s, %u connections, ", "limits",
                (uintmax_t)rule->max_rows, rule->error_on_row_limit ? "error" : "truncate",
@@ -183,6 +200,7 @@ static int check_statement(const struct dry_run *run, const char *sql, size_t le
     if (verbs)
         buf_printf(&out, "  %-12s%s\n", "verbs", policy_verb_list(verbs, arena));
     put_list(&out, "tables", &verdict.tables, NULL);
+    put_list(&out, "hiding", &verdict.hiding, NULL);
     fputs(arena_keep(arena, &out), stdout);
     return verdict.decision == DECISION_DENY ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -217,6 +235,8 @@ static void print_verdict(const struct verdict *verdict, unsigned verbs)
     add_optional(object, "reason", reason_code(verdict->reason));
     add_strings(object, "verbs", names, verb_names(verbs, names));
     add_strings(object, "tables", verdict->tables.items, verdict->tables.count);
+    if (verdict->hiding.count)
+        add_strings(object, "hiding", verdict->hiding.items, verdict->hiding.count);
     add_optional(object, "key", verdict->key);
     add_optional(object, "message", verdict->message);
     char *line = cJSON_PrintUnformatted(object);
