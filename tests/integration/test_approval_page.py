@@ -1,53 +1,77 @@
 """The approval page, over plain HTTP and in headless Chromium."""
-import os
-import shutil
+import json
+import signal
 import stat
+from concurrent.futures import wait
+from urllib.parse import urlencode
 
+import psycopg
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from harness import Gateway, free_port, wait_for
+from harness.browser import DESKTOP, PHONE, chromium
 from harness.supervision import error_of, fetch, in_background
 
-SUPER = {"access": "super", "permissions": ["data"]}
+SUPER = {"access": "super", "permissions": ["data", "structure"]}
+LONG_ALIAS = "the_warehouse_of_the_northern_region_for_quarterly_reports"
+SCHEMA = """
+    CREATE TABLE notes (body text CHECK (body <> 'bad'));
+    CREATE TABLE orders (id int PRIMARY KEY, total bigint, status text);
+    CREATE TABLE items (order_id int REFERENCES orders ON DELETE CASCADE);
+    CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+    CREATE TRIGGER tell_billing AFTER DELETE ON orders FOR EACH ROW EXECUTE FUNCTION pass();
+    INSERT INTO orders SELECT n, 123456789012345678, 'new' FROM generate_series(1, 9) n;
+    INSERT INTO items VALUES (1), (1), (2);
+"""
+slow = pytest.mark.slow
+both_widths = pytest.mark.parametrize("size", [DESKTOP, pytest.param(PHONE, marks=slow)],
+                                      ids=["desktop", "phone"])
 
 
 @pytest.fixture(scope="module")
 def database(hosts):
-    return hosts.create("sqlite", "CREATE TABLE notes (body TEXT)")
+    return hosts.create("postgres", SCHEMA)
+
+
+def serve(rules, *args, **options):
+    port = free_port()
+    gateway = Gateway(rules, args=["--http", f"127.0.0.1:{port}", *args], **options)
+    gateway.page_port = port
+    return gateway
 
 
 @pytest.fixture(scope="module")
 def gateway(database):
-    port = free_port()
-    rules = [database.rule("sales", **SUPER), database.rule("reports")]
-    with Gateway(rules, args=["--http", f"127.0.0.1:{port}"]) as started:
-        started.page_port = port
+    rules = [database.rule("sales", **SUPER), database.rule(LONG_ALIAS, **SUPER),
+             database.rule("hasty", approvalTimeoutSeconds=4, **SUPER),
+             database.rule("reports", tables={"deny": ["items"]})]
+    with serve(rules) as started:
         yield started
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-             "disable-background-networking", "disable-component-update", "disable-dev-shm-usage",
-             f"user-data-dir={tmp_path_factory.mktemp('profile')}"]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        driver.set_window_size(1100, 900)
-        yield driver
+    with chromium(tmp_path_factory.mktemp("profile")) as started:
+        yield started
 
 
 @pytest.fixture
-def page(browser, gateway, database):
+def size():
+    return DESKTOP
+
+
+@pytest.fixture
+def page(browser, gateway, database, size):
+    """The page with nothing waiting. Cards that the test leaves are rejected."""
     database.execute("DELETE FROM notes")
-    browser.get(link(gateway))
-    await_text(browser, "#calm", "Nothing is waiting")
-    return browser
+    browser.resize(size)
+    browser.driver.get(f"http://127.0.0.1:{gateway.page_port}/#token={token(gateway)}")
+    browser.press("1" + Keys.ESCAPE)
+    browser.await_text("#calm", "Nothing is waiting")
+    yield browser
+    for card_id in waiting(gateway):
+        call(gateway, "POST", "reject", id=card_id)
 
 
 def link(gateway):
@@ -58,24 +82,42 @@ def token(gateway):
     return (gateway.state / "http-token").read_text().strip()
 
 
-def await_text(page, selector, text):
-    script = """const found = document.querySelector(arguments[0]);
-                return found?.checkVisibility() ? found.innerText : ""; """
-    wait_for(lambda: text in page.execute_script(script, selector), f"{text!r} in {selector}")
+def call(gateway, method, path, **query):
+    return fetch(gateway.page_port, f"/api/{path}?{urlencode(query)}", method,
+                 Authorization=f"Bearer {token(gateway)}")
 
 
-def await_cards(page, count):
-    """Returns the cards, once there are that many and each can be approved."""
-    steady = ".approve[aria-disabled=false]"
-    wait_for(lambda: len(page.find_elements(By.CSS_SELECTOR, steady)) == count, "cards")
-    return page.find_elements(By.CSS_SELECTOR, ".card")
+def waiting(gateway):
+    return [card["id"] for card in json.loads(call(gateway, "GET", "overview").text)["cards"]]
 
 
-def insert(gateway, body):
-    return in_background(gateway.query, "sales", "INSERT INTO notes VALUES (%s)", [body])
+def send(gateway, function, *arguments):
+    """A future for a write, once its impact is known. `card` selects its card, and `id` names it."""
+    def new_card():
+        cards = json.loads(call(gateway, "GET", "overview").text)["cards"]
+        return [card["id"] for card in cards if card["id"] not in before
+                and (card["impact"] or {}).get("state") != "counting"]
+
+    before = waiting(gateway)
+    write = in_background(function, *arguments)
+    write.id, = wait_for(new_card, "the card")
+    write.card = f'.card[data-id="{write.id}"]'
+    return write
 
 
-def test_no_request_without_the_token_and_the_right_origin_can_see_or_answer(gateway, database):
+def ask(gateway, sql, parameters=None, alias="sales"):
+    return send(gateway, gateway.query, alias, sql, parameters)
+
+
+def insert(gateway, body, alias="sales"):
+    return ask(gateway, "INSERT INTO notes VALUES (%s)", [body], alias)
+
+
+def await_impacts(page, count):
+    wait_for(lambda: sum("Counting" not in text for text in page.texts(".rows")) == count, "impacts")
+
+
+def test_no_request_without_the_token_and_the_right_origin_can_see_or_answer(gateway):
     write = insert(gateway, "guarded")
     card, = gateway.approvals()
     port, approve = gateway.page_port, f"/api/approve?id={card['id']}"
@@ -85,7 +127,11 @@ def test_no_request_without_the_token_and_the_right_origin_can_see_or_answer(gat
         (401, "POST", approve, {"Authorization": "Bearer "}),
         (401, "POST", approve, {"Authorization": right["Authorization"][:-1]}),
         (401, "POST", approve, {"Authorization": "Bearer " + "0" * len(token(gateway))}),
-        (401, "GET", "/api/overview", {}),
+        *[(401, "GET", f"/api/{path}", {}) for path in ("overview", "sessions", "activity")],
+        *[(401, "POST", f"/api/{path}", {}) for path in ("revoke", "kill", "pause?alias=sales")],
+        (400, "POST", f"{approve}&transaction=0", right),
+        (400, "POST", f"{approve}&transaction=1&for=10m", right),
+        (400, "POST", f"{approve}&for=ever", right),
         (403, "POST", approve, right | {"Host": f"rebound.example:{port}"}),
         (403, "POST", approve, right | {"Host": "127.0.0.1.rebound.example"}),
         (403, "POST", approve, right | {"Origin": "http://other.example"}),
@@ -116,77 +162,364 @@ def test_the_token_is_in_the_state_folder_alone(gateway):
     assert link(gateway) == f"http://127.0.0.1:{gateway.page_port}/#token={token(gateway)}"
 
 
-def test_the_page_approves_and_rejects(page, gateway, database):
-    wanted = insert(gateway, "wanted")
-    await_cards(page, 1)
-    unwanted = insert(gateway, "unwanted")
-    first, second = await_cards(page, 2)
+def test_the_page_approves_and_rejects_with_a_reason(page, gateway, database):
+    with gateway.connect("sales", application_name="billing-bot") as connection:
+        wanted = send(gateway, connection.execute, "INSERT INTO notes VALUES (%s)", ["wanted"])
+        unwanted = insert(gateway, "unwanted")
+        await_impacts(page, 2)
+        shown = page.await_text(wanted.card, "Run on the sales database?")
+        assert "billing-bot asks for INSERT on public.notes" in shown and "'wanted'" in shown
+        assert page.driver.title == "(2) Levee" and "token" not in page.driver.current_url
 
-    assert page.title == "(2) Levee" and "token" not in page.current_url
-    assert "Run on the sales database?" in first.text and "'wanted'" in first.text
-    second.find_element(By.CSS_SELECTOR, ".reject").click()
-    assert error_of(unwanted).sqlstate == "42501"
-    await_cards(page, 1)
-    first.find_element(By.CSS_SELECTOR, ".approve").click()
-    assert wanted.result(30) == "INSERT 0 1"
+        page.click(f"{wanted.card} .approve")
+        assert wanted.result(30).rowcount == 1
+    page.await_count(".card", 1)
+    page.click(".open-reason")
+    page.press("try & say why: 100% née")
+    page.settled(".reject-with-reason")
+    page.press(Keys.ENTER)
 
-    await_text(page, "#decisions tr", "approved")
-    await_text(page, "#aliases", "need approval")
-    assert page.title == "Levee" and database.query("SELECT body FROM notes") == [("wanted",)]
+    assert "try & say why: 100% née" in str(error_of(unwanted))
+    page.await_text("#decisions .why", "try & say why: 100% née")
+    page.await_text("#aliases", "need approval")
+    assert page.driver.title == "Levee" and database.query("SELECT * FROM notes") == [("wanted",)]
     assert [record["decidedBy"] for record in gateway.audit("approval")[-2:]] == [
         "the approval page"] * 2
 
 
-def test_markup_and_invisible_characters_show_as_text(page, gateway):
+def test_markup_and_invisible_characters_show_as_text(page, gateway, database):
     markup = "<script>document.title=1</script><img src=x onerror=alert(1)>"
-    write = in_background(gateway.query, "sales", f"UPDATE notes SET body = '{markup}' || %s",
-                          [f"{markup}\u202e"])
-    card, = await_cards(page, 1)
+    database.execute("INSERT INTO notes VALUES ('old')")
+    with gateway.connect("sales", application_name="<img src=y>") as connection:
+        write = send(gateway, connection.execute,
+                     f"UPDATE notes SET body = '{markup}\u202e' || %s", [f"{markup}\u202e"])
+        page.await_text(".sample", markup)
+        for view, part in [("1", ".card"), ("2", "#sessions"), ("3", "#activity")]:
+            page.press(view)
+            shown = page.await_text(part, f"{markup}<U+202E>")
+            assert "<img src=y>" in shown and "\u202e" not in shown
+        call(gateway, "POST", "reject", id=write.id)
+        error_of(write)
 
-    assert card.text.count(markup) == 2 and "<U+202E>" in card.text and "no WHERE" in card.text
-    card.find_element(By.CSS_SELECTOR, ".reject").click()
-    error_of(write)
-    await_text(page, "#decisions", markup)
-    assert not page.find_elements(By.CSS_SELECTOR, "main script, main img")
-
-
-def test_keys_answer_only_the_card_that_was_chosen(page, gateway, database):
-    def press(keys):
-        webdriver.ActionChains(page).send_keys(keys).perform()
-
-    first = insert(gateway, "first")
-    await_cards(page, 1)
-    second = insert(gateway, "second")
-    await_cards(page, 2)
-
-    press("yjjy")
-    assert second.result(30) == "INSERT 0 1"
-    await_cards(page, 1)
-    press("yjn")
-    assert error_of(first).sqlstate == "42501"
-    assert database.query("SELECT body FROM notes") == [("second",)]
+    page.press("1")
+    page.await_text("#decisions", markup)
+    assert page.script("return document.querySelector('main script, main img')") is None
 
 
-@pytest.mark.parametrize("button", [".approve", ".reject"])
+@both_widths
+@pytest.mark.parametrize("button", [".approve", pytest.param(".reject", marks=slow)])
 def test_a_double_click_answers_one_card(page, gateway, button):
-    writes = [insert(gateway, f"write {number}") for number in range(6)]
-    await_cards(page, 6)
-    page.execute_async_script("scrollTo(0, 1e6); requestAnimationFrame(arguments[0])")
-    last = await_cards(page, 6)[-1].find_element(By.CSS_SELECTOR, button)
-    wait_for(lambda: last.get_attribute("aria-disabled") == "false", "the scroll to settle")
+    *others, last = [insert(gateway, f"write {number}") for number in range(4)]
+    await_impacts(page, 4)
+    target = page.settled(f"{last.card} {button}")
 
-    webdriver.ActionChains(page, duration=0).click(last).pause(0.25).click().perform()
+    page.pointer().click(target).pause(0.25).click().perform()
 
-    for card in gateway.approvals(5):
-        gateway.command("reject", card["id"], check=True)
-    assert sum(write.exception(30) is None for write in writes) == (button == ".approve")
+    wait([last], 30)
+    assert waiting(gateway) == [write.id for write in others]
 
 
+def test_a_click_does_not_reach_the_card_that_slid_under_the_pointer(page, gateway):
+    first, second = insert(gateway, "first"), insert(gateway, "second")
+    await_impacts(page, 2)
+    page.pointer().move_to_element(page.settled(f"{first.card} .approve")).perform()
+    # The page's clock stands still, so the click is prompt however slow the machine is.
+    page.script("const now = performance.now() + 6e4; performance.now = () => now")
+
+    call(gateway, "POST", "reject", id=first.id)
+    page.await_count(".card", 1)
+    page.pointer().click().perform()
+
+    page.await_text("#message", "had just moved")
+    assert waiting(gateway) == [second.id]
+    page.script("delete performance.now")
+
+
+@slow
+def test_a_key_meant_for_a_card_that_expired_answers_no_other(page, gateway):
+    expiring, other = insert(gateway, "first", "hasty"), insert(gateway, "second")
+    page.await_count(".card", 2)
+    page.press("j")
+    error_of(expiring)
+    page.await_text("#message", f"{expiring.id} no longer waits")
+    page.settled(".approve")
+
+    page.press("y")
+
+    page.await_text("#message", "No card is chosen")
+    assert waiting(gateway) == [other.id]
+
+
+@both_widths
+def test_keys_answer_only_a_chosen_card_that_is_in_sight(page, gateway):
+    first, second, *others = [insert(gateway, f"write {number}") for number in range(4)]
+    await_impacts(page, 4)
+    page.press("y")
+    page.await_text("#message", "No card is chosen")
+    page.press("j")
+    page.scroll_to(100000)
+    page.press("y")
+    page.await_text("#message", "out of sight")
+    assert len(waiting(gateway)) == 4 and page.is_in_window(first.card)
+
+    page.settled(f"{first.card} .approve")
+    page.press("y")
+    assert first.result(30) == "INSERT 0 1"
+    page.find(f"{second.card}:focus")
+    page.settled(f"{second.card} .reject")
+    page.press("n")
+    assert error_of(second).sqlstate == "42501"
+    assert waiting(gateway) == [write.id for write in others]
+
+
+def test_a_past_write_shows_what_became_of_it(page, gateway):
+    def approved(write):
+        call(gateway, "POST", "approve", id=write.id)
+        wait([write], 30)
+
+    def newest(text):
+        page.await_text("#decisions .entry:first-child .verdict", text)
+        return page.find("#decisions .verdict").get_attribute("data-tone")
+
+    approved(ask(gateway, "INSERT INTO notes VALUES ('a'), ('b')"))
+    assert newest("approved, ran: 2 rows") == "good"
+    approved(insert(gateway, "bad"))
+    assert newest("approved, but failed") == "bad"
+    with gateway.connect("sales", autocommit=False) as connection:
+        approved(send(gateway, connection.execute, "DELETE FROM notes"))
+        assert newest("not yet committed: 2 rows") == "open"
+        connection.rollback()
+        assert newest("approved, but rolled back") == "bad"
+
+
+@pytest.mark.parametrize("size", [PHONE])
+def test_a_past_statement_opens_whole(page, gateway):
+    sql = f"INSERT INTO notes /* {'long ' * 200}*/ VALUES ($1 || 'the end')"
+    with gateway.connect("sales") as connection:
+        write = send(gateway, connection.execute, sql.replace("$1", "%s"), ["a bound value"])
+        connection.cancel()
+        error_of(write)
+    summary = page.await_text("#decisions .entry:first-child", "withdrawn")
+    record = gateway.audit("approval")[-1]
+
+    page.click("#decisions summary")
+
+    details = page.await_text("#decisions .details", sql)
+    assert "'a bound value'" in details and write.id in details
+    assert record["detail"] in summary and record["time"][:4] in summary
+
+
+def test_a_wrong_token_and_a_rejected_policy_get_their_reason(page, gateway):
+    policy = gateway.policy.read_text()
+    gateway.policy.write_text("{")
+    shown = page.await_text("#trouble", "The last policy update was rejected")
+    assert gateway.audit("policy")[-1]["detail"] in shown
+    gateway.policy.write_text(policy)
+
+    page.driver.get(f"http://127.0.0.1:{gateway.page_port}/#token=mistyped")
+    page.await_text("#unlock", "did not accept that token")
+    page.find("#token").send_keys(link(gateway) + "\n")
+    page.await_text("#health", "Live")
+
+
+@pytest.mark.parametrize("size", [PHONE])
+def test_a_failed_answer_says_so_in_sight(page, gateway):
+    *_, last = [insert(gateway, f"write {number}") for number in range(2)]
+    await_impacts(page, 2)
+    page.driver.execute_cdp_cmd("Network.enable", {})
+    page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/api/approve*"]})
+
+    page.click(f"{last.card} .approve")
+
+    page.await_text("#message", "cannot be reached")
+    assert page.script("return scrollY") > 0 and page.is_in_window("#message")
+    page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+
+
+@slow
+def test_a_frozen_gateway_is_not_called_live(page, gateway):
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        page.await_text("#offline", "has been silent")
+        assert page.texts("#health") == ["The gateway does not answer"] and not page.texts("#calm")
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+    page.await_text("#health", "Live")
+
+
+@slow
 def test_after_a_restart_the_page_asks_for_the_new_token(page, gateway):
     gateway.stop()
-    await_text(page, "#health", "does not answer")
+    page.await_text("#offline", "cannot tell")
+    assert not page.texts("#calm")
     gateway.start()
-    await_text(page, "#unlock", "needs the gateway's token")
+    page.await_text("#unlock", "has been restarted")
 
-    page.find_element(By.ID, "token").send_keys(link(gateway) + "\n")
-    await_text(page, "#health", "Live")
+    page.find("#token").send_keys(link(gateway) + "\n")
+    page.await_text("#health", "Live")
+
+
+@pytest.mark.parametrize("size", [PHONE])
+def test_a_phone_shows_whole_numbers_and_every_heading(page, gateway):
+    number = 123456789012345678
+    tight_list = ",".join([str(number)] * 5)
+    ask(gateway, f"UPDATE orders SET total = %s WHERE total IN (%s, %s, %s, %s, {tight_list})",
+        [number + offset for offset in range(5)], LONG_ALIAS)
+    page.await_text(".sample", str(number))
+    lines_of_each_number = page.script("""
+        const texts = document.createTreeWalker(document.querySelector(".card"), 4), lines = [];
+        for (let text; text = texts.nextNode();) {
+          for (const found of text.data.matchAll(/[0-9]{18}/g)) {
+            const range = new Range();
+            range.setStart(text, found.index);
+            range.setEnd(text, found.index + 18);
+            lines.push(range.getClientRects().length);
+          }
+        }
+        return lines;""")
+
+    assert lines_of_each_number == [1] * 15
+    assert page.texts(".parameters dt") == ["$1", "$2", "$3", "$4", "$5"]
+    for view, part in [("1", "#aliases"), ("2", "#sessions"), ("3", "#activity")]:
+        page.press(view)
+        page.await_text(part, LONG_ALIAS)
+        assert page.script("return document.documentElement.scrollWidth") <= PHONE[0]
+
+
+def test_a_sweeping_write_does_not_look_like_a_small_one(page, gateway):
+    for sql, warning in [("DROP TABLE items", "This drops public.items"),
+                         ("TRUNCATE items", "This empties public.items"),
+                         ("DELETE FROM items WHERE 1=1", "every row of public.items")]:
+        shown = page.await_text(f"{ask(gateway, sql).card}.dangerous", "Deletes 3 rows")
+        assert warning in shown
+
+    small = ask(gateway, "INSERT INTO notes SELECT status FROM orders WHERE id = 1")
+    shown = page.await_text(f"{small.card}:not(.dangerous)", "Inserts 1 row")
+    assert "INSERT on public.notes. It only reads public.orders." in shown
+
+
+def test_a_card_shows_its_impact(page, gateway):
+    update = ask(gateway, "UPDATE orders SET status = 'paid' WHERE id <= 7")
+    delete = ask(gateway, "DELETE FROM orders WHERE id = 1")
+    unknown = ask(gateway, "DELETE FROM orders WHERE random() < 0.5")
+
+    page.await_text(update.card, "Changes 7 rows")
+    assert page.texts(f"{update.card} th") == ["id", "status", "total"]
+    assert page.texts("del") == ["new"] * 5 and page.texts("ins") == ["paid"] * 5
+    shown = page.await_text(delete.card, "also deletes 2 rows in public.items")
+    assert "tell_billing" in shown
+    why = gateway.approvals(3)[-1]["impact"]["why"]
+    assert why and page.await_text(unknown.card, f"is unknown: {why}")
+
+
+def test_a_transaction_takes_two_answers(page, gateway, database):
+    def migrate():
+        with gateway.connect("sales", autocommit=False) as connection:
+            connection.execute("INSERT INTO notes VALUES ('a'), ('b')")
+            connection.execute("UPDATE notes SET body = 'c' WHERE body = 'a'")
+
+    write = send(gateway, migrate)
+    await_impacts(page, 1)
+    page.click(".approve-transaction")
+
+    page.await_text(".card", "Commit on the sales database?")
+    inserted, updated = page.texts(".card .written li")
+    assert inserted.endswith("(2 rows)") and updated.endswith("(1 row)")
+    assert not page.texts(".approve-transaction") and not database.query("SELECT * FROM notes")
+    page.click(".approve")
+    write.result(30)
+    assert database.query("SELECT * FROM notes ORDER BY 1") == [("b",), ("c",)]
+
+
+def test_a_standing_approval_is_listed_until_it_is_revoked(page, gateway):
+    sql = "INSERT INTO notes VALUES ('again')"
+    with gateway.connect("sales") as connection:
+        first = send(gateway, connection.execute, sql)
+        await_impacts(page, 1)
+        page.press("jf")
+        page.click(".approve-standing")
+        first.result(30)
+        connection.execute(sql)
+        shown = page.await_text("#standing", "INSERT on public.notes in sales")
+        assert "Ends in 10 min" in shown or "Ends in 9 min" in shown
+        page.await_count("#decisions [data-tone=open]", 0)
+
+        page.click(".revoke")
+
+        page.await_count(".revoke", 0)
+        asked_again = send(gateway, connection.execute, sql)
+        call(gateway, "POST", "reject", id=asked_again.id)
+        error_of(asked_again)
+
+
+def test_the_page_kills_a_session_and_pauses_an_alias(page, gateway):
+    reports = "#aliases .row:last-child"
+    wait_for(lambda: not gateway.children(), "the earlier sessions to end")
+    with gateway.connect("reports", application_name="runaway") as connection:
+        page.click("#show-sessions")
+        page.await_text("#sessions", "runaway on reports")
+        page.click(".kill")
+        page.await_count(".kill", 0)
+        with pytest.raises(psycopg.OperationalError):
+            connection.execute("SELECT 1")
+
+    page.click(f"{reports} .pause")
+    page.await_text(reports, "paused")
+    with pytest.raises(psycopg.OperationalError, match="paused"):
+        gateway.connect("reports")
+    page.click(f"{reports} .pause")
+    page.await_text(f"{reports} .pause", "Pause")
+    assert gateway.query("reports", "SELECT 1") == [(1,)]
+
+
+def test_a_write_raises_a_notification_while_the_page_is_behind(page, gateway):
+    page.driver.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["notifications"]})
+    page.script("""document.hasFocus = () => false;
+                   window.Notification = class extends Notification {
+                     constructor(...given) { super(...given); window.raised = this; }
+                   };""")
+
+    insert(gateway, "a secret value")
+
+    raised = wait_for(lambda: page.script("return window.raised && [raised.title, raised.body]"))
+    assert raised == ["Run on the sales database?", "agent waits: INSERT on public.notes"]
+    page.script("delete document.hasFocus")
+
+
+def test_activity_shows_what_an_agent_ran_and_what_was_refused(page, gateway):
+    with gateway.connect("reports", application_name="analyst") as connection:
+        connection.execute("SELECT id FROM orders")
+        with pytest.raises(psycopg.Error):
+            connection.execute("SELECT * FROM items")
+    gateway.query("reports", "SELECT 'somebody else'")
+
+    page.press("/ANALYST reports")
+    page.await_count("#activity .entry", 2)
+    refused, ran = page.texts("#activity .entry")
+    assert "ran: 9 rows" in ran and "analyst on reports" in ran and "SELECT id FROM orders" in ran
+    assert "refused" in refused and "table_denied" in refused and "FROM items" in refused
+    page.click("#only-refused")
+    wait_for(lambda: page.texts("#activity .entry") == [refused], "the refusal alone")
+    page.click("#only-refused")
+    page.find("#filter").clear()
+
+
+@pytest.mark.parametrize("rotation", ["3M", pytest.param("100M", marks=slow)])
+def test_activity_reads_only_the_end_of_the_trail(hosts, rotation):
+    def found(words):
+        activity = json.loads(call(gateway, "GET", "activity", filter=words).text)
+        return [request["sql"].split()[1] for request, *_ in activity["entries"]], activity
+
+    with serve([hosts.create("sqlite").rule("logs")], "--audit-rotate", rotation) as gateway:
+        with gateway.connect("logs") as connection:
+            connection.execute("SELECT 'oldest'")
+            assert found("oldest")[1]["isWhole"]
+            for number in range(40):
+                connection.execute(f"SELECT {number} -- bulky{' ' * 250000}")
+            for number in range(101):
+                connection.execute(f"SELECT {number} AS small")
+
+        assert found("small")[0] == [str(number) for number in range(100, 0, -1)]
+        assert found("bulky")[0] == [str(number) for number in range(39, 39 - 33, -1)]
+        entries, activity = found("oldest")
+        assert not entries and not activity["isWhole"] and activity["searchedBackTo"]

@@ -1,8 +1,7 @@
 /* The approval page: its files, which hold no secret, and an API that needs the token. */
 #include "base/text.h"
 #include "proxy/common/control.h"
-#include "proxy/common/overview.h"
-#include "proxy/gateway/http/site.h"
+#include "proxy/gateway/http/api.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -21,18 +20,40 @@
 
 EMBED(page_html, "index.html");
 EMBED(page_css, "page.css");
-EMBED(page_js, "page.js");
-EMBED(steady_js, "steady.js");
 EMBED(page_icon, "icon.svg");
+EMBED(activity_js, "activity.js");
+EMBED(api_js, "api.js");
+EMBED(cards_js, "cards.js");
+EMBED(dom_js, "dom.js");
+EMBED(history_js, "history.js");
+EMBED(impact_js, "impact.js");
+EMBED(keys_js, "keys.js");
+EMBED(message_js, "message.js");
+EMBED(page_js, "page.js");
+EMBED(sessions_js, "sessions.js");
+EMBED(statement_js, "statement.js");
+EMBED(steady_js, "steady.js");
+
+#define SCRIPT "text/javascript; charset=utf-8"
 
 static const struct {
     const char *path, *content_type, *text;
 } assets[] = {
     {"/", "text/html; charset=utf-8", page_html},
     {"/page.css", "text/css; charset=utf-8", page_css},
-    {"/page.js", "text/javascript; charset=utf-8", page_js},
-    {"/steady.js", "text/javascript; charset=utf-8", steady_js},
     {"/icon.svg", "image/svg+xml", page_icon},
+    {"/activity.js", SCRIPT, activity_js},
+    {"/api.js", SCRIPT, api_js},
+    {"/cards.js", SCRIPT, cards_js},
+    {"/dom.js", SCRIPT, dom_js},
+    {"/history.js", SCRIPT, history_js},
+    {"/impact.js", SCRIPT, impact_js},
+    {"/keys.js", SCRIPT, keys_js},
+    {"/message.js", SCRIPT, message_js},
+    {"/page.js", SCRIPT, page_js},
+    {"/sessions.js", SCRIPT, sessions_js},
+    {"/statement.js", SCRIPT, statement_js},
+    {"/steady.js", SCRIPT, steady_js},
 };
 
 enum { TOKEN_BYTES = 24 };
@@ -105,66 +126,6 @@ static bool has_token(const struct http_request *request)
            CRYPTO_memcmp(given, credential, strlen(credential)) == 0;
 }
 
-static const char *argument(const struct http_request *request, const char *name)
-{
-    const char *value =
-        MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
-
-    return value ? value : "";
-}
-
-static bool send_overview(const struct http_request *request, struct control *control,
-                          struct http_response *response, struct fault *fault)
-{
-    uint64_t seen = strtoull(argument(request, "after"), NULL, 10);
-    cJSON *overview = overview_fetch(control, seen, OVERVIEW_VISIBLE, fault);
-
-    if (!overview)
-        return false;
-    response->content_type = "application/json";
-    overview_put_json(&response->body, overview);
-    cJSON_Delete(overview);
-    return true;
-}
-
-static bool send_decision(const struct http_request *request, struct control *control,
-                          struct http_response *response, struct fault *fault)
-{
-    bool approve = !strcmp(request->path, "/api/approve");
-    struct control_result result;
-
-    if (!control_answer(control, argument(request, "id"), approve, &result, fault))
-        return false;
-    http_say(response, result.succeeded ? MHD_HTTP_OK : MHD_HTTP_CONFLICT, result.text);
-    return true;
-}
-
-static const struct route {
-    const char *method, *path;
-    bool (*answer)(const struct http_request *request, struct control *control,
-                   struct http_response *response, struct fault *fault);
-} routes[] = {
-    {MHD_HTTP_METHOD_GET, "/api/overview", send_overview},
-    {MHD_HTTP_METHOD_POST, "/api/approve", send_decision},
-    {MHD_HTTP_METHOD_POST, "/api/reject", send_decision},
-};
-
-static void follow(const struct route *route, const struct http_request *request,
-                   struct http_response *response)
-{
-    struct control control = {0};
-    struct fault fault;
-
-    if (!has_token(request))
-        http_say(response, MHD_HTTP_UNAUTHORIZED,
-                 "this needs the token; `levee approvals --page` prints a link that has it");
-    else if (http_expect_method(request, route->method, response) &&
-             (!control_connect(&control, request->state, &fault) ||
-              !route->answer(request, &control, response, &fault)))
-        http_say(response, MHD_HTTP_SERVICE_UNAVAILABLE, fault.message);
-    control_close(&control);
-}
-
 static void answer(const struct http_request *request, struct http_response *response)
 {
     if (!is_same_site(request)) {
@@ -173,11 +134,13 @@ static void answer(const struct http_request *request, struct http_response *res
                  "by the name given to --http");
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        if (!strcmp(request->path, routes[i].path)) {
-            follow(&routes[i], request, response);
-            return;
-        }
+    if (!strncmp(request->path, "/api/", strlen("/api/"))) {
+        if (has_token(request))
+            api_answer(request, response);
+        else
+            http_say(response, MHD_HTTP_UNAUTHORIZED,
+                     "this needs the token; `levee approvals --page` prints a link that has it");
+        return;
     }
     for (size_t i = 0; i < COUNT_OF(assets); i++) {
         if (!strcmp(request->path, assets[i].path)) {
