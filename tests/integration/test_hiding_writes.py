@@ -142,6 +142,7 @@ WRITES = [
     (None, "DELETE FROM sales"),
     (None, "DELETE FROM sales WHERE id IN (%s, %s) AND amount + 0 > %s", (2, 3, 0)),
     (None, "DELETE FROM sales WHERE person IN (SELECT id FROM people WHERE email LIKE 'a%')"),
+    (None, "DELETE FROM notes WHERE id = 9 OR id IN (SELECT id FROM people WHERE name LIKE 'z%')"),
     (None, "DELETE FROM sales WHERE NOT EXISTS (SELECT 1 FROM people p WHERE p.id = person)"),
     (None, "UPDATE notes SET body = (SELECT email FROM people WHERE people.id = notes.id)"),
     (None, "UPDATE cards SET note = 'x' WHERE id = 1"),

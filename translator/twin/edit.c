@@ -161,10 +161,14 @@ static void replace_table(struct editing *editing, size_t at)
     if (table->place == PLACE_TABLE)
         editor_replace(editing->editor, token_span(editing->tokens, first - 1, first),
                        "SELECT * FROM");
+    /* MySQL 8.4 drops the WHERE of x IN (SELECT ...) if its one table is a subquery with LIMIT. */
+    bool joins = pads && fact->twin->condition && editing->needs_fences;
+
     editor_wrap(editing->editor, table->extent,
-                arena_printf(arena, "(SELECT %*s%s FROM ", pads ? MYSQL_NAME_CHARACTERS : 0, "",
-                             select_list(editing, fact)),
-                arena_printf(arena, "%s) %s", rows, alias));
+                arena_printf(arena, "(SELECT %*s%s%s FROM ", pads ? MYSQL_NAME_CHARACTERS : 0, "",
+                             joins ? "levee_rows.* FROM (SELECT " : "", select_list(editing, fact)),
+                arena_printf(arena, "%s%s) %s", rows,
+                             joins ? ") levee_rows JOIN (SELECT 1) levee_one" : "", alias));
     editing->edited[first] = true;
     uses_edit(table, fact, &editing->outline, editing->editor);
     if (editing->groups)
