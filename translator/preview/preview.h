@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "translator/catalog/catalog.h"
 #include "translator/preview/impact.h"
 #include "translator/twin/twins.h"
 
@@ -16,6 +17,7 @@ struct preview_values {
 struct preview_request {
     struct host *host;
     struct twins *twins;
+    struct catalog *catalog;
     const struct policy *policy;
     const struct policy_rule *rule;
     const struct statement *statement; /* allowed, and on the trail */
@@ -28,6 +30,7 @@ struct preview_request {
     enum isolation isolation;
     unsigned savepoint;
     int64_t timeout_ms; /* for all of it; the caller calls host_cancel on time */
+    int64_t engine_timeout_ms; /* a statement's usual one, since the engine's timer stays set */
     bool counts_only;   /* no sample, cascades or triggers */
     struct arena *arena;
 };

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "policy/decide.h"
 #include "policy/pattern.h"
-#include "translator/catalog/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -194,6 +193,18 @@ static const struct parameter *used_parameters(const struct tokens *tokens,
     return used;
 }
 
+static bool resolve_hiding(struct reader *reader, const struct statement *statement,
+                           struct host_facts *facts)
+{
+    const struct preview_request *request = reader->request;
+
+    if (!twins_resolve(request->twins, request->rule, statement, &reader->scratch, facts,
+                       &reader->error))
+        return false;
+    return catalog_resolve_views(request->catalog, request->rule, statement, &reader->scratch,
+                                 facts, &reader->error);
+}
+
 static bool prepare(struct reader *reader, struct preview_query query, struct host_request *run)
 {
     const struct preview_request *request = reader->request;
@@ -205,8 +216,7 @@ static bool prepare(struct reader *reader, struct preview_query query, struct ho
     if (!read_query(reader, query.select, arena, &analysed, facts))
         return false;
     *statement = *analysed;
-    if (policy_hides(request->rule) &&
-        !twins_resolve(request->twins, request->rule, statement, arena, facts, &reader->error))
+    if (policy_hides(request->rule) && !resolve_hiding(reader, statement, facts))
         return host_failed(reader);
 
     struct verdict verdict = policy_decide(request->policy, &reader->rule, statement, facts, arena);
@@ -220,7 +230,7 @@ static bool prepare(struct reader *reader, struct preview_query query, struct ho
         .parameter_count = query.values->count,
         .read_only = true,
         .calls_trusted = verdict.calls_trusted,
-        .timeout_ms = request->timeout_ms,
+        .timeout_ms = request->engine_timeout_ms,
         .max_rows = query.max_rows,
     };
 
