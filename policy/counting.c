@@ -53,8 +53,7 @@ static struct counting of_definition(const struct statement *statement)
     if (statement->reaches_unnamed && (truncates || has_tag(statement, "DROP SCHEMA")))
         return never("CASCADE removes the rows of tables that it does not name; name each table");
     if (truncates || has_tag(statement, "DROP TABLE"))
-        return (struct counting){COUNTED_BEFORE,
-                                 "TRUNCATE and DROP TABLE count no rows; use DELETE"};
+        return (struct counting){COUNTED_BEFORE};
     if (has_tag(statement, "CREATE TABLE") && (statement->verbs & VERB_DROP))
         return never("CREATE OR REPLACE TABLE does not count the rows it drops; use DROP TABLE");
     if (statement->tokens.dialect == DIALECT_MYSQL && has_tag(statement, "ALTER TABLE") &&

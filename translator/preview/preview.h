@@ -29,9 +29,9 @@ struct preview_request {
      * Else both are 0. */
     enum isolation isolation;
     unsigned savepoint;
-    int64_t timeout_ms; /* for all of it; the caller calls host_cancel on time */
+    int64_t timeout_ms;        /* for all of it; the caller calls host_cancel on time */
     int64_t engine_timeout_ms; /* a statement's usual one, since the engine's timer stays set */
-    bool counts_only;   /* no sample, cascades or triggers */
+    bool counts_only;          /* no sample, cascades or triggers */
     struct arena *arena;
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "proxy/gateway/session/executions.h"
+#include "proxy/gateway/session/impact.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/transaction.h"
@@ -14,7 +15,7 @@ struct approved_batch {
     struct executions executions;
     size_t used;
     char id[APPROVAL_ID_SIZE];
-    bool has_count; /* the person saw an exact count, which is `rows` */
+    bool has_count; /* the person saw a count that binds, which is `rows` */
     uint64_t rows, rows_written;
 };
 
@@ -120,25 +121,16 @@ static void announce(const struct session *session, const char *id, const struct
     client_flush(session->client);
 }
 
-/* Runs while the card waits. False fails the statement. */
-static bool count_impact(const struct session *session, const struct pending_write *write,
-                         const struct executions *executions, struct impact *impact)
-{
-    (void)session, (void)write, (void)executions;
-    *impact = (struct impact){.state = IMPACT_UNKNOWN, .why = "it was not counted"};
-    return true;
-}
-
 /* The write's facts belong to the policy of `generation`, and are not used under another. */
 static bool send_impact(const struct session *session, const struct pending_write *write, uint64_t generation)
 {
     struct approved_batch *batch = session->approved;
     struct impact impact = {.state = IMPACT_UNKNOWN, .why = "the policy changed just now"};
 
-    if (generation == session->grant->generation && !count_impact(session, write, &batch->executions, &impact))
+    if (generation == session->grant->generation && !impact_for_card(session, write, &batch->executions, &impact))
         return false;
     link_send_impact(session->setup->link, &impact);
-    batch->has_count = impact.state == IMPACT_EXACT;
+    batch->has_count = impact.binds;
     batch->rows = impact.rows;
     return true;
 }
@@ -181,9 +173,8 @@ static bool is_next_in_batch(const struct session *session, const struct call *c
                    parameters_json(call->parameters, call->parameter_count, session->arena));
 }
 
-bool approval_obtain(const struct session *session, const struct call *call, const struct verdict *verdict)
+bool approval_obtain(const struct session *session, const struct pending_write *write)
 {
-    const struct pending_write *write = &(struct pending_write){call, verdict->as_write ? verdict->as_write : call->statement, &upstream_info(session->upstream)->facts, verdict};
     struct approved_batch *batch = session->approved;
 
     if (!is_next_in_batch(session, write->call)) {

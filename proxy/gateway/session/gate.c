@@ -9,6 +9,7 @@
 #include "proxy/gateway/session/commands.h"
 #include "proxy/gateway/session/copy.h"
 #include "proxy/gateway/session/hold.h"
+#include "proxy/gateway/session/impact.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/set_config.h"
@@ -27,7 +28,7 @@ struct passage {
     const struct statement *statement;
     struct host_facts facts;
     struct verdict verdict;
-    struct allowance *allowance; /* of its approval, or NULL */
+    struct allowance allowance; /* of its approval */
     bool may_recall; /* old facts will do, if the host confirms them before it runs anything */
     enum { TRAIL_UNASKED, TRAIL_ACCEPTED, TRAIL_REFUSED } trail; /* its last record */
 };
@@ -242,16 +243,45 @@ static bool audit(struct passage *passage)
                         writes(passage) || may_commit ? AUDIT_ON_DISK : AUDIT_WRITTEN);
 }
 
+static struct pending_write pending(const struct passage *passage)
+{
+    return (struct pending_write){passage->call, passage->statement, &passage->facts,
+                                  &passage->verdict};
+}
+
 static bool approve(struct passage *passage)
 {
     const struct session *session = passage->session;
 
     if (passage->verdict.decision != DECISION_APPROVE)
         return true;
-    if (!approval_obtain(session, passage->call, &passage->verdict) || !input_keep_current(session))
+    const struct pending_write write = pending(passage);
+    if (!approval_obtain(session, &write))
+        return fail(passage);
+    passage->allowance =
+        hold_allowance(approval_rows(session->approved), approval_rows_written(session->approved));
+    if (!input_keep_current(session))
         return fail(passage);
     /* The policy and the schema may have changed during the wait. */
     record_start_clock(session->recorder);
+    return decide(passage);
+}
+
+static enum counting_time counted_at(const struct passage *passage)
+{
+    return hold_time(passage->session->grant->rule, passage->statement, &passage->facts,
+                     &passage->allowance);
+}
+
+/* For a limited write that could not be undone. Counting outdates the facts. */
+static bool count_first(struct passage *passage)
+{
+    const struct pending_write write = pending(passage);
+
+    if (counted_at(passage) != COUNTED_BEFORE)
+        return true;
+    if (!impact_check_first(passage->session, &write, &passage->allowance))
+        return fail(passage);
     return decide(passage);
 }
 
@@ -336,7 +366,7 @@ static bool run_held(struct passage *passage, const struct host_request *request
     if (keep && result->cut == RESULT_CUT_BY_BUDGET)
         keep = budget_refuse(session->budget);
     if (keep)
-        keep = hold_check(request->rule, passage->allowance, result->affected, session->outcome);
+        keep = hold_check(request->rule, &passage->allowance, result->affected, session->outcome);
     /* A rollback may free what the facts point to. */
     withdrawal_unwatch(session);
     return transaction_end_hold(session->transaction, keep);
@@ -352,7 +382,7 @@ static bool run_request(struct passage *passage, const struct host_request *requ
                            &session->outcome->error);
     if (!budget_meter(session->budget, request, result))
         return false;
-    if (hold_applies(request, passage->allowance) || budget_may_undo(request))
+    if (counted_at(passage) == COUNTED_AFTER || budget_may_undo(request))
         return run_held(passage, request, result);
     return host_run(upstream_host(session->upstream), request, result, &session->outcome->error);
 }
@@ -525,6 +555,7 @@ static void succeed(struct passage *passage, const struct result *result)
     }
     if (writes(passage))
         transaction_note_write(session->transaction, passage->statement, result->affected);
+    approval_note_write(session, result->affected);
 }
 
 static const char *whole_tag(const struct passage *passage, const struct result *result)
@@ -664,6 +695,8 @@ static bool pass(struct passage passage, struct result *result, const struct fau
     if (!audit(&passage))
         return false;
     if (!approve(&passage))
+        return false;
+    if (!count_first(&passage))
         return false;
     if (!deliver(&passage, result, cut))
         return false;

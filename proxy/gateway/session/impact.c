@@ -17,10 +17,10 @@ static struct preview_request request_for(const struct session *session,
     struct preview_values *values = arena_array(session->arena, count, sizeof *values);
 
     for (size_t i = 0; i < count; i++)
-        values[i] = (struct preview_values){parameters_for_host(executions[i].parameters,
-                                                                executions[i].count, rule,
-                                                                session->arena),
-                                            executions[i].count};
+        values[i] =
+            (struct preview_values){parameters_for_host(executions[i].parameters,
+                                                        executions[i].count, rule, session->arena),
+                                    executions[i].count};
     return (struct preview_request){
         .host = upstream_host(session->upstream),
         .twins = upstream_twins(session->upstream),
