@@ -41,6 +41,15 @@ def test_allow_proxy_follows_the_sandboxs_variables():
     assert done.returncode == 2 and "psql -h /run/levee -p 6000 ALIAS" in done.stderr
 
 
+def test_a_question_passes_and_a_frameworks_console_does_not():
+    assert levee("guard", "--", "psql", "--version").returncode == 0
+    for command, named in [("python manage.py dbshell", "manage.py dbshell"),
+                           ("bundle exec rails dbconsole", "rails dbconsole"),
+                           ("python -m pgcli", "pgcli")]:
+        done = levee("guard", "--", command)
+        assert done.returncode == 2 and f"{named} is a database client" in done.stderr
+
+
 def test_the_command_is_never_run(tmp_path):
     assert levee("guard", "--", f"touch {tmp_path}/a $(touch {tmp_path}/b)").returncode == 0
     assert list(tmp_path.iterdir()) == []

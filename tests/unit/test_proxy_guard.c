@@ -109,6 +109,33 @@ TEST(a_name_that_is_only_an_argument_passes)
            "git commit -m \"$(cat <<'E'\nDon't use\npsql (ever)\nE\n)\"", "kubectl get pod mysql");
 }
 
+TEST(a_client_that_is_only_asked_for_its_version_or_help_passes)
+{
+    PASSES(NULL, "psql --version", "psql -V", "psql '-?'", "psql --help=commands", "mysql --help",
+           "/usr/bin/pg_dump --version 2>&1 | head -1", "sqlite3 -version", "redis-cli -v",
+           "docker exec db psql --version", "for c in psql mysql; do $c --version; done",
+           "python -m pgcli --version", "rails dbconsole --help", "levee approve --help");
+    BLOCKS(NULL, "mysql -v", "mysql -version", "psql -help", "psql -c --version", "psql -d --help",
+           "sqlite3 a.db --version", "psql --version; psql", "psql --version $(mysql)",
+           "psql --version$x", "levee approve 1 --help", "levee $words --help");
+}
+
+TEST(a_frameworks_database_console_is_blocked)
+{
+    BLOCKS(NULL, "./manage.py dbshell", "python manage.py dbshell --database other",
+           "python3.11 -u -W ignore src/manage.py dbshell", "django-admin dbshell",
+           "python -m django dbshell", "docker compose exec web python manage.py dbshell",
+           "uv run manage.py dbshell", "rails dbconsole", "bin/rails db -p", "ruby bin/rails db",
+           "bundle exec rails dbconsole", "php -d a=b artisan db", "wp --path=/srv db cli",
+           "npx prisma db execute --stdin", "heroku pg:psql", "python -m pgcli", "python3 -Impgcli",
+           ".venv/bin/python -m mycli -c x", "python -m sqlite3 a.db", "python /usr/bin/pgcli",
+           "python -m pipx run litecli", "c='rails db'; $c");
+    PASSES(NULL, "python manage.py migrate", "python manage.py help dbshell", "rails db:migrate",
+           "rails generate model db", "php artisan db:seed", "prisma db push", "prisma db",
+           "python -m pip install pgcli", "python -m exp", "python -c pgcli", "python", "python -m",
+           "python -W", "python run.py -m pgcli", "grep dbshell manage.py");
+}
+
 TEST(the_operators_commands_are_blocked)
 {
     BLOCKS(&proxy, "levee approve 1", "levee reject 1", "levee approvals --watch", "levee push p",
@@ -192,6 +219,8 @@ int main(void)
         cmocka_unit_test(clients_are_found_in_scripts_given_to_a_shell),
         cmocka_unit_test(a_client_named_through_a_variable_is_blocked_when_run),
         cmocka_unit_test(a_name_that_is_only_an_argument_passes),
+        cmocka_unit_test(a_client_that_is_only_asked_for_its_version_or_help_passes),
+        cmocka_unit_test(a_frameworks_database_console_is_blocked),
         cmocka_unit_test(the_operators_commands_are_blocked),
         cmocka_unit_test(allow_proxy_passes_clients_that_are_aimed_at_levee),
         cmocka_unit_test(allow_proxy_blocks_what_could_connect_elsewhere),

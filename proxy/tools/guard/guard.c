@@ -85,8 +85,11 @@ static const char *client_reason(struct guard *guard, const char *client)
 
 static const char *judge_levee(const struct call *call)
 {
-    const char *subcommand = word_at(call, 1);
+    const char *subcommand = word_at(call, 1), *option = word_at(call, 2);
 
+    if (option && strcmp(option, "--help") == 0 && !word_at(call, 3) &&
+        !call->command->words[call->at + 1].expands)
+        return NULL;
     if (subcommand ? guard_list_has(SANDBOX_COMMANDS, subcommand) : !call->redirected)
         return NULL;
     return "this levee command is the operator's; ask the operator to run it";
@@ -293,6 +296,42 @@ static const char *judge_wrapper(struct guard *guard, const struct wrapper *wrap
     return wrapper->wraps == WRAPS_COMMAND ? judge_call(guard, call) : NULL;
 }
 
+/* Moves to the word that names an interpreter's script or module. Returns that name, or NULL. */
+static const char *read_interpreter(const struct interpreter *interpreter, struct call *call)
+{
+    for (call->at++; word_at(call, 0) && word_at(call, 0)[0] == '-'; call->at++) {
+        for (const char *letter = word_at(call, 0) + 1; *letter && *letter != '-'; letter++) {
+            bool is_module = *letter == interpreter->module_letter;
+
+            if (strchr(interpreter->code_letters, *letter))
+                return NULL;
+            if (!is_module && !strchr(interpreter->value_letters, *letter))
+                continue;
+            call->at += !letter[1];
+            if (is_module)
+                return letter[1] ? letter + 1 : word_at(call, 0);
+            break;
+        }
+    }
+    return word_at(call, 0);
+}
+
+static const char *judge_interpreter(struct guard *guard, const struct interpreter *interpreter,
+                                     struct call call)
+{
+    const char *script = read_interpreter(interpreter, &call);
+    const char *program = script ? guard_find_script(program_name(script)) : NULL;
+
+    if (!program)
+        return NULL;
+    struct shell_command run = *call.command;
+    run.count -= call.at;
+    run.words = arena_array(guard->arena, run.count, sizeof *run.words);
+    memcpy(run.words, call.command->words + call.at, run.count * sizeof *run.words);
+    run.words[0] = (struct shell_word){program};
+    return judge_call(guard, (struct call){&run, 0, call.depth, call.redirected});
+}
+
 /* ---- Commands ---- */
 
 static const char *judge_call(struct guard *guard, struct call call)
@@ -307,7 +346,17 @@ static const char *judge_call(struct guard *guard, struct call call)
     const char *program = program_name(word->text);
     const char *client = guard_find_client(program, word->globs);
     const struct wrapper *wrapper = guard_find_wrapper(program);
+    const struct interpreter *interpreter = guard_find_interpreter(program);
+    size_t argument_count = call.command->count - call.at - 1;
+    const char *console = guard_find_console(program, word + 1, argument_count);
 
+    if ((client || word->expands) &&
+        guard_only_asks(client ? client : "", word + 1, argument_count))
+        return NULL;
+    if (console)
+        return client_reason(guard, arena_printf(guard->arena, "%s %s", program, console));
+    if (interpreter)
+        return judge_interpreter(guard, interpreter, call);
     if (client && guard->proxy && !call.redirected &&
         guard_aims_at_proxy(client, call.command, call.at, guard->proxy, guard->arena))
         return NULL;

@@ -30,6 +30,60 @@ static const char *const clients[] = {
     /* Any engine */
     "isql", "iusql", "usql", "sqlline", "harlequin"};
 
+/* Other clients read these as options of a connection: to mysql, -version is -v -e rsion. */
+static const struct {
+    const char *clients, *options;
+} own_questions[] = {
+    {"sqlite3 sqlite sqlcipher duckdb sqlplus sqlcl sql", "-version -help"},
+    {"pgcli redis-cli valkey-cli sqlplus sqlcl sql bcp", "-v"},
+    {"psql", "--help=commands --help=variables --help=options"},
+};
+
+/* These start a client, or run SQL, with the credentials in a project's settings. */
+static const struct {
+    const char *programs;
+    const char *subcommands[6]; /* each of one word or several */
+} consoles[] = {
+    {"manage.py django-admin django-admin.py django", {"dbshell"}},
+    {"rails", {"dbconsole", "db"}},
+    {"artisan", {"db"}},
+    {"console", {"dbal:run-sql", "doctrine:query:sql"}},
+    {"prisma", {"db execute", "studio"}},
+    {"airflow", {"db shell"}},
+    {"wp", {"db cli", "db query"}},
+    {"drush", {"sql:cli", "sql-cli", "sqlc", "sql:query", "sql-query", "sqlq"}},
+    {"ddev lando", {"psql", "mysql", "mariadb"}},
+    {"heroku", {"pg:psql", "psql", "redis:cli"}},
+    {"fly flyctl", {"postgres connect", "pg connect"}},
+    {"gcloud", {"sql connect"}},
+    {"railway", {"connect"}},
+    {"pscale", {"shell"}},
+    {"turso", {"db shell"}},
+    {"cockroach", {"sql"}},
+};
+
+static const struct interpreter interpreters[] = {
+    {"python", "WX", "c", 'm'},
+    {"pypy", "WX", "c", 'm'},
+    {"ruby", "CIr", "e"},
+    {"php", "cd", "r"},
+};
+
+/* Not every client's name: a project may well have a module called `sql` or `exp`. */
+static const struct {
+    const char *names, *program;
+} scripts[] = {
+    {"pgcli pgcli.main", "pgcli"},
+    {"mycli mycli.main", "mycli"},
+    {"litecli litecli.main", "litecli"},
+    {"mssqlcli mssqlcli.main", "mssql-cli"},
+    {"sqlite_utils sqlite-utils", "sqlite-utils"},
+    {"sqlite3", "sqlite3"},
+    {"harlequin", "harlequin"},
+    {"uv poetry pipenv pipx pdm", "uv"},
+    {"bundle", "bundle"},
+};
+
 #define SHELLS "sh bash dash zsh ksh mksh ash fish csh tcsh"
 
 static const struct wrapper wrappers[] = {
@@ -118,6 +172,74 @@ const char *guard_find_client(const char *program, bool is_glob)
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         if (is_named(program, clients[i]) || (is_glob && fnmatch(program, clients[i], 0) == 0))
             return clients[i];
+    return NULL;
+}
+
+bool guard_only_asks(const char *client, const struct shell_word *arguments, size_t count)
+{
+    if (count != 1)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(own_questions); i++)
+        if (guard_list_has(own_questions[i].clients, client) &&
+            guard_list_has(own_questions[i].options, arguments->text))
+            return true;
+    return guard_list_has("--version --help -V -?", arguments->text);
+}
+
+/* Whether the first operands are the words of `subcommand`, and ask for more than its help. */
+static bool runs_subcommand(const char *subcommand, const struct shell_word *arguments,
+                            size_t count)
+{
+    size_t at = 0;
+
+    for (; *subcommand && at < count; at++) {
+        const char *word = arguments[at].text;
+        size_t length = strcspn(subcommand, " ");
+
+        if (word[0] == '-')
+            continue;
+        if (strlen(word) != length || strncmp(word, subcommand, length) != 0)
+            return false;
+        subcommand += length + (subcommand[length] == ' ');
+    }
+    return !*subcommand && !(at + 1 == count && strcmp(arguments[at].text, "--help") == 0);
+}
+
+const char *guard_find_console(const char *program, const struct shell_word *arguments,
+                               size_t count)
+{
+    for (size_t i = 0; i < COUNT_OF(consoles); i++) {
+        const char *const *subcommands = consoles[i].subcommands;
+
+        if (!guard_list_has(consoles[i].programs, program))
+            continue;
+        for (size_t j = 0; j < COUNT_OF(consoles[i].subcommands) && subcommands[j]; j++)
+            if (runs_subcommand(subcommands[j], arguments, count))
+                return subcommands[j];
+    }
+    return NULL;
+}
+
+const struct interpreter *guard_find_interpreter(const char *program)
+{
+    for (size_t i = 0; i < COUNT_OF(interpreters); i++) {
+        size_t length = strlen(interpreters[i].name);
+
+        if (strncmp(program, interpreters[i].name, length) == 0 &&
+            !program[length + strspn(program + length, ".0123456789")])
+            return &interpreters[i];
+    }
+    return NULL;
+}
+
+const char *guard_find_script(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        if (guard_list_has(scripts[i].names, name))
+            return scripts[i].program;
+    for (size_t i = 0; i < COUNT_OF(consoles); i++)
+        if (guard_list_has(consoles[i].programs, name))
+            return name;
     return NULL;
 }
 

@@ -9,6 +9,25 @@ bool guard_list_has(const char *list, const char *word);
 /* The client that a program's name (or with `is_glob`, a pattern of names) means, or NULL. */
 const char *guard_find_client(const char *program, bool is_glob);
 
+/* Whether a client that is given these arguments prints its version or help, and ends. */
+bool guard_only_asks(const char *client, const struct shell_word *arguments, size_t count);
+/* The subcommand with which `program` opens a database console, as in `rails dbconsole`, or NULL.
+ */
+const char *guard_find_console(const char *program, const struct shell_word *arguments,
+                               size_t count);
+
+/* A program that runs a script's file. Lists are separated by spaces. */
+struct interpreter {
+    const char *name;
+    const char *value_letters; /* options that take the next word, or the rest of their own */
+    const char *code_letters;  /* with one of these it runs no file */
+    char module_letter;
+};
+
+const struct interpreter *guard_find_interpreter(const char *program);
+/* The program that a script or module of this name is, or NULL if it may be the project's own. */
+const char *guard_find_script(const char *name);
+
 enum wrapped {
     WRAPS_COMMAND, /* the remaining words are a program and its arguments */
     WRAPS_SCRIPT,  /* they are joined and given to a shell */
