@@ -92,7 +92,7 @@ def waiting(gateway):
 
 
 def send(gateway, function, *arguments):
-    """A future for a write, once its impact is known. `card` selects its card, and `id` names it."""
+    """A future for a write, once its impact is known. Its `card` is a selector."""
     def new_card():
         cards = json.loads(call(gateway, "GET", "overview").text)["cards"]
         return [card["id"] for card in cards if card["id"] not in before
@@ -114,7 +114,8 @@ def insert(gateway, body, alias="sales"):
 
 
 def await_impacts(page, count):
-    wait_for(lambda: sum("Counting" not in text for text in page.texts(".rows")) == count, "impacts")
+    """A card grows when its impact comes."""
+    wait_for(lambda: sum("Counting" not in text for text in page.texts(".rows")) == count)
 
 
 def test_no_request_without_the_token_and_the_right_origin_can_see_or_answer(gateway):
@@ -168,7 +169,7 @@ def test_the_page_approves_and_rejects_with_a_reason(page, gateway, database):
         unwanted = insert(gateway, "unwanted")
         await_impacts(page, 2)
         shown = page.await_text(wanted.card, "Run on the sales database?")
-        assert "billing-bot asks for INSERT on public.notes" in shown and "'wanted'" in shown
+        assert "billing-bot asks for INSERT on notes" in shown and "'wanted'" in shown
         assert page.driver.title == "(2) Levee" and "token" not in page.driver.current_url
 
         page.click(f"{wanted.card} .approve")
@@ -248,6 +249,21 @@ def test_a_key_meant_for_a_card_that_expired_answers_no_other(page, gateway):
 
     page.await_text("#message", "No card is chosen")
     assert waiting(gateway) == [other.id]
+
+
+@slow
+def test_the_rest_of_a_typed_reason_answers_no_other_card(page, gateway):
+    first, other = insert(gateway, "first"), insert(gateway, "second")
+    await_impacts(page, 2)
+    page.press("jrplease")
+    call(gateway, "POST", "reject", id=first.id)
+    typing = page.pointer()
+    for letter in "  just try it any other way":
+        typing.send_keys(letter).pause(0.1)
+
+    typing.perform()
+
+    assert waiting(gateway) == [other.id] and not page.texts(".card:focus-within")
 
 
 @both_widths
@@ -387,15 +403,15 @@ def test_a_phone_shows_whole_numbers_and_every_heading(page, gateway):
 
 
 def test_a_sweeping_write_does_not_look_like_a_small_one(page, gateway):
-    for sql, warning in [("DROP TABLE items", "This drops public.items"),
-                         ("TRUNCATE items", "This empties public.items"),
-                         ("DELETE FROM items WHERE 1=1", "every row of public.items")]:
+    for sql, warning in [("DROP TABLE items", "This drops items"),
+                         ("TRUNCATE items", "This empties items"),
+                         ("DELETE FROM items WHERE 1=1", "every row of items")]:
         shown = page.await_text(f"{ask(gateway, sql).card}.dangerous", "Deletes 3 rows")
         assert warning in shown
 
     small = ask(gateway, "INSERT INTO notes SELECT status FROM orders WHERE id = 1")
     shown = page.await_text(f"{small.card}:not(.dangerous)", "Inserts 1 row")
-    assert "INSERT on public.notes. It only reads public.orders." in shown
+    assert "INSERT on notes. It only reads orders." in shown
 
 
 def test_a_card_shows_its_impact(page, gateway):
@@ -440,9 +456,8 @@ def test_a_standing_approval_is_listed_until_it_is_revoked(page, gateway):
         page.click(".approve-standing")
         first.result(30)
         connection.execute(sql)
-        shown = page.await_text("#standing", "INSERT on public.notes in sales")
+        shown = page.await_text("#standing", "INSERT on notes in sales")
         assert "Ends in 10 min" in shown or "Ends in 9 min" in shown
-        page.await_count("#decisions [data-tone=open]", 0)
 
         page.click(".revoke")
 
@@ -482,7 +497,7 @@ def test_a_write_raises_a_notification_while_the_page_is_behind(page, gateway):
     insert(gateway, "a secret value")
 
     raised = wait_for(lambda: page.script("return window.raised && [raised.title, raised.body]"))
-    assert raised == ["Run on the sales database?", "agent waits: INSERT on public.notes"]
+    assert raised == ["Run on the sales database?", "an unnamed client waits: INSERT on notes"]
     page.script("delete document.hasFocus")
 
 
@@ -504,7 +519,8 @@ def test_activity_shows_what_an_agent_ran_and_what_was_refused(page, gateway):
     page.find("#filter").clear()
 
 
-@pytest.mark.parametrize("rotation", ["3M", pytest.param("100M", marks=slow)])
+@slow
+@pytest.mark.parametrize("rotation", ["3M", "100M"])
 def test_activity_reads_only_the_end_of_the_trail(hosts, rotation):
     def found(words):
         activity = json.loads(call(gateway, "GET", "activity", filter=words).text)

@@ -28,6 +28,12 @@ function whoActed(request) {
   return request.alias ? `${actor} on ${request.alias}` : actor;
 }
 
+// Levee's own messages start with their reason code already.
+function explain(reason, detail) {
+  if (!reason || detail?.startsWith(reason)) return detail;
+  return detail ? `${reason}: ${detail}` : reason;
+}
+
 function describeEntry(entry) {
   const [request] = entry;
   const latest = (key) => entry.findLast((record) => key in record)?.[key];
@@ -40,7 +46,7 @@ function describeEntry(entry) {
     who: whoActed(request),
     when: dateAndTime(request.time),
     sql,
-    why: [latest("reason"), latest("detail")].filter(Boolean).join(": "),
+    why: explain(latest("reason"), latest("detail")),
     details: () => [
       sql && sqlBlock(sql),
       Array.isArray(latest("parameters")) && parametersBlock(latest("parameters")),

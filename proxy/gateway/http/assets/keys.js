@@ -9,6 +9,11 @@ const BUTTONS = {
   y: ".approve", t: ".approve-transaction", f: ".open-standing", n: ".reject", r: ".open-reason",
 };
 
+// A card can end while a reason is typed into it, and the rest of the sentence must answer no other.
+const TYPING_PAUSE_MS = 1500;
+
+let lastTyped = -Infinity;
+
 const chosenCard = () => document.activeElement.closest(".card");
 
 function choose(step) {
@@ -28,8 +33,19 @@ function press(selector, event) {
   else button.click();
 }
 
+function ignoreTyping(event) {
+  lastTyped = event.timeStamp;
+  if (byId("message").hidden) hint("Keys answer no card while you type. Pause, and try again.");
+}
+
+byId("cards").addEventListener("input", (event) => {
+  lastTyped = event.timeStamp;
+});
+
 export function onCardKey(event) {
-  if (event.key in STEPS) choose(STEPS[event.key]);
+  const isTyping = event.key.length === 1 && event.timeStamp - lastTyped < TYPING_PAUSE_MS;
+  if (isTyping) ignoreTyping(event);
+  else if (event.key in STEPS) choose(STEPS[event.key]);
   else if (event.key in BUTTONS && !event.repeat) press(BUTTONS[event.key], event);
   else return;
   event.preventDefault();

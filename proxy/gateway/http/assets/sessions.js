@@ -58,7 +58,7 @@ function describeWrites({ writesNeedApproval, verbs, unattended }) {
 
 function describeRule(rule) {
   if (!rule.verbs) return "It has no rule of its own.";
-  return `May ${rule.verbs.join(", ") || "do nothing"}. ${describeWrites(rule)}`;
+  return `${describeWrites(rule)} May ${rule.verbs.join(", ") || "do nothing"}.`;
 }
 
 function buildAlias({ alias }) {
