@@ -1,10 +1,12 @@
 """Listings and dumps under masks and filters are those of a twin that is built for real."""
+import contextlib
 import difflib
 import re
 
 import pytest
 
-from harness import POSTGRES_KINDS, Gateway, pg_tool, run
+from harness import POSTGRES_KINDS, Gateway, odbc, pg_tool, run
+from test_mcp import Mcp
 
 SCHEMA = """
     CREATE TABLE people (id {key}, org integer NOT NULL, ssn varchar(11) DEFAULT 'none',
@@ -162,6 +164,21 @@ def test_listings_name_the_masks(gateway):
     assert masks == [(name, mask, f"[masked: {mask}]") for name, mask in expected]
     assert re.search(r"^email\|.*\[masked: email\]$", gateway.psql("true", r"\d+ people").stdout,
                      re.MULTILINE)
+
+
+def test_mcp_and_the_odbc_driver_list_the_twin(gateway):
+    names = ["id", "org", "name", "email", "login", "pay", "initial"]
+    with contextlib.closing(Mcp(gateway)) as mcp:
+        people, = mcp.data("db_schema", alias="true", table="people")["tables"]
+    assert [column["name"] for column in people["columns"]] == names
+    assert [column.get("mask") for column in people["columns"]][2:5] == [None, "email", "hash"]
+    assert [index["name"] for index in people["indexes"]] == ["by_login", "by_pay"]
+    with odbc.connect(gateway, "true") as connection:
+        columns = odbc.rows(connection.cursor().columns("people"), "column_name", "remarks")
+        indexed = odbc.rows(connection.cursor().statistics("people"), "column_name")
+    assert [name for name, _ in columns] == names
+    assert dict(columns)["email"] == "[masked: email]"
+    assert set(indexed) - {(None,)} == {("id",), ("login",), ("pay",)}
 
 
 def test_no_figure_counts_hidden_rows(gateway):

@@ -13,8 +13,8 @@ TABLES = """
     INSERT INTO shops VALUES (1, 'shop@x.org');
     INSERT INTO sales VALUES (1, 7), (2, 8);
 """
-RULES = {"columns": {"people.ssn": "deny", "people.email": "email"}, "rows": {"sales": "org = 7"},
-         "trustViews": ["trusted*"]}
+RULES = {"columns": {"people.ssn": "deny", "people.email": "email", "*.phone": "last4"},
+         "rows": {"sales": "org = 7"}, "trustViews": ["trusted*"]}
 # In the order in which they are made.
 SHOWN = {
     "names": "SELECT id, upper(name) AS name FROM people",

@@ -195,7 +195,7 @@ static bool load_tables(struct snapshot *snapshot, const struct policy_rule *rul
         return snapshot_fail(snapshot, error);
     tables = inserter_begin(snapshot->database,
                             "INSERT INTO raw_tables VALUES (levee_oid('table', ?1, ?2),"
-                            " levee_oid('schema', ?1, ''), ?1, ?2, ?3, ?4, NULL, ?5)");
+                            " levee_oid('schema', ?1, ''), ?1, ?2, ?3, ?4, NULL, ?5, ?6)");
     for (struct schema_table *table = schema->tables, *end = table + schema->table_count;
          judged && table < end; table++) {
         bool is_hidden = !is_permitted(snapshot, rule, table);
@@ -207,10 +207,11 @@ static bool load_tables(struct snapshot *snapshot, const struct policy_rule *rul
             continue;
         }
         *ARENA_PUSH(&snapshot->arena, snapshot->tables, snapshot->table_count) = table;
-        inserter_put(&tables, "ssisi", snapshot_schema_of(snapshot, table->name), table->name.name,
+        inserter_put(&tables, "ssisii", snapshot_schema_of(snapshot, table->name), table->name.name,
                      (int64_t)table->is_view,
                      table->comment && *table->comment ? table->comment : NULL,
-                     (int64_t)hiding_filters(rule, (struct lineage){&table->name, 1}));
+                     (int64_t)hiding_filters(rule, (struct lineage){&table->name, 1}),
+                     (int64_t)hiding_concerns(rule, (struct lineage){&table->name, 1}));
     }
     hidden_names_sort(&snapshot->hidden);
     bool stored = inserter_end(&tables);
@@ -330,8 +331,8 @@ bool snapshot_provide(struct snapshot *snapshot, const struct snapshot_table *ta
     if (!need || (!table->rows && !is_copy))
         return true;
     /* The figures in a copy of the host's tables depend on whether a table has hidden columns. */
-    bool has_figures =
-        is_copy && strcmp(table->name, "tables") == 0 && snapshot->rule->column_rule_count;
+    bool has_figures = is_copy && need->has_figures && strcmp(table->name, "tables") == 0 &&
+                       snapshot->rule->column_rule_count;
 
     if ((table->source == SOURCE_DETAILS || has_figures) &&
         !snapshot_load_details(snapshot, need, error))

@@ -56,6 +56,7 @@ struct snapshot {
 /* Which tables' details a query can depend on. */
 struct snapshot_need {
     bool no_details;
+    bool has_figures;    /* it may read the size or the counters of a table */
     const char *name;    /* only those of this name, if not NULL */
     const char *pattern; /* only those that match this LIKE pattern, if not NULL */
     const char *schema;  /* for a SHOW about one table, which exists and has `name` */

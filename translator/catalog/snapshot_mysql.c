@@ -126,9 +126,11 @@ static const struct copy {
 /* An unsigned number past SQLite's integers would be rounded, and as a blob it is not. */
 #define EXACT(column) "iif(CAST(h." column " AS integer) || '' = h." column ","                    \
                       " h." column ", CAST(h." column " AS blob))"
-/* A figure would tell how many rows are hidden, or how long or how varied the hidden values are. */
+/* A figure would tell how many rows are hidden, or how long or how varied the hidden values are.
+ * Until a table's columns are loaded, any of them may be hidden. */
 #define FIGURE(column, value)                                                                      \
-    {column, "iif(t.is_filtered OR EXISTS (SELECT 1" HIDDEN "), NULL, " value ")"}
+    {column, "iif(t.is_filtered OR EXISTS (SELECT 1" HIDDEN ") OR t.may_hide AND NOT EXISTS"       \
+             " (SELECT 1 FROM raw_columns WHERE owner = t.oid), NULL, " value ")"}
 #define NULLABLE(column) "iif(c.nullable, 'YES', h." column ")"
 /* A masked column is listed as a plain one, since its expression would not give the mask. */
 #define UNLESS_MASKED_GENERATED(plain, column)                                                     \

@@ -327,6 +327,20 @@ static struct snapshot_need find_need(const struct job *job)
     return (struct snapshot_need){.no_details = lists_only_tables(job)};
 }
 
+static bool may_read_figures(const struct job *job)
+{
+    const struct tokens *tokens = job->query.outline.tokens;
+    const char *const *figures = NAME_LIST("table_rows", "avg_row_length", "data_*", "index_length",
+                                           "auto_increment", "checksum", "update_time");
+
+    for (size_t at = 0; at < tokens->count; at++)
+        if (token_is(tokens, at, "*")
+                ? !token_is(tokens, at - 1, "(")
+                : catalog_name_in(figures, token_value(tokens, at, job->arena)))
+            return true;
+    return false;
+}
+
 static bool check_described_table(struct job *job)
 {
     const char *const name[] = {job->described.schema, job->described.name, NULL};
@@ -346,6 +360,7 @@ static bool load(struct job *job)
     struct snapshot_need need = find_need(job);
     bool needs_tables = outline_mentions(&query->outline, "regclass to_regclass obj_description");
 
+    need.has_figures = may_read_figures(job);
     /* Functions read the raw tables behind the query's back. */
     if (outline_mentions(&query->outline, "pg_get_viewdef col_description") &&
         !add_table(job, "pg_catalog", "pg_views"))

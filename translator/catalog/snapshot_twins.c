@@ -68,7 +68,8 @@ static bool find_target(struct snapshot *snapshot, struct qualified_name target,
 
         if (compare(table->name.name, target.name) == 0 &&
             compare(table->name.schema, target.schema) == 0)
-            return views_find_twin(snapshot->views, lineage_of(snapshot, table), twin, error);
+            return views_find_twin(snapshot->views, lineage_of(snapshot, table), table->is_view,
+                                   twin, error);
     }
     return true;
 }
@@ -126,7 +127,8 @@ bool snapshot_shape_table(struct snapshot *snapshot, struct schema_table *table,
     *found = NULL;
     if (!policy_hides(snapshot->rule))
         return true;
-    if (!views_find_twin(snapshot->views, lineage_of(snapshot, table), &twin, error) ||
+    if (!views_find_twin(snapshot->views, lineage_of(snapshot, table), table->is_view, &twin,
+                         error) ||
         (table->is_view && !views_judge(snapshot->views, table->name, NULL, &exposure, error)))
         return false;
     *found = twin;
@@ -155,5 +157,5 @@ bool snapshot_twin_of(struct snapshot *snapshot, struct qualified_name table,
 {
     *twin = NULL;
     return !policy_hides(snapshot->rule) ||
-           views_find_twin(snapshot->views, (struct lineage){&table, 1}, twin, error);
+           views_find_twin(snapshot->views, (struct lineage){&table, 1}, false, twin, error);
 }

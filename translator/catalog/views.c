@@ -74,20 +74,42 @@ static const char *quoted(struct qualified_name name, struct arena *arena)
                         arena_quote(arena, name.name, '"'));
 }
 
-bool views_find_twin(struct views *views, struct lineage table, const struct twin **twin,
-                     struct host_error *error)
+/* A child is asked about both with its parents and without them, and the answers differ. */
+static const char *key_of(struct lineage table, struct arena *arena)
+{
+    struct buf key = {0};
+
+    for (size_t i = 0; i < table.count; i++)
+        buf_printf(&key, "%s ", quoted(table.names[i], arena));
+    return arena_keep(arena, &key);
+}
+
+static unsigned remember(struct views *views, const char *key, const struct twin *twin)
+{
+    *ARENA_PUSH(&views->arena, views->twins, views->twin_count) = twin;
+    return *name_counter(&views->places, key, &views->arena) = (unsigned)views->twin_count;
+}
+
+void views_note_plain(struct views *views, struct lineage table)
+{
+    remember(views, key_of(table, &views->arena), NULL);
+}
+
+bool views_find_twin(struct views *views, struct lineage table, bool is_view,
+                     const struct twin **twin, struct host_error *error)
 {
     struct arena *arena = &views->arena;
 
     *twin = NULL;
     if (!hiding_concerns(views->rule, table))
         return true;
-    const char *key = quoted(table.names[0], arena);
+    const char *key = key_of(table, arena);
     unsigned place = *name_counter(&views->places, key, arena);
 
     if (!place) {
         struct schema_table listed = {
-            {arena_strdup(arena, table.names[0].schema), arena_strdup(arena, table.names[0].name)}};
+            {arena_strdup(arena, table.names[0].schema), arena_strdup(arena, table.names[0].name)},
+            is_view};
 
         if (!host_announce_lookup(views->host) ||
             !host_list_columns(views->host, &listed, arena, error))
@@ -96,9 +118,7 @@ bool views_find_twin(struct views *views, struct lineage table, const struct twi
                                         listed.column_count, arena);
 
         made->name = listed.name;
-        *ARENA_PUSH(arena, views->twins, views->twin_count) =
-            made->rules.count || !listed.column_count ? made : NULL;
-        place = *name_counter(&views->places, key, arena) = (unsigned)views->twin_count;
+        place = remember(views, key, made->rules.count || !listed.column_count ? made : NULL);
     }
     *twin = views->twins[place - 1];
     return true;
@@ -189,11 +209,11 @@ static void read_columns(struct reading *reading, const struct table_ref *table,
 }
 
 static bool read_twin(struct reading *reading, const struct table_ref *table,
-                      struct lineage lineage)
+                      struct lineage lineage, bool is_view)
 {
     const struct twin *twin;
 
-    if (!views_find_twin(reading->views, lineage, &twin, reading->error))
+    if (!views_find_twin(reading->views, lineage, is_view, &twin, reading->error))
         return false;
     if (twin && (twin->filters.count || !twin->column_count))
         note(reading, VIEW_SHOWS_HIDDEN);
@@ -236,9 +256,9 @@ static bool read_table(struct reading *reading, const struct table_ref *table,
         note(reading, VIEW_SHOWS_HIDDEN);
     /* Reading a table reads its partitions and children. */
     for (size_t i = 0; i < fact->child_count; i++)
-        if (!read_twin(reading, table, (struct lineage){&fact->children[i], 1}))
+        if (!read_twin(reading, table, (struct lineage){&fact->children[i], 1}, false))
             return false;
-    return read_twin(reading, table, lineage);
+    return read_twin(reading, table, lineage, fact->kind == RELATION_VIEW);
 }
 
 /* Whether an agent could make the call itself, without functions.allow, and it describes no table.
@@ -310,7 +330,7 @@ static bool define_derived(struct reading *reading, struct schema_table *table,
     struct tokens tokens = {0};
     struct host_rows rows;
     struct buf list = {0};
-    bool has_content = false;
+    bool has_content = false, names_rowid = false;
 
     if (!host_query(reading->views->host, sql, NAME_LIST(table->name.name), arena, &rows,
                     reading->error))
@@ -320,14 +340,39 @@ static bool define_derived(struct reading *reading, struct schema_table *table,
         return true;
     for (size_t at = 0; at + 2 < tokens.count; at++) {
         has_content |= token_is(&tokens, at, "content") && token_is(&tokens, at + 1, "=");
+        names_rowid |= token_is(&tokens, at, "content_rowid");
         if (token_in(&tokens, at, "content_rowid languageid"))
             buf_printf(&list, ", %s", arena_quote(arena, token_value(&tokens, at + 2, arena), '"'));
     }
     for (size_t i = 0; i < table->column_count; i++)
         buf_printf(&list, ", %s", arena_quote(arena, table->columns[i].name, '"'));
     table->definition = arena_printf(arena, "SELECT %s%s FROM %s",
-                                     has_content && table->column_count ? "rowid" : "*",
+                                     !has_content || !table->column_count ? "*"
+                                     : names_rowid                        ? "1"
+                                                                          : "rowid",
                                      arena_keep(arena, &list), quoted(source, arena));
+    return true;
+}
+
+/* On PostgreSQL a table's other details would cost several times as much as its definition. */
+static bool fetch_definition(struct reading *reading, struct schema_table *table)
+{
+    static const char sql[] =
+        "SELECT pg_catalog.pg_get_viewdef(oid) FROM pg_catalog.pg_class WHERE relname = $2"
+        " AND relnamespace = CASE $1::pg_catalog.name WHEN 'pg_temp' THEN "
+        "pg_catalog.pg_my_temp_schema()"
+        " ELSE (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = $1) END";
+    struct host *host = reading->views->host;
+    struct host_rows rows;
+
+    if (!host_announce_lookup(host))
+        return false;
+    if (dialect_of(reading->views) != DIALECT_POSTGRES)
+        return host_list_details(host, &table, 1, &reading->arena, reading->error);
+    if (!host_query(host, sql, NAME_LIST(table->name.schema, table->name.name), &reading->arena,
+                    &rows, reading->error))
+        return false;
+    table->definition = rows.count ? rows.cells[0] : NULL;
     return true;
 }
 
@@ -345,13 +390,15 @@ bool views_judge(struct views *views, struct qualified_name view,
     /* This is the answer for a view that turns out to read itself. */
     *known = VIEW_NAMES_DENIED + 1;
     struct reading reading = {views, .error = error};
-    struct schema_table table = {view, .is_view = !source}, *asked = &table;
+    struct schema_table table = {view, .is_view = !source};
 
     views->depth++;
-    bool ok = host_announce_lookup(views->host) &&
-              host_list_details(views->host, &asked, 1, &reading.arena, error) &&
-              (!source || define_derived(&reading, &table, *source)) &&
-              read_definition(&reading, view, table.definition);
+    bool ok = fetch_definition(&reading, &table);
+
+    if (ok && source)
+        ok = define_derived(&reading, &table, *source);
+    if (ok)
+        ok = read_definition(&reading, view, table.definition);
 
     views->depth--;
     arena_free(&reading.arena);

@@ -26,8 +26,11 @@ MUST_CHECK bool views_judge(struct views *views, struct qualified_name view,
                             const struct qualified_name *source, enum view_exposure *exposure,
                             struct host_error *error);
 /* The masks and filters of a table, without their SQL. `*twin` is NULL if nothing is hidden. */
-MUST_CHECK bool views_find_twin(struct views *views, struct lineage table, const struct twin **twin,
-                                struct host_error *error);
+MUST_CHECK bool views_find_twin(struct views *views, struct lineage table, bool is_view,
+                                const struct twin **twin, struct host_error *error);
+/* Spares views_find_twin a look-up, for a table in which the caller knows that nothing is hidden.
+ */
+void views_note_plain(struct views *views, struct lineage table);
 
 /* Comes after host_resolve, and sets relation_fact.reads_nothing_hidden. */
 MUST_CHECK bool views_resolve(struct views *views, const struct statement *statement,

@@ -187,8 +187,10 @@ bool visible_refresh(struct visible *visible, struct host *host, const struct po
     struct arena arena = {0};
     struct host_rows rows;
 
-    if (visible->loaded_at && visible->relation_count > CHEAP_RELATION_COUNT &&
-        clock_ms() - visible->loaded_at < HOST_FACTS_MAX_AGE_MS)
+    /* Under masks and filters each view's definition is read too. */
+    bool is_cheap = visible->relation_count <= CHEAP_RELATION_COUNT && !policy_hides(rule);
+
+    if (visible->loaded_at && !is_cheap && clock_ms() - visible->loaded_at < HOST_FACTS_MAX_AGE_MS)
         return true;
     if (!host_query(host, version_query, NULL, &arena, &rows, error)) {
         arena_free(&arena);

@@ -108,6 +108,8 @@ struct loading {
 
     struct concerned *tables;
     size_t table_count;
+    const char *const **untrusted; /* rows of relations_query */
+    size_t untrusted_count;
     struct string_list marks, filtered;
 };
 
@@ -128,27 +130,22 @@ static const char *in_braces(const struct string_list *list, struct arena *arena
     return arena_keep(arena, &text);
 }
 
-static bool judge_relation(struct loading *job, const char *const *row, struct lineage lineage)
+static void note_relation(struct loading *job, const char *const *row, struct lineage lineage)
 {
     const struct policy_rule *rule = job->rule;
-    enum view_exposure exposure = VIEW_SHOWS_NOTHING;
 
     if (!table_is_permitted(rule, DIALECT_POSTGRES, lineage.names[0]))
-        return true;
-    if (*row[IS_VIEW] == 't' && !hiding_trusts_view(rule, lineage.names[0]) &&
-        !views_judge(job->views, lineage.names[0], NULL, &exposure, job->error))
-        return false;
-    if (exposure != VIEW_SHOWS_NOTHING)
-        *name_counter(&job->twins->views, row[RELATION_OID], job->arena) = 1;
+        return;
+    if (*row[IS_VIEW] == 't' && !hiding_trusts_view(rule, lineage.names[0]))
+        *ARENA_PUSH(job->arena, job->untrusted, job->untrusted_count) = row;
     if (hiding_filters(rule, lineage))
         add(job, &job->filtered, row[RELATION_OID]);
     if (hiding_concerns(rule, lineage))
         *ARENA_PUSH(job->arena, job->tables, job->table_count) =
             (struct concerned){row[RELATION_OID], lineage};
-    return true;
 }
 
-static bool judge_relations(struct loading *job)
+static bool list_relations(struct loading *job)
 {
     struct qualified_name *names = NULL;
     struct host_rows rows;
@@ -167,8 +164,7 @@ static bool judge_relations(struct loading *job)
                 (struct qualified_name){row[OWNER_SCHEMA], row[OWNER_NAME]};
         if (i + 1 < rows.count && strcmp(row[RELATION_OID], row[rows.columns + RELATION_OID]) == 0)
             continue;
-        if (!judge_relation(job, row, (struct lineage){names, count}))
-            return false;
+        note_relation(job, row, (struct lineage){names, count});
         names = NULL;
         count = 0;
     }
@@ -184,8 +180,10 @@ static bool mark_table(struct loading *job, struct lineage table, const struct h
 
     for (size_t i = first; i < end && !twin; i++)
         if (hiding_column_rule(job->rule, table, rows->cells[i * rows->columns + ATTRIBUTE_NAME]) &&
-            !views_find_twin(job->views, table, &twin, job->error))
+            !views_find_twin(job->views, table, false, &twin, job->error))
             return false;
+    if (!twin && !hiding_filters(job->rule, table))
+        views_note_plain(job->views, table);
     for (size_t i = first; i < end; i++) {
         const char *const *row = &rows->cells[i * rows->columns];
         const struct twin_column *column = twin ? twin_column(twin, row[ATTRIBUTE_NAME]) : NULL;
@@ -226,6 +224,21 @@ static bool mark_columns(struct loading *job)
     return true;
 }
 
+static bool judge_views(struct loading *job)
+{
+    for (size_t i = 0; i < job->untrusted_count; i++) {
+        const char *const *row = job->untrusted[i];
+        enum view_exposure exposure;
+
+        if (!views_judge(job->views, (struct qualified_name){row[SCHEMA_NAME], row[RELATION_NAME]},
+                         NULL, &exposure, job->error))
+            return false;
+        *name_counter(&job->twins->views, row[RELATION_OID], job->arena) =
+            exposure != VIEW_SHOWS_NOTHING;
+    }
+    return true;
+}
+
 bool visible_twins_load(struct visible_twins *twins, struct host *host, struct views *views,
                         const struct policy_rule *rule, struct arena *arena,
                         struct host_error *error)
@@ -234,7 +247,7 @@ bool visible_twins_load(struct visible_twins *twins, struct host *host, struct v
     struct host_rows unchecked;
 
     views_begin(views, rule);
-    if (!judge_relations(&job) || !mark_columns(&job))
+    if (!list_relations(&job) || !mark_columns(&job) || !judge_views(&job))
         return false;
     const char *given[] = {in_braces(&job.marks, arena), in_braces(&job.filtered, arena), NULL};
 
