@@ -24,6 +24,7 @@ static const struct command {
     {NULL, "approvals", command_approvals, "list or answer the writes that wait"},
     {NULL, "approve", command_approve, "let one waiting write run"},
     {NULL, "reject", command_reject, "refuse one waiting write"},
+    {NULL, "revoke", command_revoke, "end an approval that was given for a time"},
     {NULL, "sessions", command_sessions, "list the connections and their running statements"},
     {NULL, "kill", command_kill, "end one connection and its query"},
     {NULL, "pause", command_pause, "stop serving an alias"},

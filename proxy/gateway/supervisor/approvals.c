@@ -12,6 +12,7 @@
 #include "proxy/common/log.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
+#include "proxy/gateway/supervisor/notify.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/standing.h"
 #include "proxy/gateway/supervisor/unshared.h"
@@ -240,6 +241,7 @@ static void admit(struct approval *approval)
         log_line(LOG_LEVEL_INFO, "session %s: a write on %s waits for approval %s", session->id,
                  session->alias, approval->id);
         answer_ask(session, APPROVAL_PENDING, approval->id, true);
+        notify_card(approval->id, &approval->card);
     }
 }
 

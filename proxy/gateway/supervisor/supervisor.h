@@ -12,6 +12,7 @@ struct supervisor_options {
     struct string_list listen;
     const char *page_address, *metrics_address; /* NULL for none */
     const char *state;
+    const char *notify_command; /* NULL for none */
     bool unattended;
     uint64_t session_memory;
     struct security_options security;

@@ -1,4 +1,4 @@
-/* `levee approvals`, `levee approve` and `levee reject`. */
+/* `levee approvals`. */
 #include "proxy/tools/commands/approvals_watch.h"
 #include "proxy/tools/commands/card_view.h"
 #include "proxy/tools/commands/command_line.h"
@@ -10,34 +10,19 @@
 #include <string.h>
 
 static const char approvals_help[] =
-    "Usage: levee approvals [--json] [--watch] [--page] [--state DIR]\n"
+    "Usage: levee approvals [--json] [--watch] [--page] [--history] [--standing] [--state DIR]\n"
     "Show the writes that wait for a person.\n"
     "\n"
     "  --watch      show each write as it comes, and ask whether it may run\n"
     "  --json       print a JSON array; with --watch, a line for each change\n"
     "  --page       print the link to the approval page (`levee serve --http`), with its token\n"
+    "  --history    show the latest decisions, and what became of each write\n"
+    "  --standing   show only the approvals that were given with --for\n"
     "  --state DIR  the gateway's state folder\n"
     "\n"
     "Examples:\n"
     "  levee approvals --watch\n"
     "  xdg-open \"$(levee approvals --page)\"\n";
-
-static const char approve_help[] =
-    "Usage: levee approve [--state DIR] ID\n"
-    "Let one waiting write run, once. `levee approvals` shows the ids.\n"
-    "\n"
-    "  --state DIR  the gateway's state folder\n"
-    "\n"
-    "Example:\n"
-    "  levee approve 3f9c27a1d4\n";
-
-static const char reject_help[] = "Usage: levee reject [--state DIR] ID\n"
-                                  "Refuse one waiting write. `levee approvals` shows the ids.\n"
-                                  "\n"
-                                  "  --state DIR  the gateway's state folder\n"
-                                  "\n"
-                                  "Example:\n"
-                                  "  levee reject 3f9c27a1d4\n";
 
 static bool print_cards(struct control *control, struct fault *fault)
 {
@@ -52,11 +37,27 @@ static bool print_cards(struct control *control, struct fault *fault)
     if (shown)
         puts(cJSON_GetArraySize(cards) ? "Answer with `levee approve ID` or `levee reject ID`."
                                        : "No write is waiting for approval.");
+    if (shown)
+        shown = card_view_print_standing(cJSON_GetObjectItem(overview, "standing"), fault);
     cJSON_Delete(overview);
     return shown;
 }
 
-static bool print_json(struct control *control, bool follow, struct fault *fault)
+static bool print_past(struct control *control, const char *key, struct fault *fault)
+{
+    cJSON *overview = overview_fetch(control, 0, OVERVIEW_VISIBLE, fault);
+    const cJSON *items = cJSON_GetObjectItem(overview, key);
+    bool shown = overview;
+
+    if (shown && !cJSON_GetArraySize(items))
+        puts("There are none.");
+    if (shown)
+        shown = (strcmp(key, "standing") ? card_view_print_history : card_view_print_standing)(items, fault);
+    cJSON_Delete(overview);
+    return shown;
+}
+
+static bool print_json(struct control *control, const char *key, bool follow, struct fault *fault)
 {
     struct buf line = {0};
     int64_t seen = 0;
@@ -64,7 +65,7 @@ static bool print_json(struct control *control, bool follow, struct fault *fault
 
     do {
         cJSON *overview = overview_fetch(control, (uint64_t)seen, OVERVIEW_EXACT, fault);
-        const cJSON *cards = cJSON_GetObjectItem(overview, "cards");
+        const cJSON *cards = cJSON_GetObjectItem(overview, key);
 
         if (cards)
             overview_put_json(&line, cards);
@@ -110,6 +111,7 @@ static bool print_link(struct control *control, const char *state, struct fault 
 static bool list(const struct operator_request *request, struct fault *fault)
 {
     struct control control = {0};
+    const char *key = request->history ? "decisions" : request->standing ? "standing" : "cards";
     bool succeeded;
 
     if (!control_connect(&control, request->state, fault))
@@ -117,7 +119,9 @@ static bool list(const struct operator_request *request, struct fault *fault)
     if (request->page)
         succeeded = print_link(&control, request->state, fault);
     else if (request->json)
-        succeeded = print_json(&control, request->watch, fault);
+        succeeded = print_json(&control, key, request->watch, fault);
+    else if (request->history || request->standing)
+        succeeded = print_past(&control, key, fault);
     else if (request->watch)
         succeeded = approvals_watch(&control, request->state, fault);
     else
@@ -126,50 +130,10 @@ static bool list(const struct operator_request *request, struct fault *fault)
     return succeeded;
 }
 
-static bool answer(const struct operator_request *request, bool approve, struct fault *fault)
-{
-    struct control control = {0};
-    struct control_result result;
-    bool succeeded = control_connect(&control, request->state, fault) &&
-                     control_answer(&control, request->operand, approve, &result, fault) &&
-                     (result.succeeded || fault_set(fault, "55000", "%s", result.text));
-
-    if (succeeded)
-        printf("%s %s\n", request->operand, result.text);
-    control_close(&control);
-    return succeeded;
-}
-
-static bool approve(const struct operator_request *request, struct fault *fault)
-{
-    return answer(request, true, fault);
-}
-
-static bool reject(const struct operator_request *request, struct fault *fault)
-{
-    return answer(request, false, fault);
-}
-
 int command_approvals(int argc, char **argv)
 {
     static const struct operator_command command = {
-        .help = approvals_help, .last_flag = FLAG_PAGE, .run = list};
-
-    return operator_flags_run(&command, argc, argv);
-}
-
-int command_approve(int argc, char **argv)
-{
-    static const struct operator_command command = {
-        .help = approve_help, .operand = "the ID of one waiting write", .run = approve};
-
-    return operator_flags_run(&command, argc, argv);
-}
-
-int command_reject(int argc, char **argv)
-{
-    static const struct operator_command command = {
-        .help = reject_help, .operand = "the ID of one waiting write", .run = reject};
+        .help = approvals_help, .last_flag = FLAG_STANDING, .run = list};
 
     return operator_flags_run(&command, argc, argv);
 }

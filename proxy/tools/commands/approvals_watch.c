@@ -15,9 +15,10 @@ enum {
     CHECK_INTERVAL_MS = 300,
     /* An answer this soon after one card vanished was meant for that card, not the next. */
     SETTLE_MS = 1500,
+    COUNTING_SECONDS = 3,
 };
 
-enum reply { REPLY_NONE, REPLY_YES, REPLY_NO, REPLY_SKIP, REPLY_QUIT, REPLY_TOO_LATE };
+enum reply { REPLY_NONE, REPLY_YES, REPLY_TRANSACTION, REPLY_NO, REPLY_SKIP, REPLY_QUIT, REPLY_TOO_LATE };
 
 struct watcher {
     struct control *control;
@@ -32,8 +33,8 @@ static enum reply read_reply(void)
     static const struct {
         const char *word;
         enum reply reply;
-    } words[] = {{"yes", REPLY_YES}, {"no", REPLY_NO}, {"skip", REPLY_SKIP}, {"quit", REPLY_QUIT}};
-    char line[8] = "", byte = '\0';
+    } words[] = {{"yes", REPLY_YES}, {"no", REPLY_NO}, {"skip", REPLY_SKIP}, {"quit", REPLY_QUIT}, {"transaction", REPLY_TRANSACTION}};
+    char line[16] = "", byte = '\0';
     size_t length = 0;
 
     while (byte != '\n') {
@@ -80,8 +81,8 @@ static enum reply ask(struct watcher *watcher, const cJSON *card, int64_t revisi
     if (watcher->at_terminal)
         tcflush(STDIN_FILENO, TCIFLUSH);
     while (reply == REPLY_NONE) {
-        printf("Approve %s in %s? [y/n, s to skip, q to quit] ", buf_text(&summary),
-               overview_string(card, "alias"));
+        printf("Approve %s in %s? [y/n, %ss to skip, q to quit] ", buf_text(&summary),
+               overview_string(card, "alias"), cJSON_IsTrue(cJSON_GetObjectItem(card, "inTransaction")) ? "t for the transaction, " : "");
         fflush(stdout);
         while (reply == REPLY_NONE && poll(&input, 1, CHECK_INTERVAL_MS) <= 0)
             if (!still_waits(watcher, overview_string(card, "id"), &revision))
@@ -95,6 +96,7 @@ static enum reply ask(struct watcher *watcher, const cJSON *card, int64_t revisi
 
 static void act_on(struct watcher *watcher, const char *id, enum reply reply)
 {
+    static const enum answer_kind kinds[] = {[REPLY_YES] = ANSWER_ONCE, [REPLY_TRANSACTION] = ANSWER_TRANSACTION, [REPLY_NO] = ANSWER_NO};
     struct control_result result;
     struct fault fault;
 
@@ -107,11 +109,18 @@ static void act_on(struct watcher *watcher, const char *id, enum reply reply)
         fflush(stdout);
         if (watcher->at_terminal)
             poll(NULL, 0, SETTLE_MS);
-    } else if (!control_answer(watcher->control, id, reply == REPLY_YES, &result, &fault)) {
+    } else if (!control_decide(watcher->control, id, &(struct answer){kinds[reply]}, &result, &fault)) {
         printf("%s\n\n", fault.message);
     } else {
         printf("%s%s%s\n\n", result.succeeded ? id : "", result.succeeded ? " " : "", result.text);
     }
+}
+
+/* A card is printed once, so it is worth the short wait for its count. */
+static bool is_being_counted(const cJSON *card)
+{
+    return !strcmp(overview_string(cJSON_GetObjectItem(card, "impact"), "state"), "counting") &&
+           overview_number(card, "waitedSeconds") < COUNTING_SECONDS;
 }
 
 static const cJSON *next_card(const struct watcher *watcher, const cJSON *overview)
@@ -159,6 +168,9 @@ bool approvals_watch(struct control *control, const char *state, struct fault *f
             await_gateway(&watcher, state, fault);
         } else if (!card) {
             announce_calm(&watcher);
+        } else if (is_being_counted(card)) {
+            poll(NULL, 0, CHECK_INTERVAL_MS / 3);
+            seen = 0;
         } else if ((shown = card_view_print(card, fault))) {
             if (watcher.at_terminal && watcher.announced_calm)
                 putchar('\a');

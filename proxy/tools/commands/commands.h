@@ -18,6 +18,7 @@ int command_odbc_setup(int argc, char **argv);
 int command_pause(int argc, char **argv);
 int command_push(int argc, char **argv);
 int command_reject(int argc, char **argv);
+int command_revoke(int argc, char **argv);
 int command_resume(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_sessions(int argc, char **argv);

@@ -17,6 +17,8 @@ int operator_flags_run(const struct operator_command *command, int argc, char **
         {"json", .is_given = &request.json},
         {"watch", .is_given = &request.watch},
         {"page", .is_given = &request.page},
+        {"history", .is_given = &request.history},
+        {"standing", .is_given = &request.standing},
         {0},
     };
 

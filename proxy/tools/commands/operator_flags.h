@@ -4,11 +4,11 @@
 #include "base/arena.h"
 #include "base/fault.h"
 
-enum operator_flag { FLAG_STATE, FLAG_JSON, FLAG_WATCH, FLAG_PAGE };
+enum operator_flag { FLAG_STATE, FLAG_JSON, FLAG_WATCH, FLAG_PAGE, FLAG_HISTORY, FLAG_STANDING };
 
 struct operator_request {
     const char *state;
-    bool json, watch, page;
+    bool json, watch, page, history, standing;
     const char *operand;
 };
 

@@ -28,6 +28,8 @@ static const char help[] =
     "Approvals:\n"
     "  --http ADDR             serve the approval page; `levee approvals --page` prints its link\n"
     "  --unattended            refuse at once every write that needs approval\n"
+    "  --notify-command CMD    run this shell command for each waiting write, with a summary on\n"
+    "                          its standard input\n"
     "\n"
     "Listening beyond this machine:\n"
     "  --tls-cert FILE         the gateway's certificate\n"
@@ -136,6 +138,7 @@ static void read_flags(int argc, char **argv, struct supervisor_options *options
         {"busy-poll", .is_given = &polls},
         {"http", &options->page_address, .parse = not_empty},
         {"unattended", .is_given = &options->unattended},
+        {"notify-command", &options->notify_command, .parse = not_empty},
         {"tls-cert", &security->tls_cert, .parse = not_empty},
         {"tls-key", &security->tls_key, .parse = not_empty},
         {"tls-client-ca", &security->tls_client_ca, .parse = not_empty},
