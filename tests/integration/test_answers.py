@@ -1,4 +1,5 @@
 """Answers that are wider than one write, reasons, notification, and what became of each write."""
+import contextlib
 import json
 import os
 import subprocess
@@ -6,7 +7,7 @@ import subprocess
 import psycopg
 import pytest
 
-from harness import CLIENTS, KINDS, Gateway, wait_for
+from harness import CLIENTS, KINDS, Gateway, levee, wait_for
 from harness.supervision import error_of, in_background
 from harness.tools import run_tool
 
@@ -25,6 +26,7 @@ def databases(hosts):
 @pytest.fixture(scope="module")
 def gateway(databases):
     rules = [database.rule(kind, **SUPER) for kind, database in databases.items()]
+    rules.append(databases["libpq"].rule("batches", **SUPER, multipleStatements=True))
     rules.append(databases["libpq"].rule("hasty", **SUPER, approvalTimeoutSeconds=2))
     with Gateway(rules) as started:
         yield started
@@ -103,8 +105,8 @@ def test_an_implicit_transaction_is_asked_for_before_it_commits(gateway, ids, fo
             connection.execute(insert(1))
             connection.execute(insert(2))
 
-    with gateway.connect("libpq") as connection:
-        for last, kept in ("reject", []), ("approve", [1, 2]):
+    for last, kept in ("reject", []), ("approve", [1, 2]):
+        with contextlib.closing(gateway.connect("batches")) as connection:
             write = in_background(send, connection)
             answer(gateway, "approve", "--transaction")
             assert len(answer(gateway, last)["alreadyWritten"]) == 2
@@ -124,7 +126,7 @@ def test_a_commit_that_nobody_approves_is_rolled_back(gateway, ids, how):
 
 
 def test_what_a_rollback_cannot_undo_is_asked_for_on_its_own(gateway, ids):
-    with gateway.connect("mariadb") as connection:
+    with gateway.connect("mysql") as connection:
         connection.execute("BEGIN")
         answered(gateway, connection, "CREATE TABLE one (id INTEGER)", "approve", "--transaction")
         made = answered(gateway, connection, "CREATE TABLE two (id INTEGER) ENGINE=MyISAM", "approve")
@@ -171,6 +173,25 @@ def test_a_standing_approval_covers_the_same_writes_of_the_same_client(gateway, 
         answered(gateway, connection, insert(4), "approve")
     covered, = [r for r in gateway.audit("approval") if first["id"] in r.get("detail", "")]
     assert covered["sql"] == insert(2) and ids(kind) == [1, 2, 3, 4]
+
+
+def test_a_standing_approval_follows_an_identity_and_not_a_name(serve, databases, ids, tmp_path):
+    verifier = levee("verifier", input="pw-of-both\n", check=True).stdout.strip()
+    clients = tmp_path / "clients.json"
+    clients.write_text(json.dumps({"clients": [
+        {"name": name, "scram": verifier, "aliases": ["a"]} for name in ("ann", "bob")]}))
+    clients.chmod(0o600)
+    gateway = serve([databases["libpq"].rule("a", **SUPER)], args=["--clients", clients])
+
+    def connect(name):
+        return gateway.connect("a", user=name, password="pw-of-both", application_name="app")
+
+    with connect("ann") as connection:
+        assert answered(gateway, connection, insert(1), "approve", "--for", "1m")["identity"] == "ann"
+    with connect("ann") as connection:
+        in_background(connection.execute, insert(2)).result(30)
+    with connect("bob") as connection:
+        assert answered(gateway, connection, insert(3), "approve")["identity"] == "bob"
 
 
 def test_a_standing_approval_ends_with_its_time_the_policy_or_its_connection(serve, databases, ids):

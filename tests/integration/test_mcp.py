@@ -230,8 +230,9 @@ def test_a_waiting_write_blocks_nothing_and_runs_once_on_approval(mcp, gateway, 
 
 def test_a_rejected_or_expired_write_does_not_run(mcp, gateway, databases):
     mcp.start("db_execute", **insert("refused"))
-    gateway.command("reject", gateway.approvals()[0]["id"], check=True)
-    assert "rejected" in error_text(mcp.receive()["result"])
+    gateway.command("reject", gateway.approvals()[0]["id"], "--reason", "not now", check=True)
+    error = error_text(mcp.receive()["result"])
+    assert "rejected" in error and "reason: not now" in error
     assert "Ask the user" in mcp.error("db_execute", **insert("refused", "hasty"))
     assert count(databases["libpq"], "refused") == 0
 

@@ -42,8 +42,8 @@ def test_a_write_waits_runs_once_on_approval_and_not_on_rejection(gateway, count
         assert write.result(30).rowcount == 1
 
         write = in_background(cursor.execute, INSERT, 2, "no")
-        gateway.command("reject", gateway.approvals()[0]["id"], check=True)
-        with fails("42000", "approval_rejected"):
+        gateway.command("reject", gateway.approvals()[0]["id"], "--reason", "not two", check=True)
+        with fails("42000", "reason: not two"):
             write.result(30)
         connection.commit()
     assert count(kind) == 1

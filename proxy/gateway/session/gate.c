@@ -71,6 +71,7 @@ static bool refuse(struct passage *passage)
 {
     record_refusal(passage->session->recorder, (struct audit_record){.event = AUDIT_STATEMENT},
                    passage->statement, &passage->verdict);
+    approval_note_failure(passage->session, FATE_REFUSED);
     return false;
 }
 
@@ -85,7 +86,11 @@ static bool put_on_trail(struct passage *passage, struct audit_record record, en
 
 static bool fail(struct passage *passage)
 {
-    record_failure(passage->session->recorder, passage->session->outcome, passage->statement);
+    const struct session *session = passage->session;
+    enum write_fate fate = session->outcome->reason ? FATE_REFUSED : FATE_FAILED;
+
+    record_failure(session->recorder, session->outcome, passage->statement);
+    approval_note_failure(session, fate);
     return false;
 }
 
@@ -225,13 +230,21 @@ static bool has_budget(struct passage *passage)
     return budget_admits(passage->session->budget) ? true : refuse(passage);
 }
 
+static struct pending_write pending(const struct passage *passage)
+{
+    return (struct pending_write){passage->call, passage->statement, &passage->facts,
+                                  &passage->verdict};
+}
+
 static bool audit(struct passage *passage)
 {
     const struct session *session = passage->session;
+    const struct pending_write write = pending(passage);
     const struct audit_record record = {
         .event = goes_to_catalog(passage) && !writes(passage) ? AUDIT_METADATA : AUDIT_STATEMENT,
         .decision = decision_name(passage->verdict.decision),
         .detail = passage->call->detail,
+        .approval_id = approval_covering(session, &write),
     };
     /* What may commit a transaction's writes is a write. */
     bool may_commit = passage->statement->kind == STATEMENT_SESSION &&
@@ -243,16 +256,12 @@ static bool audit(struct passage *passage)
                         writes(passage) || may_commit ? AUDIT_ON_DISK : AUDIT_WRITTEN);
 }
 
-static struct pending_write pending(const struct passage *passage)
-{
-    return (struct pending_write){passage->call, passage->statement, &passage->facts,
-                                  &passage->verdict};
-}
-
 static bool approve(struct passage *passage)
 {
     const struct session *session = passage->session;
 
+    if (commands_commit(passage->statement) && approval_awaits_commit(session))
+        return approval_obtain_commit(session) ? decide(passage) : fail(passage);
     if (passage->verdict.decision != DECISION_APPROVE)
         return true;
     const struct pending_write write = pending(passage);
@@ -553,9 +562,9 @@ static void succeed(struct passage *passage, const struct result *result)
                               session->grant->rule->verbatim_errors, seq, &shown);
         variables_notify(session->variables, &shown);
     }
+    const struct pending_write write = pending(passage);
     if (writes(passage))
-        transaction_note_write(session->transaction, passage->statement, result->affected);
-    approval_note_write(session, result->affected);
+        approval_note_write(session, &write, result->affected);
 }
 
 static const char *whole_tag(const struct passage *passage, const struct result *result)

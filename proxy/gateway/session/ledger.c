@@ -37,12 +37,15 @@ struct ledger *ledger_new(struct link *link, struct arena *lifetime)
     return ledger;
 }
 
-bool ledger_has_room(const struct ledger *ledger, const struct statement *statement, const char *values)
+bool ledger_has_room(const struct ledger *ledger, const struct statement *statement,
+                     const char *values)
 {
-    return ledger->listed_bytes + statement->source_length + (values ? strlen(values) : 0) <= MAX_LISTED_BYTES;
+    return ledger->listed_bytes + statement->source_length + (values ? strlen(values) : 0) <=
+           MAX_LISTED_BYTES;
 }
 
-void ledger_add(struct ledger *ledger, const struct statement *statement, const char *values, int64_t rows)
+void ledger_add(struct ledger *ledger, const struct statement *statement, const char *values,
+                int64_t rows)
 {
     bool is_whole = ledger_covering(ledger) && ledger_has_room(ledger, statement, values);
     size_t shown = statement->source_length;
@@ -63,7 +66,8 @@ void ledger_add(struct ledger *ledger, const struct statement *statement, const 
     ledger->listed_bytes += line.length;
 
     const char *text = arena_keep(&ledger->arena, &line);
-    *ARENA_PUSH(&ledger->arena, ledger->lines, ledger->line_count) = (struct entry){ledger->write_count, text};
+    *ARENA_PUSH(&ledger->arena, ledger->lines, ledger->line_count) =
+        (struct entry){ledger->write_count, text};
 }
 
 size_t ledger_count(const struct ledger *ledger)
@@ -94,7 +98,8 @@ void ledger_track(struct ledger *ledger, const char *id, int64_t rows)
     const char *kept = arena_strdup(&ledger->arena, id);
 
     ledger_untrack(ledger, id);
-    *ARENA_PUSH(&ledger->arena, ledger->cards, ledger->card_count) = (struct entry){ledger->write_count, kept, rows};
+    *ARENA_PUSH(&ledger->arena, ledger->cards, ledger->card_count) =
+        (struct entry){ledger->write_count, kept, rows};
 }
 
 void ledger_cover(struct ledger *ledger, const char *id)
@@ -116,7 +121,8 @@ static void settle_cards(struct ledger *ledger, size_t after_write, enum write_f
 {
     while (ledger->card_count && ledger->cards[ledger->card_count - 1].write > after_write) {
         const struct entry *card = &ledger->cards[--ledger->card_count];
-        const struct write_report report = {fate, card->rows, fate == FATE_FAILED ? "its commit failed" : ""};
+        const struct write_report report = {fate, card->rows,
+                                            fate == FATE_FAILED ? "its commit failed" : ""};
 
         link_report_write(ledger->link, card->text, &report);
     }

@@ -7,9 +7,11 @@
 struct ledger *ledger_new(struct link *link, struct arena *lifetime);
 
 /* `values` are a write's parameters as JSON, or NULL. `rows` is -1 if it counts none. */
-void ledger_add(struct ledger *ledger, const struct statement *statement, const char *values, int64_t rows);
+void ledger_add(struct ledger *ledger, const struct statement *statement, const char *values,
+                int64_t rows);
 /* Whether that write could still be listed whole. */
-bool ledger_has_room(const struct ledger *ledger, const struct statement *statement, const char *values);
+bool ledger_has_room(const struct ledger *ledger, const struct statement *statement,
+                     const char *values);
 size_t ledger_count(const struct ledger *ledger);
 /* An item for each listed write, and one that counts the rest. */
 struct string_list ledger_lines(const struct ledger *ledger, struct arena *arena);

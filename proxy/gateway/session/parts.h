@@ -24,6 +24,7 @@ struct session {
     struct watchdog *watchdog;
     struct variables *variables;
     struct portals *portals;
+    struct ledger *ledger;
     struct transaction *transaction;
     struct approved_batch *approved;
 };

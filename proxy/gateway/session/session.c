@@ -142,7 +142,7 @@ static void show_idle(const struct session *session)
 static void become_ready(const struct session *session)
 {
     approval_forget(session->approved);
-    if (!transaction_settle(session->transaction))
+    if (!approval_settle(session))
         report_error(session);
     if (session->outcome->ends_session)
         return;
@@ -234,6 +234,7 @@ static void end_session(const struct session *session)
     link_set_deadline(session->setup->link, clock_ms() + 2 * CANCEL_GRACE_MS);
     portals_free(session->portals);
     upstream_close(session->upstream);
+    transaction_clear(session->transaction);
     if (record_disconnect(session->recorder, *cause ? cause : NULL))
         link_finished(session->setup->link);
     if (session->outcome->ends_session) {
@@ -243,7 +244,6 @@ static void end_session(const struct session *session)
     }
     watchdog_free(session->watchdog);
     client_close(session->client);
-    transaction_clear(session->transaction);
     approval_forget(session->approved);
     budget_close(session->budget);
     grantor_close(session->grantor);
@@ -274,8 +274,9 @@ int session_main(const struct session_setup *setup)
     parts.variables =
         variables_new(parts.grant, parts.upstream, parts.client, &outcome, &arena, &lifetime);
     parts.portals = portals_new(parts.upstream, &lifetime);
+    parts.ledger = ledger_new(setup->link, &lifetime);
     parts.transaction = transaction_new(parts.grant, parts.upstream, parts.variables, parts.portals,
-                                        &outcome, &lifetime);
+                                        &outcome, parts.ledger, &lifetime);
     parts.approved = approval_new(&lifetime);
     if (!parts.watchdog)
         outcome_fatal(&outcome, "53000",

@@ -3,6 +3,7 @@
 
 #include "policy/batch.h"
 #include "policy/memo.h"
+#include "proxy/gateway/session/approval.h"
 #include "proxy/gateway/session/forms.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/reply.h"
@@ -20,7 +21,7 @@ static bool answer(const struct session *session, const struct statement *statem
     if (!forms_execute(session, &call, &result, &cut))
         return false;
     reply_rows(&result);
-    if (commits && !transaction_settle(session->transaction))
+    if (commits && !approval_settle(session))
         return false;
     reply_complete(session->client, result.tag, cut);
     return true;

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LISTED_WRITES = 50, LISTED_SQL_CHARACTERS = 300 };
-
 /* What a rollback goes back to. */
 struct restore_point {
     char name[VARIABLE_SIZE];
@@ -28,6 +26,7 @@ struct transaction {
     struct variables *variables;
     struct portals *portals;
     struct outcome *outcome;
+    struct ledger *ledger;
 
     enum transaction_state state;
     enum isolation isolation; /* as the client stated it */
@@ -39,20 +38,16 @@ struct transaction {
     struct restore_point start;
     struct restore_point *savepoints; /* a savepoint's number is its place here, from 1 */
     size_t savepoint_count, savepoints_on_host;
-
-    /* For approval cards: how many writes it has made, and a line for each of the first few. */
-    size_t write_count;
-    struct string_list writes;
-    struct arena arena;
 };
 
 struct transaction *transaction_new(const struct grant *grant, struct upstream *upstream,
                                     struct variables *variables, struct portals *portals,
-                                    struct outcome *outcome, struct arena *lifetime)
+                                    struct outcome *outcome, struct ledger *ledger,
+                                    struct arena *lifetime)
 {
     struct transaction *transaction = arena_alloc(lifetime, sizeof *transaction);
 
-    *transaction = (struct transaction){grant, upstream, variables, portals, outcome};
+    *transaction = (struct transaction){grant, upstream, variables, portals, outcome, ledger};
     return transaction;
 }
 
@@ -126,7 +121,7 @@ static void mark(const struct transaction *transaction, struct restore_point *po
 {
     point->variables = *variables_values(transaction->variables);
     point->read_only = transaction->read_only;
-    point->write_count = transaction->write_count;
+    point->write_count = ledger_count(transaction->ledger);
     point->committed_ddl = transaction->committed_ddl;
     point->portals = portals_mark(transaction->portals);
 }
@@ -163,9 +158,7 @@ static bool go_back(struct transaction *transaction, const struct restore_point 
 
     variables_go_back(transaction->variables, &point->variables);
     transaction->read_only = point->read_only;
-    transaction->write_count = point->write_count;
-    if (transaction->writes.count > point->write_count)
-        transaction->writes.count = point->write_count;
+    ledger_go_back(transaction->ledger, point->write_count);
     if (transaction->changed_schema)
         upstream_invalidate(transaction->upstream);
     if (!kept_ddl)
@@ -178,10 +171,10 @@ static bool go_back(struct transaction *transaction, const struct restore_point 
 void transaction_clear(struct transaction *transaction)
 {
     free(transaction->savepoints);
-    arena_free(&transaction->arena);
+    ledger_close(transaction->ledger, FATE_ROLLED_BACK);
     *transaction =
-        (struct transaction){transaction->grant, transaction->upstream, transaction->variables,
-                             transaction->portals, transaction->outcome};
+        (struct transaction){transaction->grant,   transaction->upstream, transaction->variables,
+                             transaction->portals, transaction->outcome,  transaction->ledger};
 }
 
 static bool finish(struct transaction *transaction, enum transaction_step how)
@@ -190,6 +183,8 @@ static bool finish(struct transaction *transaction, enum transaction_step how)
     bool ok = leave_host(transaction, how);
     struct host_error first_error = *error;
 
+    if (how == TRANSACTION_COMMIT)
+        ledger_close(transaction->ledger, ok ? FATE_RAN : error->lost ? FATE_UNKNOWN : FATE_FAILED);
     if (!ok) {
         go_back(transaction, &transaction->start);
     } else if (how == TRANSACTION_ROLLBACK) {
@@ -425,40 +420,21 @@ bool transaction_end_hold(struct transaction *transaction, bool keep)
     return false;
 }
 
-void transaction_note_write(struct transaction *transaction, const struct statement *statement,
-                            uint64_t rows)
+bool transaction_note_write(struct transaction *transaction, const struct statement *statement)
 {
     if (transaction->state == TRANSACTION_IDLE)
-        return;
-    if (commits_by_itself(transaction, statement)) {
-        transaction->committed_ddl++;
-        variables_warn(transaction->variables, "01000",
-                       "this database commits DDL at once; a rollback will not undo it");
-    }
-    if (transaction->write_count++ >= MAX_LISTED_WRITES)
-        return;
-
-    size_t shown =
-        text_prefix_bytes(statement->source, statement->source_length, LISTED_SQL_CHARACTERS);
-    const char *count =
-        statement->lead & VERBS_DATA
-            ? arena_printf(&transaction->arena, " (%" PRIu64 " row%s)", rows, rows == 1 ? "" : "s")
-            : "";
-    *ARENA_PUSH(&transaction->arena, transaction->writes.items, transaction->writes.count) =
-        arena_printf(&transaction->arena, "%.*s%s%s", (int)shown, statement->source,
-                     shown < statement->source_length ? "..." : "", count);
+        return false;
+    if (!commits_by_itself(transaction, statement))
+        return true;
+    transaction->committed_ddl++;
+    variables_warn(transaction->variables, "01000",
+                   "this database commits DDL at once; a rollback will not undo it");
+    return false;
 }
 
-struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena)
+void transaction_doom(struct transaction *transaction)
 {
-    struct string_list lines = {0};
-
-    for (size_t i = 0; i < transaction->writes.count; i++)
-        *ARENA_PUSH(arena, lines.items, lines.count) = transaction->writes.items[i];
-    if (transaction->write_count > lines.count)
-        *ARENA_PUSH(arena, lines.items, lines.count) = arena_printf(
-            arena, "and %zu more", transaction->write_count - transaction->writes.count);
-    return lines;
+    transaction->state = TRANSACTION_IMPLICIT;
 }
 
 static bool ends_failure(const struct statement *statement)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "proxy/gateway/session/ledger.h"
 #include "proxy/gateway/session/portals.h"
 #include "proxy/gateway/session/variables.h"
 
@@ -16,7 +17,8 @@ enum transaction_state {
 
 struct transaction *transaction_new(const struct grant *grant, struct upstream *upstream,
                                     struct variables *variables, struct portals *portals,
-                                    struct outcome *outcome, struct arena *lifetime);
+                                    struct outcome *outcome, struct ledger *ledger,
+                                    struct arena *lifetime);
 /* Forgets the transaction and frees what it holds, without a word to the host. */
 void transaction_clear(struct transaction *transaction);
 
@@ -40,10 +42,10 @@ MUST_CHECK bool transaction_end_hold(struct transaction *transaction, bool keep)
 /* Refuses `statement` if the transaction's state forbids it. */
 MUST_CHECK bool transaction_admits(struct transaction *transaction,
                                    const struct statement *statement);
-void transaction_note_write(struct transaction *transaction, const struct statement *statement,
-                            uint64_t rows);
-/* For approval cards: a line for each of its first few writes, and one that counts the rest. */
-struct string_list transaction_writes(const struct transaction *transaction, struct arena *arena);
+/* Whether the statement, now that it has run, is still subject to the transaction's end. */
+bool transaction_note_write(struct transaction *transaction, const struct statement *statement);
+/* Has the error that follows roll the whole transaction back, as a failed COMMIT does. */
+void transaction_doom(struct transaction *transaction);
 /* While the host has it open: its level, and the number after its last savepoint's. Else 0. */
 enum isolation transaction_host_isolation(const struct transaction *transaction);
 unsigned transaction_spare_savepoint(const struct transaction *transaction);

@@ -32,14 +32,16 @@ static struct string_list written_tables(const struct pending_write *write, stru
 
     for (size_t i = 0; i < statement->table_count; i++)
         if (statement->tables[i].written)
-            (*name_counter(&targets, decide_written_name(&statement->tables[i].name, arena), arena))++;
+            (*name_counter(&targets, decide_written_name(&statement->tables[i].name, arena),
+                           arena))++;
     for (size_t i = 0; i < all->count; i++)
         if (*name_counter(&targets, all->items[i], arena))
             *ARENA_PUSH(arena, written.items, written.count) = all->items[i];
     return written;
 }
 
-/* The schema is the one in which the host finds the name, so a new search path changes the result. */
+/* The schema is the one in which the host finds the name, so a new search path changes the result.
+ */
 static const char *resolved_name(const struct pending_write *write, size_t at, struct arena *arena)
 {
     const struct object_name *name = &write->statement->tables[at].name;
@@ -93,7 +95,7 @@ static struct approval_card card_from(const struct session *session)
         .alias = grant->alias,
         .application = arena_strdup(session->arena, application ? application : ""),
         .identity = grant->identity ? grant->identity->name : NULL,
-        .already_written = transaction_writes(session->transaction, session->arena),
+        .already_written = ledger_lines(session->ledger, session->arena),
         .statement = record_seq(session->recorder),
         .timeout_ms = grant->rule->approval_timeout_ms,
     };

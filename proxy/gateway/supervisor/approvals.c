@@ -42,7 +42,7 @@ struct approval {
     struct ruling ruling; /* its text is in `arena` */
     int64_t standing_ms;
     uint64_t policy_generation; /* when it was answered */
-    struct channel *decider; /* waits for its result; may be NULL */
+    struct channel *decider;    /* waits for its result; may be NULL */
 };
 
 static struct {
@@ -100,10 +100,10 @@ static const char *extent_of(struct approval *approval)
         return arena_printf(arena, "under standing approval %s", approval->ruling.standing_id);
     if (approval->ruling.answer != ANSWER_STANDING)
         return NULL;
-    return arena_printf(arena, "with a standing approval for %g s: the same verbs on the same tables, from %s%s",
-                        (double)approval->standing_ms / 1000,
-                        card->identity ? "identity " : "this connection only",
-                        card->identity ? card->identity : "");
+    return arena_printf(
+        arena, "with a standing approval for %g s: the same verbs on the same tables, from %s%s",
+        (double)approval->standing_ms / 1000, card->identity ? "identity " : "this connection only",
+        card->identity ? card->identity : "");
 }
 
 static void tell_decider(struct approval *approval)
@@ -112,13 +112,15 @@ static void tell_decider(struct approval *approval)
     const char *text = approvals_outcome_name(ruling->outcome);
 
     if (ruling->outcome == APPROVAL_FAILED)
-        text = "the audit trail cannot be written, so the statement was refused; see the gateway's log";
+        text = "the audit trail cannot be written, so the statement was refused; see the gateway's "
+               "log";
     else if (ruling->outcome == APPROVAL_WITHDRAWN)
         text = "the statement was withdrawn just now, and has not run";
     else if (ruling->outcome == APPROVAL_APPROVED && ruling->cause)
         text = arena_printf(&approval->arena, "%s, %s", text, ruling->cause);
-    channel_send_result(approval->decider,
-                        ruling->outcome == APPROVAL_APPROVED || ruling->outcome == APPROVAL_REJECTED, text);
+    channel_send_result(
+        approval->decider,
+        ruling->outcome == APPROVAL_APPROVED || ruling->outcome == APPROVAL_REJECTED, text);
 }
 
 /* Gives the outcome to the session and to whoever decided, and frees the card. */
@@ -133,7 +135,8 @@ static void conclude(struct approval *approval)
         standing_begin(ruling, approval->standing_ms);
     counts.outcomes[ruling->outcome]++;
     page->answer = (struct link_answer){ruling->answer, approval->impact != NULL};
-    snprintf(page->answer.reason, sizeof page->answer.reason, "%s", has_reason ? ruling->cause : "");
+    snprintf(page->answer.reason, sizeof page->answer.reason, "%s",
+             has_reason ? ruling->cause : "");
     page->approval = ruling->outcome;
     channel_send(approval->session->channel, LINK_WAKE, NULL, NULL);
     if (approval->decider)
@@ -178,7 +181,8 @@ static struct approval *new_approval(const struct asker *session, struct wire_re
                                   .bytes = memcpy(bytes, card.at, card.left),
                                   .length = card.left,
                                   .asked_ms = clock_ms()};
-    approval->ruling = (struct ruling){approval->id, session->id, session->client, &approval->card, APPROVAL_PENDING};
+    approval->ruling = (struct ruling){approval->id, session->id, session->client, &approval->card,
+                                       APPROVAL_PENDING};
     arc4random_buf(random, sizeof random);
     text_hex(approval->id, random, sizeof random);
     TAILQ_INSERT_TAIL(&approvals.open, approval, in_list);
@@ -202,7 +206,8 @@ static void withdraw(const struct asker *session, const char *why)
 
     if (!approval)
         return;
-    if (approval->ruling.outcome == APPROVAL_PENDING || approval->ruling.outcome == APPROVAL_APPROVED)
+    if (approval->ruling.outcome == APPROVAL_PENDING ||
+        approval->ruling.outcome == APPROVAL_APPROVED)
         decide(approval, APPROVAL_WITHDRAWN, NULL,
                gateway.stop_by_ms ? "the gateway stopped" : why);
     conclude(approval);
@@ -274,7 +279,8 @@ static bool take_impact(const struct asker *session, struct wire_reader sent)
 
     if (!approval || approval->ruling.outcome != APPROVAL_PENDING)
         return true;
-    if (approval->impact || sent.left > MAX_IMPACT_BYTES || !impact_get(&reader, &approval->arena, &impact))
+    if (approval->impact || sent.left > MAX_IMPACT_BYTES ||
+        !impact_get(&reader, &approval->arena, &impact))
         return false;
     if (sent.left <= MAX_CARDS_BYTES - approvals.bytes)
         approval->impact = unshared_alloc(sent.left);
@@ -357,7 +363,8 @@ static const char *objection_to(const struct answer *answer, const struct approv
     if (answer->for_ms < 1000 || answer->for_ms > MAX_STANDING_MS)
         return "a standing approval lasts from 1 s to 24 h; the card still waits";
     if (!card->scope)
-        return "no standing approval can cover this, because its tables do not tell all that it can "
+        return "no standing approval can cover this, because its tables do not tell all that it "
+               "can "
                "change; the card still waits, and can be approved once";
     return NULL;
 }
@@ -368,7 +375,8 @@ static void take_answer(struct approval *approval, const struct answer *answer, 
 
     ruling->answer = answer->kind;
     if (answer->kind == ANSWER_NO) {
-        decide_on_disk(approval, APPROVAL_REJECTED, by, answer->reason && *answer->reason ? answer->reason : NULL);
+        decide_on_disk(approval, APPROVAL_REJECTED, by,
+                       answer->reason && *answer->reason ? answer->reason : NULL);
         return;
     }
     /* A write that commits alone is its whole transaction, and nothing follows a commit. */
@@ -411,7 +419,9 @@ void approvals_answer(struct channel *client, const char *id, const struct answe
 bool approvals_revoke(const char *id, const char *revoked_by, struct fault *said)
 {
     if (!standing_revoke(id, revoked_by))
-        return fault_set(said, "42704", "no standing approval has that id; `levee approvals` lists those in force");
+        return fault_set(
+            said, "42704",
+            "no standing approval has that id; `levee approvals` lists those in force");
     fault_set(said, "00000", "%s revoked", id);
     return true;
 }

@@ -39,7 +39,8 @@ static void add_text(cJSON *summary, const char *key, const char *text, size_t m
 {
     struct buf visible = {0};
 
-    text_put_visible(&visible, text, text_prefix_bytes(text, strlen(text), most_bytes + 1), TEXT_ONE_LINE);
+    text_put_visible(&visible, text, text_prefix_bytes(text, strlen(text), most_bytes + 1),
+                     TEXT_ONE_LINE);
     if (visible.length > most_bytes) {
         visible.length = text_valid_prefix(visible.data, most_bytes);
         buf_puts(&visible, "...");
@@ -55,7 +56,8 @@ static void put_summary(struct buf *out, const char *id, const struct approval_c
     cJSON *summary = cJSON_CreateObject();
     struct buf text = {0};
 
-    buf_printf(&text, "Approval %s waits on %s: %s", id, card->alias, card->is_commit ? "COMMIT" : "");
+    buf_printf(&text, "Approval %s waits on %s: %s", id, card->alias,
+               card->is_commit ? "COMMIT" : "");
     for (unsigned i = 0; i < verb_count; i++)
         buf_printf(&text, "%s%s", i ? ", " : "", verbs[i]);
     for (size_t i = 0; i < card->written_tables.count; i++)
@@ -104,6 +106,7 @@ void notify_card(const char *id, const struct approval_card *card)
     if (pid > 0)
         *slot = pid;
     else
-        log_line(LOG_LEVEL_WARNING, "--notify-command was not run for approval %s: too many are running", id);
+        log_line(LOG_LEVEL_WARNING,
+                 "--notify-command was not run for approval %s: too many are running", id);
     buf_wipe(&summary);
 }

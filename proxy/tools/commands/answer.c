@@ -29,7 +29,8 @@ static const char reject_help[] = "Usage: levee reject [--reason TEXT] [--state 
                                   "Example:\n"
                                   "  levee reject 3f9c27a1d4 --reason 'only the orders of 2019'\n";
 
-static const char revoke_help[] = "Usage: levee revoke [--state DIR] ID\n"
+static const char revoke_help[] =
+    "Usage: levee revoke [--state DIR] ID\n"
     "End an approval that was given with --for. `levee approvals` shows the ids.\n"
     "\n"
     "  --state DIR  the gateway's state folder\n"
@@ -37,7 +38,8 @@ static const char revoke_help[] = "Usage: levee revoke [--state DIR] ID\n"
     "Example:\n"
     "  levee revoke 3f9c27a1d4\n";
 
-static const char *parse_id(int argc, char **argv, const char *help, const struct flag *flags, const char *expected)
+static const char *parse_id(int argc, char **argv, const char *help, const struct flag *flags,
+                            const char *expected)
 {
     struct string_list operands = command_parse(argc, argv, help, flags, OPERANDS_ANYWHERE);
 
@@ -47,7 +49,8 @@ static const char *parse_id(int argc, char **argv, const char *help, const struc
 }
 
 /* Without an answer, it revokes. Returns the exit status. */
-static int send_answer(const char *command, const char *state, const char *id, const struct answer *answer)
+static int send_answer(const char *command, const char *state, const char *id,
+                       const struct answer *answer)
 {
     struct control control = {0};
     struct control_result result = {0};
@@ -103,7 +106,8 @@ int command_revoke(int argc, char **argv)
 {
     const char *state = NULL;
     const struct flag flags[] = {{"state", &state}, {0}};
-    const char *id = parse_id(argc, argv, revoke_help, flags, "takes the ID of one standing approval");
+    const char *id =
+        parse_id(argc, argv, revoke_help, flags, "takes the ID of one standing approval");
 
     return send_answer(argv[0], state, id, NULL);
 }

@@ -52,7 +52,8 @@ static bool print_past(struct control *control, const char *key, struct fault *f
     if (shown && !cJSON_GetArraySize(items))
         puts("There are none.");
     if (shown)
-        shown = (strcmp(key, "standing") ? card_view_print_history : card_view_print_standing)(items, fault);
+        shown = (strcmp(key, "standing") ? card_view_print_history
+                                         : card_view_print_standing)(items, fault);
     cJSON_Delete(overview);
     return shown;
 }

@@ -18,7 +18,15 @@ enum {
     COUNTING_SECONDS = 3,
 };
 
-enum reply { REPLY_NONE, REPLY_YES, REPLY_TRANSACTION, REPLY_NO, REPLY_SKIP, REPLY_QUIT, REPLY_TOO_LATE };
+enum reply {
+    REPLY_NONE,
+    REPLY_YES,
+    REPLY_TRANSACTION,
+    REPLY_NO,
+    REPLY_SKIP,
+    REPLY_QUIT,
+    REPLY_TOO_LATE
+};
 
 struct watcher {
     struct control *control;
@@ -33,7 +41,11 @@ static enum reply read_reply(void)
     static const struct {
         const char *word;
         enum reply reply;
-    } words[] = {{"yes", REPLY_YES}, {"no", REPLY_NO}, {"skip", REPLY_SKIP}, {"quit", REPLY_QUIT}, {"transaction", REPLY_TRANSACTION}};
+    } words[] = {{"yes", REPLY_YES},
+                 {"no", REPLY_NO},
+                 {"skip", REPLY_SKIP},
+                 {"quit", REPLY_QUIT},
+                 {"transaction", REPLY_TRANSACTION}};
     char line[16] = "", byte = '\0';
     size_t length = 0;
 
@@ -82,7 +94,9 @@ static enum reply ask(struct watcher *watcher, const cJSON *card, int64_t revisi
         tcflush(STDIN_FILENO, TCIFLUSH);
     while (reply == REPLY_NONE) {
         printf("Approve %s in %s? [y/n, %ss to skip, q to quit] ", buf_text(&summary),
-               overview_string(card, "alias"), cJSON_IsTrue(cJSON_GetObjectItem(card, "inTransaction")) ? "t for the transaction, " : "");
+               overview_string(card, "alias"),
+               cJSON_IsTrue(cJSON_GetObjectItem(card, "inTransaction")) ? "t for the transaction, "
+                                                                        : "");
         fflush(stdout);
         while (reply == REPLY_NONE && poll(&input, 1, CHECK_INTERVAL_MS) <= 0)
             if (!still_waits(watcher, overview_string(card, "id"), &revision))
@@ -96,7 +110,9 @@ static enum reply ask(struct watcher *watcher, const cJSON *card, int64_t revisi
 
 static void act_on(struct watcher *watcher, const char *id, enum reply reply)
 {
-    static const enum answer_kind kinds[] = {[REPLY_YES] = ANSWER_ONCE, [REPLY_TRANSACTION] = ANSWER_TRANSACTION, [REPLY_NO] = ANSWER_NO};
+    static const enum answer_kind kinds[] = {[REPLY_YES] = ANSWER_ONCE,
+                                             [REPLY_TRANSACTION] = ANSWER_TRANSACTION,
+                                             [REPLY_NO] = ANSWER_NO};
     struct control_result result;
     struct fault fault;
 
@@ -109,7 +125,8 @@ static void act_on(struct watcher *watcher, const char *id, enum reply reply)
         fflush(stdout);
         if (watcher->at_terminal)
             poll(NULL, 0, SETTLE_MS);
-    } else if (!control_decide(watcher->control, id, &(struct answer){kinds[reply]}, &result, &fault)) {
+    } else if (!control_decide(watcher->control, id, &(struct answer){kinds[reply]}, &result,
+                               &fault)) {
         printf("%s\n\n", fault.message);
     } else {
         printf("%s%s%s\n\n", result.succeeded ? id : "", result.succeeded ? " " : "", result.text);

@@ -51,7 +51,8 @@ static bool has(const cJSON *object, const char *key, const char *value)
 }
 
 /* Appends nothing for an empty list. */
-static void put_names(struct buf *out, const char *before, const cJSON *object, const char *key, const char *after)
+static void put_names(struct buf *out, const char *before, const cJSON *object, const char *key,
+                      const char *after)
 {
     const cJSON *names = cJSON_GetObjectItem(object, key);
 
@@ -202,7 +203,8 @@ bool card_view_print_standing(const cJSON *approvals, struct fault *fault)
         card_view_put_summary(&out, each);
         buf_printf(&out, "  [%s]\n", overview_string(each, "id"));
         put_asker(&out, each);
-        buf_printf(&out, "\n  given by %s; writes so far: %" PRId64 "; ends in ", overview_string(each, "decidedBy"), overview_number(each, "writes"));
+        buf_printf(&out, "\n  given by %s; writes so far: %" PRId64 "; ends in ",
+                   overview_string(each, "decidedBy"), overview_number(each, "writes"));
         overview_put_duration(&out, overview_number(each, "expiresInSeconds"));
         buf_printf(&out, ", or with `levee revoke %s`\n", overview_string(each, "id"));
     }
@@ -212,7 +214,7 @@ bool card_view_print_standing(const cJSON *approvals, struct fault *fault)
 static void put_ending(struct buf *out, const cJSON *past)
 {
     static const char *const parts[][2] = {
-        {"decision", "  "}, {"decidedBy", " by "}, {"standingId", " with standing approval "},
+        {"decision", "  "}, {"decidedBy", " by "},      {"standingId", " with standing approval "},
         {"cause", ": "},    {"outcome", "; outcome: "}, {"error", ": "},
     };
 
@@ -236,7 +238,8 @@ bool card_view_print_history(const cJSON *decisions, struct fault *fault)
         char date[64];
 
         strftime(date, sizeof date, "%F %T %Z", localtime(&when));
-        buf_printf(&out, "%s on %s  [%s]\n", date, overview_string(past, "alias"), overview_string(past, "id"));
+        buf_printf(&out, "%s on %s  [%s]\n", date, overview_string(past, "alias"),
+                   overview_string(past, "id"));
         put_asker(&out, past);
         buf_putc(&out, '\n');
         put_barred(&out, overview_string(past, "sql"));
