@@ -375,6 +375,21 @@ def test_what_a_twin_cannot_serve_is_refused(pair):
     assert everything(pair.true) == before
 
 
+def test_a_condition_is_kept_from_hidden_rows_where_the_filter_costs_more(pair):
+    """Left to itself, an engine tests the cheaper condition first, or one that an index holds."""
+    fails = trap(pair.true.dialect, "teams.id", 2)
+    writes = [f"UPDATE teams SET name = name WHERE {fails}",
+              f"DELETE FROM teams WHERE id = 2 AND {fails}"]
+    if pair.true.dialect == "mysql":
+        writes += [f"UPDATE notes JOIN teams ON {fails} SET name = name",
+                   f"UPDATE teams, notes SET name = name WHERE teams.id = 2 AND {fails}"]
+    pair.refill()
+    pair.client.notices.clear()
+    for sql in writes:
+        pair.client.execute(sql)
+    assert pair.client.notices == []
+
+
 def test_a_filter_that_names_its_table_follows_the_alias(pair):
     assert pair.client.execute("UPDATE teams AS t SET name = 'x' WHERE t.id > 0").rowcount == 1
     assert pair.true.query("SELECT name FROM teams ORDER BY id") == [("x",), ("b",)]
