@@ -69,6 +69,7 @@ def page(browser, gateway, database, size):
     browser.driver.get(f"http://127.0.0.1:{gateway.page_port}/#token={token(gateway)}")
     browser.press("1" + Keys.ESCAPE)
     browser.await_text("#calm", "Nothing is waiting")
+    browser.scroll_to(0)
     yield browser
     for card_id in waiting(gateway):
         call(gateway, "POST", "reject", id=card_id)
@@ -207,11 +208,13 @@ def test_markup_and_invisible_characters_show_as_text(page, gateway, database):
     assert page.script("return document.querySelector('main script, main img')") is None
 
 
+@slow
 @both_widths
-@pytest.mark.parametrize("button", [".approve", pytest.param(".reject", marks=slow)])
+@pytest.mark.parametrize("button", [".approve", ".reject"])
 def test_a_double_click_answers_one_card(page, gateway, button):
     *others, last = [insert(gateway, f"write {number}") for number in range(4)]
     await_impacts(page, 4)
+    page.scroll_to(100000)
     target = page.settled(f"{last.card} {button}")
 
     page.pointer().click(target).pause(0.25).click().perform()
@@ -220,20 +223,22 @@ def test_a_double_click_answers_one_card(page, gateway, button):
     assert waiting(gateway) == [write.id for write in others]
 
 
+@both_widths
 def test_a_click_does_not_reach_the_card_that_slid_under_the_pointer(page, gateway):
     first, second = insert(gateway, "first"), insert(gateway, "second")
     await_impacts(page, 2)
-    page.pointer().move_to_element(page.settled(f"{first.card} .approve")).perform()
-    # The page's clock stands still, so the click is prompt however slow the machine is.
-    page.script("const now = performance.now() + 6e4; performance.now = () => now")
+    target = page.settled(f"{first.card} .approve")
+    page.second_click(target)
+    page.await_text("#message", "nothing was sent")
+    page.press(Keys.ESCAPE)
+    page.pointer().move_to_element(target).perform()
 
-    call(gateway, "POST", "reject", id=first.id)
-    page.await_count(".card", 1)
-    page.pointer().click().perform()
-
-    page.await_text("#message", "had just moved")
+    with page.clock_stopped():
+        call(gateway, "POST", "reject", id=first.id)
+        page.find(f"{second.card} .approve:hover")
+        page.pointer().click().perform()
+        page.await_text("#message", "had just moved")
     assert waiting(gateway) == [second.id]
-    page.script("delete performance.now")
 
 
 @slow
@@ -288,7 +293,7 @@ def test_keys_answer_only_a_chosen_card_that_is_in_sight(page, gateway):
     assert waiting(gateway) == [write.id for write in others]
 
 
-def test_a_past_write_shows_what_became_of_it(page, gateway):
+def test_a_past_write_shows_what_became_of_it(page, gateway, database):
     def approved(write):
         call(gateway, "POST", "approve", id=write.id)
         wait([write], 30)
@@ -306,6 +311,11 @@ def test_a_past_write_shows_what_became_of_it(page, gateway):
         assert newest("not yet committed: 2 rows") == "open"
         connection.rollback()
         assert newest("approved, but rolled back") == "bad"
+    outgrown = ask(gateway, "DELETE FROM notes")
+    database.execute("INSERT INTO notes SELECT 'more' FROM generate_series(1, 9)")
+    approved(outgrown)
+    assert newest("approved, but refused") == "bad"
+    page.await_text("#decisions .entry:first-child .why", "approval_exceeded")
 
 
 @pytest.mark.parametrize("size", [PHONE])
@@ -339,17 +349,19 @@ def test_a_wrong_token_and_a_rejected_policy_get_their_reason(page, gateway):
 
 
 @pytest.mark.parametrize("size", [PHONE])
-def test_a_failed_answer_says_so_in_sight(page, gateway):
+def test_a_cut_connection_and_its_failed_answer_are_in_sight(page, gateway):
     *_, last = [insert(gateway, f"write {number}") for number in range(2)]
     await_impacts(page, 2)
-    page.driver.execute_cdp_cmd("Network.enable", {})
-    page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/api/approve*"]})
 
-    page.click(f"{last.card} .approve")
-
-    page.await_text("#message", "cannot be reached")
+    with page.blocked("*/api/approve*"):
+        page.click(f"{last.card} .approve")
+        page.await_text("#message", "cannot be reached")
     assert page.script("return scrollY") > 0 and page.is_in_window("#message")
-    page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+
+    with page.blocked("*/api/*"):
+        call(gateway, "POST", "reject", id=last.id)
+        page.await_text("#offline", "cannot tell")
+        assert not page.texts("#calm") and page.driver.title == "Offline · Levee"
 
 
 @slow
@@ -422,7 +434,7 @@ def test_a_card_shows_its_impact(page, gateway):
     page.await_text(update.card, "Changes 7 rows")
     assert page.texts(f"{update.card} th") == ["id", "status", "total"]
     assert page.texts("del") == ["new"] * 5 and page.texts("ins") == ["paid"] * 5
-    shown = page.await_text(delete.card, "also deletes 2 rows in public.items")
+    shown = page.await_text(delete.card, "also deletes 2 rows in items")
     assert "tell_billing" in shown
     why = gateway.approvals(3)[-1]["impact"]["why"]
     assert why and page.await_text(unknown.card, f"is unknown: {why}")

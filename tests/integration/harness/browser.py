@@ -65,6 +65,33 @@ class Page:
     def click(self, selector):
         self.pointer().click(self.settled(selector)).perform()
 
+    def second_click(self, button):
+        """The second half of a double click."""
+        x, y = self.script("const box = arguments[0].getBoundingClientRect();"
+                           "return [box.left + 5, box.top + 5]", button)
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": 2}
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
+    @contextlib.contextmanager
+    def blocked(self, pattern):
+        """Fails the requests whose address matches, as a cut connection does."""
+        self.driver.execute_cdp_cmd("Network.enable", {})
+        self.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": [pattern]})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+
+    @contextlib.contextmanager
+    def clock_stopped(self):
+        """Makes each press come right after the last move, however slow the machine is."""
+        self.script("const now = performance.now() + 6e4; performance.now = () => now")
+        try:
+            yield
+        finally:
+            self.driver.refresh()
+
     def press(self, keys):
         webdriver.ActionChains(self.driver).send_keys(keys).perform()
 
