@@ -67,18 +67,6 @@ static bool declare(const struct session *session, const struct call *call, stru
     return true;
 }
 
-static bool refuse_old_rows(const struct session *session, const struct portal *portal)
-{
-    const char *code = reason_code(session->grant->rule->row_rule_count ? REASON_ROW_DENIED
-                                                                        : REASON_COLUMN_DENIED);
-
-    outcome_refuse(session->outcome, code, "42501",
-                   "%s: a new policy hides other columns or rows than when these rows were read; "
-                   "run the query again",
-                   code);
-    return gate_fail(session, portal->prepared->statement);
-}
-
 bool forms_check_portal(const struct session *session, struct portal *portal)
 {
     if (portal->generation == session->grant->generation)
@@ -94,9 +82,6 @@ bool forms_check_portal(const struct session *session, struct portal *portal)
 
     const struct policy_rule *rule = session->grant->rule;
 
-    if (portal->row_count && policy_hides(rule) &&
-        strcmp(portal->hiding, hiding_summary(rule, session->arena)) != 0)
-        return refuse_old_rows(session, portal);
     portal->generation = session->grant->generation;
     if (!portal->is_capped || portal->row_count <= rule->max_rows)
         return true;

@@ -196,7 +196,6 @@ bool portal_keep(struct portal *portal, struct result *result, const struct faul
 
     portal->has_run = true;
     portal->generation = grant->generation;
-    portal->hiding = hiding_summary(grant->rule, &portal->arena);
     portal->is_capped = grant->rule && result->max_rows == grant->rule->max_rows;
     portal->tag = result->tag ? arena_strdup(&portal->arena, result->tag) : NULL;
     if (cut)

@@ -36,7 +36,6 @@ struct portal {
     /* Once it has run. Rows count from 1. */
     bool has_run;
     uint64_t generation; /* of the policy that last decided its statement */
-    const char *hiding;  /* hiding_summary of the rule that it ran under */
     bool is_capped;      /* by the rule's row cap, as a listing is not */
     struct buf rows;
     size_t *row_ends;

@@ -1,0 +1,206 @@
+"""
+Builds a database three times, and compares what a gateway answers on each:
+
+  true    the real rows, under a rule that hides some of them
+  twin    what is left without the hidden data, under a rule that hides nothing
+  other   like `true`, with every hidden value changed
+
+The masks are computed here, in Python, so that Levee's SQL for them is tested too.
+"""
+import collections
+import contextlib
+import dataclasses
+import datetime
+import hashlib
+import re
+
+from psycopg import pq
+
+from .gateway import Gateway
+
+KEY = "a key that is longer than a few bytes"
+ALIASES = ("true", "twin", "other")
+MASKS = {
+    "null": lambda value: None,
+    "redact": lambda value: "***",
+    "last4": lambda value: "***" + (value[-4:] if len(value) >= 8 else ""),
+    "email": lambda value: "***" + (value[value.rindex("@"):] if "@" in value else ""),
+    "hash": lambda value: hashlib.sha256((KEY + value).encode()).hexdigest()[:16],
+    "year": lambda value: type(value)(value.year, 1, 1),
+}
+
+
+def masked(mask, value):
+    return value if value is None or not mask else MASKS[mask](value)
+
+
+def changed(mask, value, number):
+    """Another value with the same mask. Values that were in order are no longer."""
+    if value is None or mask in (None, "hash"):
+        return value
+    if isinstance(value, datetime.date):
+        return value.replace(month=number % 12 + 1, day=number % 28 + 1)
+    if not isinstance(value, str):
+        return number * 7 % 101
+    start = f"{number * 7919 % 1000:03}"
+    if mask == "last4":
+        return start + "-" + value[-4:] if len(value) >= 8 else start
+    return start + (masked(mask, value)[3:] if mask == "email" else "")
+
+
+@dataclasses.dataclass
+class Table:
+    name: str
+    columns: dict  # each name's type
+    rows: list  # those that the filter lets through, as tuples
+    masks: dict = dataclasses.field(default_factory=dict)
+    filter: str = ""
+    hidden_rows: list = ()
+    other_rows: list = ()  # what `other` has in their place
+    computed: dict = dataclasses.field(default_factory=dict)  # name: (true type, the twin's type)
+    indexes: tuple = ()  # each is a tuple of columns
+
+    def contents(self, alias):
+        masks = [self.masks.get(name) for name in self.columns]
+        if alias == "twin":
+            return [[masked(mask, value) for mask, value in zip(masks, row) if mask != "deny"]
+                    for row in self.rows]
+        if alias == "true":
+            return [*self.hidden_rows, *self.rows]
+        # The filter must see the same values.
+        masks = [None if re.search(rf"\b{name}\b", self.filter) else mask
+                 for name, mask in zip(self.columns, masks)]
+        rows = [[changed(mask, value, number) for mask, value in zip(masks, row)]
+                for number, row in enumerate(self.rows)]
+        return [*self.other_rows, *rows]
+
+    def script(self, alias, dialect):
+        def quoted(names):
+            quote = "`" if dialect == "mysql" else '"'
+            return ", ".join(quote + name + quote for name in names)
+        kept = {name: type for name, type in self.columns.items()
+                if alias != "twin" or self.masks.get(name) != "deny"}
+        computed = {name: types[alias == "twin"] for name, types in self.computed.items()}
+        name = quoted([self.name])
+        definitions = [f"{quoted([column])} {type}" for column, type in (kept | computed).items()]
+        rows = [f"({', '.join(literal(value, dialect) for value in row)})"
+                for row in self.contents(alias)]
+        lines = [f"CREATE TABLE {name} ({', '.join(definitions)})"]
+        lines += [f"INSERT INTO {name} ({quoted(kept)}) VALUES {', '.join(rows)}"] * bool(rows)
+        lines += [f"CREATE INDEX {self.name}_{'_'.join(index)} ON {name} ({quoted(index)})"
+                  for index in self.indexes if set(index) <= set(kept)]
+        return ";\n".join(lines) + ";\n"
+
+
+def literal(value, dialect):
+    if value is None:
+        return "NULL"
+    if isinstance(value, (int, float)):
+        return str(value)
+    text = str(value).replace("\\", "\\\\") if dialect == "mysql" else str(value)
+    return "'" + text.replace("'", "''") + "'"
+
+
+# `outcome` is the command tag, or the error's SQLSTATE; `words` are those of errors and warnings.
+Answer = collections.namedtuple("Answer", "outcome columns rows warnings words")
+
+
+class Client:
+    """Plain libpq: values stay the bytes that were sent, and a statement costs little."""
+
+    def __init__(self, url, schema):
+        self.connection = pq.PGconn.connect(url.encode())
+        assert self.connection.status == pq.ConnStatus.OK, self.connection.error_message
+        self.schema = schema.encode()
+        self.notices = []
+        self.connection.notice_handler = lambda notice: self.notices.append(self.fault(notice))
+
+    def fault(self, result):
+        message = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or b""
+        return (result.error_field(pq.DiagnosticField.SQLSTATE),
+                re.sub(rb"record \d+", b"", message).replace(self.schema, b"app"))
+
+    def ask(self, sql, parameters=()):
+        """`parameters` are pairs of a type and a text. In `sql`, the schema is called app."""
+        self.notices = []
+        text = re.sub(rb"\bapp\b", self.schema, sql.encode())
+        if parameters:
+            types, values = zip(*parameters)
+            result = self.connection.exec_params(text, [value.encode() for value in values], types)
+        else:
+            result = self.connection.exec_(text)
+        assert self.connection.status == pq.ConnStatus.OK, (sql, self.connection.error_message)
+        if result.status == pq.ExecStatus.FATAL_ERROR:
+            return Answer(self.fault(result)[0], (), [], set(), [self.fault(result)])
+        places = range(result.nfields)
+        return Answer(
+            result.command_status,
+            [(result.fname(i).replace(self.schema, b"app"), result.ftype(i)) for i in places],
+            [[result.get_value(row, i) for i in places] for row in range(result.ntuples)],
+            {sqlstate for sqlstate, _ in self.notices}, self.notices)
+
+
+class Triplet(contextlib.ExitStack):
+    """`keys` go into all three rules. `script` is run on all three databases."""
+
+    def __init__(self, hosts, kind, tables, script="", deny=(), **keys):
+        super().__init__()
+        self.tables = tables
+        self.databases = {alias: hosts.create(kind) for alias in ALIASES}
+        self.dialect = self.databases["true"].dialect
+        hiding = {
+            "columns": {f"{table.name}.{column}": mask
+                        for table in tables for column, mask in table.masks.items()},
+            "rows": {table.name: table.filter for table in tables if table.filter},
+        }
+        rules = []
+        for alias, database in self.databases.items():
+            database.execute("".join(table.script(alias, self.dialect) for table in tables)
+                             + script)
+            rules.append(database.rule(
+                alias, tables={"deny": list(deny)} | ({} if alias == "twin" else hiding),
+                maskKey={"env": "MASK_KEY"}, maxRowsPerQuery=100000, **keys))
+        self.gateway = self.enter_context(Gateway(rules, env={"MASK_KEY": KEY}))
+        self.clients = {}
+        for alias, database in self.databases.items():
+            schema = {"postgres": "public", "sqlite": "main"}.get(self.dialect, database.name)
+            self.clients[alias] = Client(self.gateway.url(alias), schema)
+            self.callback(self.clients[alias].connection.finish)
+
+    def read(self, sql, parameters=()):
+        """The three answers, in the order of ALIASES."""
+        return [client.ask(sql, parameters) for client in self.clients.values()]
+
+    def write(self, sql, parameters=()):
+        """Likewise. The tables' rows are added to an answer's, and the write is rolled back."""
+        answers = []
+        for client in self.clients.values():
+            client.ask("BEGIN")
+            answer = client.ask(sql, parameters)
+            for table in self.tables:
+                answer.rows.extend(client.ask(f"SELECT * FROM {table.name} ORDER BY 1").rows)
+            client.ask("ROLLBACK")
+            answers.append(answer)
+        return answers
+
+
+def brief(answer, beside):
+    """The fields in which it differs."""
+    return "    " + str({field: value for field, value, other in zip(Answer._fields, answer, beside)
+                         if value != other})[:400]
+
+
+def difference(answers):
+    """What is wrong with the three answers to one statement, or None.
+
+    Rows are sorted first: without ORDER BY their order is the plan's, and statistics choose that.
+    """
+    true, twin, other = (answer._replace(rows=sorted(answer.rows, key=repr)) for answer in answers)
+    if true != other:
+        return f"depends on hidden values:\n{brief(true, other)}\n{brief(other, true)}"
+    # The number of warnings depends on the plan, and a refusal has words of its own.
+    true, twin = true._replace(words=None), twin._replace(words=None)
+    if true != twin:
+        return (f"differs from the twin:\n{brief(true, twin)}\n{brief(twin, true)}\n"
+                f"    {answers[0].words}")
+    return None
