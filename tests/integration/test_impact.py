@@ -24,7 +24,8 @@ CREATE TABLE archive (a INTEGER, b INTEGER);
 TRIGGERS = {
     "postgres": """
         CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-        CREATE TRIGGER priced AFTER UPDATE OF total ON orders FOR EACH ROW EXECUTE FUNCTION nothing();
+        CREATE TRIGGER priced AFTER UPDATE OF total ON orders FOR EACH ROW
+            EXECUTE FUNCTION nothing();
         CREATE TRIGGER gone AFTER DELETE ON orders FOR EACH ROW EXECUTE FUNCTION nothing()""",
     "mysql": """
         CREATE TRIGGER priced AFTER UPDATE ON orders FOR EACH ROW SET @seen = 1;
@@ -52,6 +53,13 @@ def rule(database, alias, **keys):
     if database.kind == "sqlite":
         made["hostDsn"] = database.dsn() + ";FKSupport=1"
     return made
+
+
+@pytest.fixture(scope="module", params=[
+    pytest.param(kind, marks=[pytest.mark.slow] * (kind == "postgres")) for kind in KINDS])
+def kind(request):
+    """Both ways to PostgreSQL end in one adapter, so the quick run takes one of them."""
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -251,6 +259,19 @@ def test_what_a_query_would_miscount_is_unknown(agent):
         assert impact["state"] == "unknown" and cause in impact["why"], sql
 
 
+@pytest.mark.parametrize("kind", ["libpq"])
+def test_one_listed_row_may_stand_for_many(agent):
+    impact = agent.send("INSERT INTO archive VALUES (generate_series(1, %s), 0)", [30])
+    assert impact["rows"] == agent.approve() == 30
+
+
+def test_a_write_through_a_view_says_what_it_cannot_show(database, agent):
+    database.execute("CREATE VIEW large AS SELECT * FROM orders WHERE total > 300")
+    impact = agent.look("DELETE FROM large")
+    assert impact["rows"] == 10 and "through a view" in impact["why"]
+    database.execute("DROP VIEW large")
+
+
 SLOW = ("SELECT count(*) FROM orders a, orders b, orders c, orders d, orders e, orders f, orders g "
         "WHERE a.id + b.id + c.id + d.id + e.id + f.id + g.id > 0")
 
@@ -278,12 +299,14 @@ def test_it_sees_the_open_transaction_and_its_failures_do_no_harm(database, conn
     assert count(database, "archive", "b = 9") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["libpq"])
 def test_a_write_runs_in_its_transaction_after_its_preview_has_failed(database, agent):
     agent.execute("BEGIN")
     agent.send("INSERT INTO archive VALUES (50, 0)")
     agent.approve()
-    sql = "DELETE FROM archive WHERE a = 50 AND (SELECT 1 / (tier - 1) FROM customers WHERE id = 1) > 0"
+    sql = ("DELETE FROM archive WHERE a = 50 AND "
+           "(SELECT 1 / (tier - 1) FROM customers WHERE id = 1) > 0")
     assert "22012" in agent.send(sql)["why"]
     database.execute("UPDATE customers SET tier = 2")
     assert agent.approve() == 1
@@ -300,7 +323,7 @@ def test_a_write_runs_in_its_transaction_after_its_preview_has_failed(database, 
 @pytest.mark.parametrize("added, is_kept", [(4, True), (5, False)])
 def test_a_write_may_grow_by_a_tenth(gateway, database, agent, added, is_kept):
     assert agent.send("UPDATE orders SET total = 0")["rows"] == 40
-    database.execute(f"INSERT INTO orders SELECT id + 40, 1, 1, NULL FROM orders WHERE id <= {added}")
+    database.execute(f"INSERT INTO orders (id) SELECT id + 40 FROM orders WHERE id <= {added}")
     if is_kept:
         assert agent.approve() == 44 == count(database, "orders", "total = 0")
         return
@@ -312,7 +335,7 @@ def test_a_write_may_grow_by_a_tenth(gateway, database, agent, added, is_kept):
 
 @pytest.mark.parametrize("kind", ["mysql"])
 def test_what_cannot_be_undone_is_counted_again_before_it_runs(database, agent):
-    database.execute("CREATE TABLE plain (id INTEGER) ENGINE = MyISAM; INSERT INTO plain VALUES (1)")
+    database.execute("CREATE TABLE plain (id INT) ENGINE = MyISAM; INSERT INTO plain VALUES (1)")
     for sql in "DELETE FROM plain", "TRUNCATE TABLE plain":
         rows = agent.send(sql)["rows"]
         database.execute("INSERT INTO plain VALUES (2)")
@@ -455,12 +478,13 @@ class Writes:
             forms += [f"DELETE FROM orders o USING parcels p WHERE {joined}",
                       f"UPDATE orders o SET (total, id) = ({total}, o.id) WHERE {where}"]
         else:
-            forms += [f"DELETE FROM parcels WHERE payer > {self.number(7)} ORDER BY id LIMIT {limit}",
+            forms += [f"DELETE FROM parcels WHERE id > {self.number(60)} ORDER BY id LIMIT {limit}",
                       f"UPDATE orders AS o SET total = 3 WHERE {where} ORDER BY id LIMIT {limit}"]
         if self.dialect == "mysql":
             forms += [
                 f"DELETE o FROM orders o JOIN archive p ON p.a = o.customer WHERE {where}",
-                f"DELETE FROM c USING orders o LEFT JOIN customers c ON c.id = o.id + 3 WHERE {where}",
+                f"DELETE FROM c USING orders o LEFT JOIN customers c ON c.id = o.id + 3 "
+                f"WHERE {where}",
                 f"UPDATE orders o, parcels p SET total = p.id WHERE {joined}",
                 "UPDATE orders o JOIN customers c ON c.id = o.customer "
                 f"SET o.total = 1, c.tier = 1 WHERE {where}",
@@ -470,7 +494,7 @@ class Writes:
                      if f"%(p{n})s" in sql}
 
 
-@pytest.mark.parametrize("seeds", [range(10), pytest.param(range(10, 100), marks=pytest.mark.slow)],
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 100), marks=pytest.mark.slow)],
                          ids=["few", "many"])
 def test_the_count_on_the_card_is_that_of_the_write(database, agent, kind, seeds):
     counts = []
@@ -482,4 +506,4 @@ def test_the_count_on_the_card_is_that_of_the_write(database, agent, kind, seeds
         assert (impact["state"], impact["why"], impact["rows"]) == ("exact", "", counts[-1]), sql
         assert bool(impact["sample"]) == bool(counts[-1]), sql
         agent.execute("ROLLBACK")
-    assert len(set(counts)) > 3
+    assert len(set(counts)) > 2

@@ -331,14 +331,14 @@ static const char *select_keys(const struct graph *graph)
 {
     const struct shape *shape = graph->shape;
     struct string_list needed = graph->nodes->needed;
-    const char *list = NULL;
+    struct string_list list = {0};
 
     if (shape->form == SHAPE_WHOLE)
         return "SELECT 1 AS levee_0";
     for (size_t i = 0; i < needed.count; i++) {
         if (!shape_shows(shape, graph->target, needed.items[i]))
             return NULL;
-        list = shape_add_item(shape, list, shape_column(shape, graph->target, needed.items[i]), i);
+        shape_add_item(shape, &list, shape_column(shape, graph->target, needed.items[i]));
     }
     for (size_t i = 0; shape->verb == VERB_UPDATE && i < needed.count; i++) {
         const struct new_value *value = shape_assignment(shape, graph->target, needed.items[i]);
@@ -346,9 +346,9 @@ static const char *select_keys(const struct graph *graph)
         const char *unknown = arena_printf(shape->arena, "NULLIF(%s, %s)", old, old);
         const char *assigned = value && value->select ? value->select : unknown;
 
-        list = shape_add_item(shape, list, value ? assigned : old, needed.count + i);
+        shape_add_item(shape, &list, value ? assigned : old);
     }
-    return arena_printf(shape->arena, "%sSELECT %s %s", shape->with, list,
+    return arena_printf(shape->arena, "%sSELECT %s %s", shape->with, shape_select_list(shape, list),
                         shape->verb == VERB_UPDATE ? shape->joined : shape->picked);
 }
 

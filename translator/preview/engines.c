@@ -16,6 +16,8 @@ static const struct preview_engine postgres = {
     .count = "pg_catalog.count",
     .volatile_functions = (const char *const[]){NULL},
     .errors_abort = true,
+    /* Compiling a query can take seconds, during which the server heeds no cancel. */
+    .setup_sql = "SET LOCAL jit = off",
     .casts_values = true,
     .cascades_fire_triggers = true,
     .size_sql = "SELECT reltuples::pg_catalog.int8, pg_catalog.row_security_active(oid)"

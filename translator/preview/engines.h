@@ -15,6 +15,8 @@ struct preview_engine {
     bool needs_distinct_names; /* for a subquery's columns */
     bool cascades_fire_triggers;
 
+    /* With `errors_abort`: follows the savepoint, and lasts until the rollback to it. */
+    const char *setup_sql;
     /* Has a row if plain reads lock at the session's own isolation level. NULL if they never do. */
     const char *locking_sql;
     /* The rest take a table's schema and name. */

@@ -92,30 +92,31 @@ static bool read_sizes(struct preview *preview)
 
 static const char *count_of_query(const struct shape *shape)
 {
-    const char *names = NULL;
+    struct buf names = {0};
 
     if (!shape->engine->needs_distinct_names)
         return arena_printf(shape->arena, "%sSELECT %s(*) FROM (%s) AS levee_rows", shape->with,
                             shape->engine->count, shape->query);
     for (size_t i = 0; i < shape->rows->count; i++)
-        names = arena_printf(shape->arena, "%s%slevee_%zu", names ? names : "", i ? ", " : "", i);
+        buf_printf(&names, "%slevee_%zu", i ? ", " : "", i);
     return arena_printf(shape->arena, "WITH levee_rows (%s) AS (%s) SELECT %s(*) FROM levee_rows",
-                        names ? names : "", shape->query, shape->engine->count);
+                        arena_keep(shape->arena, &names), shape->query, shape->engine->count);
 }
 
 /* The rows that an outer join makes up have no key, and are not counted. */
 static const char *count_of_target(const struct shape *shape, const struct target *target)
 {
-    const char *keys = NULL;
+    struct string_list keys = {0};
 
     if (shape->form == SHAPE_WHOLE)
         return arena_printf(shape->arena, "SELECT %s(*) FROM %s", shape->engine->count,
                             target->source);
     for (size_t i = 0; i < target->key.count; i++)
-        keys = shape_add_item(shape, keys, shape_column(shape, target, target->key.items[i]), i);
+        shape_add_item(shape, &keys, shape_column(shape, target, target->key.items[i]));
     return arena_printf(shape->arena, "%sSELECT %s(levee_0) FROM (SELECT %s%s %s) AS levee_rows",
-                        shape->with, shape->engine->count, keys ? "DISTINCT " : "",
-                        keys ? keys : "1 AS levee_0", shape->picked);
+                        shape->with, shape->engine->count, keys.count ? "DISTINCT " : "",
+                        keys.count ? shape_select_list(shape, keys) : "1 AS levee_0",
+                        shape->picked);
 }
 
 static bool count_rows(struct preview *preview)
@@ -220,6 +221,14 @@ static bool add_cascades(struct preview *preview)
     return true;
 }
 
+static bool check_no_view(struct preview *preview)
+{
+    for (size_t i = 0; i < preview->shape.target_count; i++)
+        if (preview->shape.targets[i].table.is_view)
+            return reader_give_up(preview->reader, "it writes through a view");
+    return true;
+}
+
 static void add_to_why(struct preview *preview, const char *words)
 {
     const char *why = preview->impact->why;
@@ -239,6 +248,7 @@ static void add_details(struct preview *preview)
         {check_every_row, "it may be every row"},
         {add_sample, "the sample is missing"},
         {add_cascades, "cascades may be missing"},
+        {check_no_view, "cascades and triggers may be missing"},
     };
 
     for (size_t i = 0; i < COUNT_OF(details); i++)
@@ -278,14 +288,6 @@ static void work_out(struct preview *preview)
         add_details(preview);
 }
 
-static bool uses_savepoint(const struct preview_request *request)
-{
-    const struct preview_engine *engine =
-        preview_engine_of(host_info(request->host)->facts.dialect);
-
-    return request->savepoint && engine && engine->errors_abort;
-}
-
 bool preview_run(const struct preview_request *request, struct impact *impact,
                  struct host_error *error)
 {
@@ -293,8 +295,7 @@ bool preview_run(const struct preview_request *request, struct impact *impact,
                               .size = -1};
 
     *impact = (struct impact){IMPACT_UNKNOWN, obstacle_of(request)};
-    if (uses_savepoint(request) &&
-        !host_step(request->host, TRANSACTION_SAVEPOINT, request->savepoint, error))
+    if (!reader_set_apart(request, error))
         return false;
     if (impact->why)
         return true;
@@ -308,12 +309,7 @@ bool preview_run(const struct preview_request *request, struct impact *impact,
     return !loss;
 }
 
-/* Going back also releases the tables that the preview has read. */
 bool preview_end(const struct preview_request *request, struct host_error *error)
 {
-    if (!uses_savepoint(request))
-        return true;
-    if (!host_step(request->host, TRANSACTION_ROLLBACK_TO, request->savepoint, error))
-        return false;
-    return host_step(request->host, TRANSACTION_RELEASE, request->savepoint, error);
+    return reader_rejoin(request, error);
 }

@@ -36,7 +36,7 @@ struct preview_request {
 };
 
 /* What cannot be worked out is IMPACT_UNKNOWN. This fails only if the connection or the client's
- * transaction is lost. After a success, preview_end has to follow once no cancel is on its way. */
+ * transaction is lost. In any case, preview_end has to follow once no cancel is on its way. */
 MUST_CHECK bool preview_run(const struct preview_request *request, struct impact *impact,
                             struct host_error *error);
 /* Leaves the client's transaction as it was. */

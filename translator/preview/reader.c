@@ -25,6 +25,47 @@ struct reader {
     bool is_late, is_lost;
 };
 
+static bool errors_abort(const struct preview_request *request)
+{
+    const struct preview_engine *engine =
+        preview_engine_of(host_info(request->host)->facts.dialect);
+
+    return engine && engine->errors_abort;
+}
+
+/* Sets the savepoint, or goes back to it. */
+static bool start_afresh(const struct preview_request *request, enum transaction_step step,
+                         struct host_error *error)
+{
+    const char *setup = preview_engine_of(host_info(request->host)->facts.dialect)->setup_sql;
+    struct host_rows none;
+
+    if (!host_step(request->host, step, request->savepoint, error))
+        return false;
+    return host_query(request->host, setup, NULL, request->arena, &none, error);
+}
+
+bool reader_set_apart(const struct preview_request *request, struct host_error *error)
+{
+    if (!errors_abort(request))
+        return true;
+    if (!request->savepoint && !host_begin(request->host, ISOLATION_READ_COMMITTED, true, error))
+        return false;
+    return start_afresh(request, TRANSACTION_SAVEPOINT, error);
+}
+
+/* Going back also releases the tables that the preview has read. */
+bool reader_rejoin(const struct preview_request *request, struct host_error *error)
+{
+    if (!errors_abort(request))
+        return true;
+    if (!request->savepoint)
+        return host_step(request->host, TRANSACTION_ROLLBACK, 0, error);
+    if (!host_step(request->host, TRANSACTION_ROLLBACK_TO, request->savepoint, error))
+        return false;
+    return host_step(request->host, TRANSACTION_RELEASE, request->savepoint, error);
+}
+
 struct reader *reader_new(const struct preview_request *request,
                           const struct preview_engine *engine)
 {
@@ -95,8 +136,7 @@ static bool host_failed(struct reader *reader)
         return false;
     reader_give_up(reader, "the database answered the count with error %s, as it may the write",
                    sqlstate);
-    if (request->savepoint && reader->engine->errors_abort &&
-        !host_step(request->host, TRANSACTION_ROLLBACK_TO, request->savepoint, &reader->error)) {
+    if (errors_abort(request) && !start_afresh(request, TRANSACTION_ROLLBACK_TO, &reader->error)) {
         /* A cancel may have hit it. preview_end tries again. */
         reader->is_lost = reader->error.lost;
         reader->is_late = true;

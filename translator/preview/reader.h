@@ -12,6 +12,11 @@ struct preview_query {
     uint64_t max_rows;
 };
 
+/* Around all the queries, on an engine whose errors fail a transaction: a savepoint in the client's
+ * transaction, or else in one of the preview's own. */
+MUST_CHECK bool reader_set_apart(const struct preview_request *request, struct host_error *error);
+MUST_CHECK bool reader_rejoin(const struct preview_request *request, struct host_error *error);
+
 struct reader *reader_new(const struct preview_request *request,
                           const struct preview_engine *engine);
 void reader_free(struct reader *reader);

@@ -82,16 +82,13 @@ static void add_inserted(const struct sampling *sampling, const struct new_row *
 static bool sample_listed(const struct sampling *sampling, const struct new_row *row)
 {
     const struct shape *shape = sampling->shape;
-    const char *list = NULL;
     struct host_rows rows;
 
-    for (size_t i = 0; i < row->count; i++)
-        list =
-            shape_add_item(shape, list, row->values[i].select ? row->values[i].select : "NULL", i);
-    if (!list)
+    if (!row->count)
         return true;
 
-    const char *select = arena_printf(shape->arena, "%sSELECT %s", shape->with, list);
+    const char *select =
+        arena_printf(shape->arena, "%s%s", shape->with, shape_select_row(shape, row));
     if (!reader_select(sampling->reader,
                        (struct preview_query){select, sampling->values, .max_rows = 1}, &rows))
         return false;
@@ -131,19 +128,17 @@ static struct string_list shown_columns(const struct shape *shape)
 /* The old values, and then the new ones that can be worked out. */
 static const char *old_and_new(const struct shape *shape, struct string_list columns)
 {
-    const char *list = NULL;
-    size_t count = 0;
+    struct string_list list = {0};
 
     for (size_t i = 0; i < columns.count; i++)
-        list = shape_add_item(shape, list, shape_column(shape, shape->targets, columns.items[i]),
-                              count++);
+        shape_add_item(shape, &list, shape_column(shape, shape->targets, columns.items[i]));
     for (size_t i = 0; i < columns.count; i++) {
         const struct new_value *value = shape_assignment(shape, shape->targets, columns.items[i]);
 
         if (value && value->select)
-            list = shape_add_item(shape, list, value->select, count++);
+            shape_add_item(shape, &list, value->select);
     }
-    return list;
+    return shape_select_list(shape, list);
 }
 
 /* Whether a join has given this row before, or has made it up of NULLs. */

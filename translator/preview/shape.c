@@ -19,11 +19,27 @@ const char *shape_quoted(const struct shape *shape, const char *name)
     return arena_quote(shape->arena, name, shape->engine->quote);
 }
 
-const char *shape_add_item(const struct shape *shape, const char *list, const char *expression,
-                           size_t number)
+void shape_add_item(const struct shape *shape, struct string_list *list, const char *expression)
 {
-    return arena_printf(shape->arena, "%s%s%s AS levee_%zu", list ? list : "", list ? ", " : "",
-                        expression, number);
+    *ARENA_PUSH(shape->arena, list->items, list->count) = expression;
+}
+
+const char *shape_select_list(const struct shape *shape, struct string_list list)
+{
+    struct buf sql = {0};
+
+    for (size_t i = 0; i < list.count; i++)
+        buf_printf(&sql, "%s%s AS levee_%zu", i ? ", " : "", list.items[i], i);
+    return arena_keep(shape->arena, &sql);
+}
+
+const char *shape_select_row(const struct shape *shape, const struct new_row *row)
+{
+    struct string_list list = {0};
+
+    for (size_t i = 0; i < row->count; i++)
+        shape_add_item(shape, &list, row->values[i].select ? row->values[i].select : "NULL");
+    return arena_printf(shape->arena, "SELECT %s", shape_select_list(shape, list));
 }
 
 const char *shape_column(const struct shape *shape, const struct target *target, const char *name)

@@ -56,9 +56,11 @@ MUST_CHECK bool shape_read(const struct preview_request *request, struct reader 
                            struct shape *shape);
 
 const char *shape_quoted(const struct shape *shape, const char *name);
-/* Adds `expression` to a select list, which is NULL at first, under the name levee_`number`. */
-const char *shape_add_item(const struct shape *shape, const char *list, const char *expression,
-                           size_t number);
+void shape_add_item(const struct shape *shape, struct string_list *list, const char *expression);
+/* The expressions as a select list, under the names levee_0, levee_1 and so on. */
+const char *shape_select_list(const struct shape *shape, struct string_list list);
+/* A query of the row's values, with NULL for those that only the write can tell. */
+const char *shape_select_row(const struct shape *shape, const struct new_row *row);
 /* The column as an expression. */
 const char *shape_column(const struct shape *shape, const struct target *target, const char *name);
 /* Whether the client's queries see the column's true values. */

@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* Each name of an expression is compared with this many earlier columns at most. */
+enum { MAX_COMPARED_COLUMNS = 256 };
+
 struct splitting {
     const struct statement *statement;
     const struct tokens *tokens;
@@ -93,8 +96,11 @@ static bool uses_earlier_value(const struct splitting *splitting, const struct n
 {
     const struct shape *shape = splitting->shape;
 
-    for (size_t at = expression.first; shape->engine->assigns_in_order && at <= expression.last;
-         at++) {
+    if (!shape->engine->assigns_in_order)
+        return false;
+    if (row->count > MAX_COMPARED_COLUMNS)
+        return true;
+    for (size_t at = expression.first; at <= expression.last; at++) {
         if (!outline_is_name(splitting->tokens, at))
             continue;
         const char *name = token_value(splitting->tokens, at, shape->arena);
@@ -309,6 +315,24 @@ static void read_query(const struct splitting *splitting, struct range query,
     shape->query = editor_apply(&editor, &edited) ? edited.text : text_of(splitting, query);
 }
 
+/* On PostgreSQL, one listed row becomes many if it calls a function that returns a set. */
+static bool may_multiply(const struct splitting *splitting)
+{
+    static const char *const set_functions[] = {"generate_s*",         "unnest",
+                                                "*_to_table",          "regexp_matches",
+                                                "json*_each*",         "json*_elements*",
+                                                "json*_object_keys",   "jsonb_path_query",
+                                                "jsonb_path_query_tz", NULL};
+    const struct statement *statement = splitting->statement;
+
+    if (splitting->tokens->dialect != DIALECT_POSTGRES || splitting->shape->row_count != 1)
+        return false;
+    for (size_t i = 0; i < statement->function_count; i++)
+        if (pattern_find(set_functions, statement->functions[i].name.name))
+            return true;
+    return false;
+}
+
 void values_read_rows(const struct preview_request *request, struct shape *shape)
 {
     struct splitting splitting = start(request, shape);
@@ -325,4 +349,8 @@ void values_read_rows(const struct preview_request *request, struct shape *shape
     else if (!token_in(tokens, rows.first, "VALUES VALUE") ||
              !read_listed_rows(&splitting, rows, columns))
         read_query(&splitting, rows, columns);
+    if (shape->form == SHAPE_VALUES && may_multiply(&splitting)) {
+        shape->form = SHAPE_QUERY;
+        shape->query = shape_select_row(shape, shape->rows);
+    }
 }

@@ -39,20 +39,32 @@ static struct preview_request request_for(const struct session *session,
     };
 }
 
+/* After a failure the host has to be put in order too, but the first cause stays. */
+static bool clean_up(const struct session *session, const struct preview_request *request, bool ok)
+{
+    const struct outcome cause = *session->outcome;
+
+    if (!ok && cause.ends_session)
+        return false;
+    upstream_begin(session->upstream, session->grant->query_timeout_ms);
+    bool is_clean = preview_end(request, &session->outcome->error);
+    is_clean = upstream_end(session->upstream, is_clean, true);
+    if (!ok) {
+        session->outcome->error = cause.error;
+        session->outcome->reason = cause.reason;
+    }
+    return ok && is_clean;
+}
+
 static bool work_out(const struct session *session, const struct preview_request *request,
                      struct impact *impact)
 {
-    struct host_error *error = &session->outcome->error;
-
     upstream_begin(session->upstream, request->timeout_ms);
     bool ok = transaction_protect(session->transaction);
     if (ok)
-        ok = preview_run(request, impact, error);
-    if (!upstream_end_optional(session->upstream, ok))
-        return false;
-    upstream_begin(session->upstream, session->grant->query_timeout_ms);
-    ok = preview_end(request, error);
-    return upstream_end(session->upstream, ok, true);
+        ok = preview_run(request, impact, &session->outcome->error);
+    ok = upstream_end_optional(session->upstream, ok);
+    return clean_up(session, request, ok);
 }
 
 bool impact_for_card(const struct session *session, const struct pending_write *write,
