@@ -123,16 +123,14 @@ const struct column_rule *hiding_column_rule(const struct policy_rule *rule, str
     return first;
 }
 
-/* A mask that does not fit the column's type gives NULL. */
-static enum mask fitted(enum mask mask, const struct schema_column *column)
+bool hiding_mask_fits(enum mask mask, const struct schema_column *column)
 {
-    bool fits = mask == MASK_YEAR ? column->kind == COLUMN_DATE || column->kind == COLUMN_TIMESTAMP
-                : masks[mask].characters ? column->kind == COLUMN_TEXT &&
-                                               (!column->max_characters ||
-                                                column->max_characters >= masks[mask].characters)
-                                         : true;
+    int32_t needed = masks[mask].characters;
 
-    return fits ? mask : MASK_NULL;
+    if (mask == MASK_YEAR)
+        return column->kind == COLUMN_DATE || column->kind == COLUMN_TIMESTAMP;
+    return !needed || (column->kind == COLUMN_TEXT &&
+                       (!column->max_characters || column->max_characters >= needed));
 }
 
 const struct twin_column *twin_column(const struct twin *twin, const char *name)
@@ -206,7 +204,8 @@ struct twin *hiding_twin(const struct policy_rule *rule, enum dialect dialect, s
         twin->columns[i] = (struct twin_column){&columns[i]};
         if (!found)
             continue;
-        twin->columns[i].mask = fitted(found->mask, &columns[i]);
+        twin->columns[i].mask =
+            hiding_mask_fits(found->mask, &columns[i]) ? found->mask : MASK_NULL;
         twin->columns[i].rule = found;
         twin->hides_columns = true;
         note_rule(twin,

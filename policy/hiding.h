@@ -38,6 +38,9 @@ bool hiding_filters(const struct policy_rule *rule, struct lineage table);
 const struct column_rule *hiding_column_rule(const struct policy_rule *rule, struct lineage table,
                                              const char *column);
 
+/* A mask that does not fit the column's type gives NULL. */
+bool hiding_mask_fits(enum mask mask, const struct schema_column *column);
+
 struct twin_column {
     const struct schema_column *column;
     enum mask mask; /* what the twin's column holds */

@@ -11,6 +11,7 @@ struct document {
     cJSON *root;
     struct document_place *places;
     size_t place_count;
+    bool strict; /* what would be a warning is an error */
 };
 
 /* Needs `arena` and `notes`. On failure a note says why; else the caller deletes `root`. */

@@ -1,5 +1,8 @@
 /* Loads the proxies.odbc section of a policy file, and settles what a malformed rule costs. */
+#include "policy/file/load.h"
+
 #include "policy/file/rule.h"
+#include "policy/file/slips.h"
 #include "policy/name_counts.h"
 
 #include <ctype.h>
@@ -16,6 +19,15 @@ static void reject(struct loading *loading, const cJSON *item, const char *cause
 {
     document_note(&loading->document, POLICY_REJECTED, item, "%s", cause);
     loading->rejected = true;
+}
+
+/* A slip beside the rules belongs to none of them, so in a strict policy it rejects the update. */
+static void warn(struct loading *loading, const cJSON *item, const char *cause)
+{
+    if (loading->document.strict)
+        reject(loading, item, cause);
+    else
+        document_note(&loading->document, POLICY_WARNING, item, "%s", cause);
 }
 
 /* NULL if there is none. Two would leave it open which one binds, so they reject the update. */
@@ -122,8 +134,9 @@ static void read_default(struct loading *loading, const cJSON *item)
         document_note(&loading->document, POLICY_RISK, item,
                       "\"default\": \"allow\" lets agents read every host DSN that no rule names");
     else if (strcasecmp(word, "deny") != 0)
-        document_note(&loading->document, POLICY_WARNING, item,
-                      "default takes deny or allow; using deny");
+        warn(loading, item,
+             loading->document.strict ? "default takes deny or allow"
+                                      : "default takes deny or allow; using deny");
 }
 
 /* Going on without one of them would allow what it forbids, so a bad one rejects the update. */
@@ -140,17 +153,17 @@ static void read_dangerous_patterns(struct loading *loading, const cJSON *list)
         if (!cJSON_IsString(item))
             reject(loading, item, "dangerousPatterns takes text in quotes");
         else if (!item->valuestring[strspn(item->valuestring, " \t\r\n")])
-            document_note(&loading->document, POLICY_WARNING, item,
-                          "an empty dangerous pattern does nothing");
+            warn(loading, item, "an empty dangerous pattern does nothing");
         else
             *ARENA_PUSH(arena, patterns->items, patterns->count) =
                 arena_strdup(arena, item->valuestring);
     }
 }
 
-static void warn_of_unknown_keys(struct document *document, const cJSON *section)
+static void warn_of_unknown_keys(struct loading *loading, const cJSON *section)
 {
-    static const char *const keys[] = {"default", "dangerousPatterns", "rules", NULL};
+    static const char *const keys[] = {"default", "dangerousPatterns", "rules", "strict", NULL};
+    struct document *document = &loading->document;
 
     for (const cJSON *item = section->child; item; item = item->next) {
         const char *const *key = keys;
@@ -158,9 +171,9 @@ static void warn_of_unknown_keys(struct document *document, const cJSON *section
         while (*key && strcmp(*key, item->string) != 0)
             key++;
         if (!*key)
-            document_note(document, POLICY_WARNING, item,
-                          "the unknown key \"%.64s\" does nothing%s", item->string,
-                          document_suggest(document, item->string, keys));
+            warn(loading, item,
+                 arena_printf(document->arena, "the unknown key \"%.64s\" does nothing%s",
+                              item->string, slips_meant_key(document, item->string, keys)));
     }
 }
 
@@ -169,8 +182,12 @@ static void read_section(struct loading *loading, const cJSON *section)
     const cJSON *fallback = only_member(loading, section, "default");
     const cJSON *patterns = only_member(loading, section, "dangerousPatterns");
     const cJSON *rules = only_member(loading, section, "rules");
+    const cJSON *strict = only_member(loading, section, "strict");
 
-    warn_of_unknown_keys(&loading->document, section);
+    if (strict && !cJSON_IsBool(strict))
+        reject(loading, strict, "strict takes true or false, without quotes");
+    loading->document.strict |= cJSON_IsTrue(strict);
+    warn_of_unknown_keys(loading, section);
     if (fallback)
         read_default(loading, fallback);
     if (patterns)
@@ -183,7 +200,8 @@ static void read_section(struct loading *loading, const cJSON *section)
         reject(loading, section,
                "rules is missing under \"default\": \"allow\"; write \"rules\": [] to mean none");
     else
-        document_note(&loading->document, POLICY_WARNING, section,
+        document_note(&loading->document,
+                      loading->document.strict ? POLICY_MALFORMED : POLICY_WARNING, section,
                       "rules is missing, so every alias is refused");
 }
 
@@ -211,10 +229,11 @@ static const cJSON *find_section(struct loading *loading)
     return NULL;
 }
 
-const struct policy *policy_load(const char *text, size_t length, struct arena *arena,
+static const struct policy *load(const char *text, size_t length, bool strict, struct arena *arena,
                                  struct policy_notes *notes)
 {
-    struct loading loading = {{arena, notes}, arena_alloc(arena, sizeof(struct policy))};
+    struct loading loading = {{arena, notes, .strict = strict},
+                              arena_alloc(arena, sizeof(struct policy))};
 
     *notes = (struct policy_notes){0};
     if (!document_parse(&loading.document, text, length))
@@ -225,4 +244,16 @@ const struct policy *policy_load(const char *text, size_t length, struct arena *
         read_section(&loading, section);
     cJSON_Delete(loading.document.root);
     return loading.rejected ? NULL : loading.policy;
+}
+
+const struct policy *policy_load(const char *text, size_t length, struct arena *arena,
+                                 struct policy_notes *notes)
+{
+    return load(text, length, false, arena, notes);
+}
+
+const struct policy *policy_load_strictly(const char *text, size_t length, struct arena *arena,
+                                          struct policy_notes *notes)
+{
+    return load(text, length, true, arena, notes);
 }

@@ -1,11 +1,9 @@
 /* Checks and converts the values of a rule, by their type. */
 #include "policy/file/reading.h"
 
-#include "base/text.h"
 #include "policy/pattern.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -20,6 +18,8 @@ void reading_note(struct reading *reading, enum policy_note_kind kind, const cJS
     va_start(arguments, format);
     const char *cause = arena_vprintf(reading->document->arena, format, arguments);
     va_end(arguments);
+    if (kind == POLICY_WARNING && reading->document->strict)
+        kind = POLICY_MALFORMED;
     reading->malformed |= kind == POLICY_MALFORMED;
     document_note(reading->document, kind, item, "%s: %s%s", reading->label, cause,
                   kind == POLICY_MALFORMED ? reading->consequence : "");
@@ -66,36 +66,46 @@ const cJSON *reading_list(struct reading *reading, const cJSON *item, const char
     return NULL;
 }
 
-/* A number, or plain digits in quotes; else 0. "1.000" is a thousand to some and one to others. */
-double reading_number(const cJSON *item)
+double reading_number(const cJSON *item, enum quantity quantity)
 {
     if (cJSON_IsNumber(item))
         return item->valuedouble;
-    if (cJSON_IsString(item) && !item->valuestring[strspn(item->valuestring, "0123456789")])
-        return strtod(item->valuestring, NULL);
-    return 0;
+    return cJSON_IsString(item) ? quantity_read(item->valuestring, quantity) : 0;
 }
 
-uint64_t reading_count(struct reading *reading, const cJSON *item, uint64_t fallback, double most)
+/* How a note on a bad number ends. */
+static const char *number_advice(struct reading *reading, const cJSON *item, uint64_t fallback)
 {
-    double value = reading_number(item);
+    bool has_marks = cJSON_IsString(item) && strpbrk(item->valuestring, ".,");
+    const char *advice =
+        has_marks ? " (a mark before three digits can be read in two ways: write 1500 or 1.5)" : "";
+
+    if (reading->document->strict)
+        return advice;
+    return arena_printf(reading->document->arena, "%s; using %ju", advice, (uintmax_t)fallback);
+}
+
+uint64_t reading_count(struct reading *reading, const cJSON *item, enum quantity quantity,
+                       uint64_t fallback, double most)
+{
+    double value = reading_number(item, quantity);
 
     if (value >= 1 && value <= most && value == floor(value))
         return (uint64_t)value;
-    reading_note(reading, POLICY_WARNING, item, "%s takes a whole number from 1 to %.0f; using %ju",
-                 item->string, most, (uintmax_t)fallback);
+    reading_note(reading, POLICY_WARNING, item, "%s takes a whole number from 1 to %.0f%s",
+                 item->string, most, number_advice(reading, item, fallback));
     return fallback;
 }
 
 int64_t reading_seconds(struct reading *reading, const cJSON *item, int64_t fallback_ms)
 {
-    double value = reading_number(item);
+    double value = reading_number(item, QUANTITY_SECONDS);
 
     if (value >= 0.001 && value <= MAX_SECONDS)
         return llround(value * 1000);
-    reading_note(reading, POLICY_WARNING, item,
-                 "%s takes a number of seconds above 0, up to %d; using %jd", item->string,
-                 MAX_SECONDS, (intmax_t)fallback_ms / 1000);
+    reading_note(reading, POLICY_WARNING, item, "%s takes a number of seconds above 0, up to %d%s",
+                 item->string, MAX_SECONDS,
+                 number_advice(reading, item, (uint64_t)fallback_ms / 1000));
     return fallback_ms;
 }
 
@@ -113,18 +123,6 @@ unsigned reading_verbs(struct reading *reading, const cJSON *item)
     return verbs;
 }
 
-/* SQL's wildcards, two names in one string, or what a word processor slips in unseen. */
-static bool looks_mistyped(const char *pattern)
-{
-    struct buf visible = {0};
-
-    text_put_visible(&visible, pattern, strlen(pattern), TEXT_ONE_LINE);
-    bool has_invisible = visible.length != strlen(pattern) || strstr(pattern, "\xC2\xA0");
-
-    buf_free(&visible);
-    return has_invisible || strpbrk(pattern, "%?,;");
-}
-
 struct string_list reading_patterns(struct reading *reading, const cJSON *item, const char *key)
 {
     struct string_list patterns = {0};
@@ -138,12 +136,6 @@ struct string_list reading_patterns(struct reading *reading, const cJSON *item, 
         if (!pattern_split(pattern, parts))
             reading_note(reading, POLICY_MALFORMED, entry,
                          "%s takes patterns such as orders, sales.* or [dbo].[Order Details]", key);
-        else if (looks_mistyped(pattern) && !strstr(key, "functions"))
-            reading_note(
-                reading, POLICY_WARNING, entry,
-                "\"%.64s\" in %s matches only a table of that very name: the one wildcard is *, "
-                "and each pattern takes its own quotes",
-                pattern, key);
         *ARENA_PUSH(reading->document->arena, patterns.items, patterns.count) = pattern;
     }
     return patterns;

@@ -1,6 +1,7 @@
 /* One rule while it is read, and its values by type. A bad value is noted, and yields a default. */
 #pragma once
 
+#include "base/quantity.h"
 #include "policy/file/document.h"
 
 /* The whole numbers that JSON's doubles hold exactly. */
@@ -15,6 +16,7 @@ struct reading {
     bool malformed;
 };
 
+/* In a strict policy a warning makes the rule malformed. */
 PRINTF_LIKE(4, 5)
 void reading_note(struct reading *reading, enum policy_note_kind kind, const cJSON *item,
                   const char *format, ...);
@@ -28,8 +30,9 @@ unsigned reading_choice(struct reading *reading, const cJSON *item, const char *
 /* The first element. */
 const cJSON *reading_list(struct reading *reading, const cJSON *item, const char *key);
 /* 0 for what is no number, without a note. */
-double reading_number(const cJSON *item);
-uint64_t reading_count(struct reading *reading, const cJSON *item, uint64_t fallback, double most);
+double reading_number(const cJSON *item, enum quantity quantity);
+uint64_t reading_count(struct reading *reading, const cJSON *item, enum quantity quantity,
+                       uint64_t fallback, double most);
 /* In milliseconds. */
 int64_t reading_seconds(struct reading *reading, const cJSON *item, int64_t fallback_ms);
 unsigned reading_verbs(struct reading *reading, const cJSON *item);

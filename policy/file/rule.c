@@ -3,6 +3,7 @@
 
 #include "policy/file/budget.h"
 #include "policy/file/hiding.h"
+#include "policy/file/slips.h"
 #include "policy/name_counts.h"
 
 #include <math.h>
@@ -123,7 +124,7 @@ static void key_max_rows(struct reading *reading, const cJSON *item)
 {
     struct policy_rule *rule = reading->rule;
 
-    rule->max_rows = reading_count(reading, item, rule->max_rows, MAX_COUNT);
+    rule->max_rows = reading_count(reading, item, QUANTITY_COUNT, rule->max_rows, MAX_COUNT);
     if (rule->max_rows > MAX_ROWS_WITH_ACCESS && member(reading, "access")) {
         rule->max_rows = MAX_ROWS_WITH_ACCESS;
         reading_note(reading, POLICY_WARNING, item,
@@ -149,7 +150,7 @@ static void key_query_timeout(struct reading *reading, const cJSON *item)
 static void key_max_result_bytes(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_result_bytes =
-        reading_count(reading, item, rule_defaults.max_result_bytes, MAX_COUNT);
+        reading_count(reading, item, QUANTITY_BYTES, rule_defaults.max_result_bytes, MAX_COUNT);
 }
 
 static void key_budget(struct reading *reading, const cJSON *item)
@@ -159,21 +160,22 @@ static void key_budget(struct reading *reading, const cJSON *item)
 
 static void key_max_connections(struct reading *reading, const cJSON *item)
 {
-    reading->rule->max_connections =
-        (unsigned)reading_count(reading, item, rule_defaults.max_connections, MAX_CONNECTIONS);
+    reading->rule->max_connections = (unsigned)reading_count(
+        reading, item, QUANTITY_COUNT, rule_defaults.max_connections, MAX_CONNECTIONS);
 }
 
 static void key_max_scan_rows(struct reading *reading, const cJSON *item)
 {
     reading->rule->max_scan_rows =
-        cJSON_IsFalse(item) ? 0
-                            : reading_count(reading, item, rule_defaults.max_scan_rows, MAX_COUNT);
+        cJSON_IsFalse(item)
+            ? 0
+            : reading_count(reading, item, QUANTITY_COUNT, rule_defaults.max_scan_rows, MAX_COUNT);
 }
 
 /* Its default is no limit, so a mistyped value must not fall back to that. */
 static void key_max_rows_per_write(struct reading *reading, const cJSON *item)
 {
-    double value = cJSON_IsNumber(item) ? item->valuedouble : 0;
+    double value = reading_number(item, QUANTITY_COUNT);
 
     if (value >= 1 && value <= MAX_COUNT && value == floor(value))
         reading->rule->max_rows_per_write = (uint64_t)value;
@@ -303,7 +305,7 @@ static void read_key(struct reading *reading, const cJSON *item)
         }
     }
     reading_note(reading, POLICY_WARNING, item, "the unknown key \"%.64s\" does nothing%s",
-                 item->string, document_suggest(reading->document, item->string, names));
+                 item->string, slips_meant_key(reading->document, item->string, names));
 }
 
 /* The rule as a whole. */
@@ -414,7 +416,8 @@ bool rule_read(struct document *document, const cJSON *object, const char *conse
         hiding_check_rule(&reading, member(&reading, "tables"));
     if (reading.malformed)
         return false;
+    slips_check_tables(&reading, member(&reading, "tables"));
     settle_verbs(&reading);
     note_risks(&reading);
-    return true;
+    return !reading.malformed;
 }

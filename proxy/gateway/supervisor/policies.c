@@ -102,9 +102,10 @@ static void reject(const char *sha256, const char *why)
 }
 
 /* Returns the note that rejects the policy, if there is one. */
-static const char *report_notes(const struct policy_notes *notes, struct arena *arena,
+static const char *report_notes(const struct policy_notes *notes, struct snapshot *snapshot,
                                 struct buf *report)
 {
+    struct arena *arena = &snapshot->arena;
     const char *rejection = "it is not a valid policy";
 
     for (size_t i = 0; i < notes->count; i++) {
@@ -116,10 +117,12 @@ static const char *report_notes(const struct policy_notes *notes, struct arena *
             continue;
         if (report)
             buf_printf(report, "%s\n", line);
-        if (note->kind == POLICY_REJECTED)
+        if (note->kind == POLICY_REJECTED) {
             rejection = line;
-        else
-            log_line(LOG_LEVEL_WARNING, "%s: %s", source_name(), line);
+            continue;
+        }
+        log_line(LOG_LEVEL_WARNING, "%s: %s", source_name(), line);
+        *ARENA_PUSH(arena, snapshot->warnings.items, snapshot->warnings.count) = line;
     }
     return rejection;
 }
@@ -130,7 +133,7 @@ static bool load(struct snapshot *snapshot, struct buf *report)
 
     snapshot->policy =
         policy_load(snapshot->text.data, snapshot->text.length, &snapshot->arena, &notes);
-    const char *rejection = report_notes(&notes, &snapshot->arena, report);
+    const char *rejection = report_notes(&notes, snapshot, report);
     if (!snapshot->policy) {
         reject(snapshot->sha256, rejection);
         return false;

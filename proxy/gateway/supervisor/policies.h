@@ -12,6 +12,7 @@ struct snapshot {
     unsigned references;
     struct arena arena;
     const struct policy *policy;
+    struct string_list warnings; /* malformed rules too, each with its place */
     struct wire_value text;
     char sha256[SHA256_HEX_SIZE];
 };

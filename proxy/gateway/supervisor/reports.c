@@ -45,6 +45,17 @@ static void add_text(cJSON *object, const char *key, const char *text)
     arena_free(&arena);
 }
 
+/* Only the first few, so that a file full of mistakes cannot outgrow the answer. */
+static void add_warnings(cJSON *policy, const struct string_list *warnings)
+{
+    enum { MOST_WARNINGS = 50 };
+    cJSON *list = cJSON_AddArrayToObject(policy, "warnings");
+
+    for (size_t i = 0; i < warnings->count && i < MOST_WARNINGS; i++)
+        cJSON_AddItemToArray(list, cJSON_CreateString(warnings->items[i]));
+    cJSON_AddNumberToObject(policy, "warningCount", (double)warnings->count);
+}
+
 static void add_policy(cJSON *status)
 {
     const struct policy_state *policies = policies_state();
@@ -60,6 +71,7 @@ static void add_policy(cJSON *status)
         add_text(policy, "default", policies->current->policy->default_allow ? "allow" : "deny");
         cJSON_AddNumberToObject(policy, "ageSeconds",
                                 seconds_between(policies->loaded_ms, clock_ms()));
+        add_warnings(policy, &policies->current->warnings);
     }
     if (policies->drop_at_ms)
         cJSON_AddNumberToObject(policy, "dropInSeconds",

@@ -1,11 +1,11 @@
 /*
- * Splices a rule into the policy's text. Printing the parsed tree again would be shorter, but would
- * lose the operator's layout and round the numbers in other tools' sections.
+ * Splices a rule, or column rules, into the policy's text. Printing the parsed tree again would be
+ * shorter, but would lose the operator's layout and round the numbers in other tools' sections.
  */
 #include "proxy/tools/add/edit.h"
 
 #include "base/clock.h"
-#include "policy/policy.h"
+#include "policy/file/load.h"
 #include "proxy/common/paths.h"
 
 #include <errno.h>
@@ -20,7 +20,18 @@
 
 enum { DRAFT_WAIT_MS = 2000, DRAFT_RETRY_US = 10000 };
 
-static const char *const rules_path[] = {"proxies", "odbc", "rules"};
+/* What goes at the end of a path of keys. The keys that are missing are made. */
+struct insertion {
+    const char *path[4]; /* ends with NULL */
+    const cJSON *object;
+    bool is_element; /* the object joins a list; else its members join an object */
+};
+
+/* A new rule, or else more of tables.columns for a rule that is there. */
+struct change {
+    const char *alias;
+    const cJSON *rule, *columns;
+};
 
 /* The text is known to be a policy, so these walk it without checking. */
 
@@ -59,26 +70,36 @@ static void put_json(struct buf *out, const cJSON *value)
     cJSON_free(printed);
 }
 
-/* `line` ends a line and indents the next. `depth` is how much of rules_path exists. */
-static void put_entry(struct buf *out, const cJSON *rule, size_t depth, const char *line,
-                      struct arena *arena)
+/* `line` ends a line and indents the next. */
+static void put_members(struct buf *out, const cJSON *object, const char *line)
+{
+    for (const cJSON *member = object->child; member; member = member->next) {
+        put_json(out, &(cJSON){.type = cJSON_String, .valuestring = member->string});
+        buf_puts(out, ": ");
+        put_json(out, member);
+        if (member->next)
+            buf_printf(out, ",%s", line);
+    }
+}
+
+/* `depth` is how much of the path exists. */
+static void put_entry(struct buf *out, const struct insertion *insertion, size_t depth,
+                      const char *line, struct arena *arena)
 {
     const char *inner = arena_printf(arena, "%s  ", line);
 
-    if (depth < COUNT_OF(rules_path)) {
-        const char *brackets = depth + 1 < COUNT_OF(rules_path) ? "{}" : "[]";
-        buf_printf(out, "\"%s\": %c%s", rules_path[depth], brackets[0], inner);
-        put_entry(out, rule, depth + 1, inner, arena);
+    if (insertion->path[depth]) {
+        const char *brackets = insertion->is_element && !insertion->path[depth + 1] ? "[]" : "{}";
+        buf_printf(out, "\"%s\": %c%s", insertion->path[depth], brackets[0], inner);
+        put_entry(out, insertion, depth + 1, inner, arena);
         buf_printf(out, "%s%c", line, brackets[1]);
-        return;
+    } else if (insertion->is_element) {
+        buf_printf(out, "{%s", inner);
+        put_members(out, insertion->object, inner);
+        buf_printf(out, "%s}", line);
+    } else {
+        put_members(out, insertion->object, line);
     }
-    buf_putc(out, '{');
-    for (const cJSON *member = rule->child; member; member = member->next) {
-        buf_printf(out, "%s\"%s\": ", inner, member->string);
-        put_json(out, member);
-        buf_puts(out, member->next ? "," : line);
-    }
-    buf_putc(out, '}');
 }
 
 /* A line end in the file's own style, and the indentation of the line that holds `at`. */
@@ -90,89 +111,161 @@ static const char *line_like(const char *text, const char *at, struct arena *are
                         (int)strspn(at, " \t"), at);
 }
 
-static bool has_alias(const cJSON *rules, const cJSON *rule)
+/* Follows the NULL-terminated `path` from the object at `*at`. Returns how many keys there were. */
+static size_t descend(const char **at, const char *const *path)
 {
-    const char *alias = cJSON_GetStringValue(cJSON_GetObjectItem(rule, "alias"));
-
-    for (const cJSON *other = rules->child; other; other = other->next) {
-        const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(other, "alias"));
-        if (name && !strcasecmp(name, alias))
-            return true;
-    }
-    return false;
-}
-
-/* False if the alias is taken. */
-static bool splice_rule(const char *text, const cJSON *rule, struct arena *arena, struct buf *out)
-{
-    const char *end = text + strlen(text), *opening = strchr(text, '{'), *after;
+    const char *end = *at + strlen(*at);
     size_t depth = 0;
 
-    for (const char *inner;
-         depth < COUNT_OF(rules_path) && (inner = find_member(opening, end, rules_path[depth]));
-         depth++)
-        opening = inner;
-    cJSON *container = cJSON_ParseWithOpts(opening, &after, false);
-    bool empty = !container->child, taken = cJSON_IsArray(container) && has_alias(container, rule);
-    cJSON_Delete(container);
+    for (const char *inner; path[depth] && (inner = find_member(*at, end, path[depth])); depth++)
+        *at = inner;
+    return depth;
+}
 
+/* The value of a key of proxies.odbc, or NULL. */
+static const char *find_in_section(const char *text, const char *key)
+{
+    const char *const path[] = {"proxies", "odbc", key, NULL};
+    const char *at = strchr(text, '{');
+
+    return path[descend(&at, path)] ? NULL : at;
+}
+
+/* The rule for `alias`, or with NULL the first rule. NULL if there is none. */
+static const char *find_rule(const char *text, const char *alias)
+{
+    const char *rules = find_in_section(text, "rules"), *end = text + strlen(text);
+
+    for (const char *at = rules ? skip(rules + 1, SPACE) : end; at < end && *at != ']';) {
+        const char *start = at;
+        cJSON *rule = take_value(&at, end);
+        const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(rule, "alias"));
+        bool found = !alias || (name && !strcasecmp(name, alias));
+
+        cJSON_Delete(rule);
+        if (found)
+            return start;
+    }
+    return NULL;
+}
+
+/* The insertion's path starts from the object at `opening`. */
+static const char *splice_text(const char *text, const char *opening,
+                               const struct insertion *insertion, struct arena *arena)
+{
+    size_t depth = descend(&opening, insertion->path);
+    const char *after;
+    struct buf out = {0};
+
+    cJSON_Delete(cJSON_ParseWithOpts(opening, &after, false));
     const char *place = after - 1, *first = skip(opening + 1, SPACE);
+    bool empty = first == place;
+
     while (strchr(SPACE, place[-1]))
         place--;
     const char *outer = line_like(text, opening, arena);
     const char *line = !empty && memchr(opening, '\n', (size_t)(first - opening))
                            ? line_like(text, first, arena)
                            : arena_printf(arena, "%s  ", outer);
-    buf_put(out, text, (size_t)(place - text));
-    buf_printf(out, "%s%s", empty ? "" : ",", line);
-    put_entry(out, rule, depth, line, arena);
-    buf_printf(out, "%s%s", empty ? outer : "", empty ? after - 1 : place);
-    return !taken;
+    buf_put(&out, text, (size_t)(place - text));
+    buf_printf(&out, "%s%s", empty ? "" : ",", line);
+    put_entry(&out, insertion, depth, line, arena);
+    buf_printf(&out, "%s%s", empty ? outer : "", empty ? after - 1 : place);
+    return arena_keep(arena, &out);
 }
 
-static bool check_loads(const char *path, const struct buf *text, struct arena *arena,
-                        struct fault *fault)
+/* Fails if the file is rejected, or if there is an `alias` and it has no valid rule. */
+static bool check_loads(const char *path, const char *text, size_t length, const char *alias,
+                        struct arena *arena, struct fault *fault)
+{
+    struct policy_notes notes;
+    const struct policy *policy = policy_load(text, length, arena, &notes);
+
+    if (policy && (!alias || policy_operator_rule(policy, alias, arena)))
+        return true;
+    const char *label = policy ? arena_printf(arena, "rule \"%s\"", alias) : "";
+
+    for (const struct policy_note *note = notes.items; note < notes.items + notes.count; note++)
+        if (note->kind == (policy ? POLICY_MALFORMED : POLICY_REJECTED) &&
+            strcasestr(note->message, label))
+            return fault_set(fault, "F0000", "mend the policy first: %s:%u:%u: %s", path,
+                             note->line, note->column, note->message);
+    return fault_set(fault, "F0000", "%s has no rule for the alias %s", path, alias);
+}
+
+/* Only a file without rules is made strict, since one with rules may depend on a warning's default.
+ */
+static const char *with_strict(const char *text, struct arena *arena)
 {
     struct policy_notes notes;
 
-    if (text->failed)
-        return fault_set(fault, "53200", "out of memory");
-    if (policy_load(text->data, text->length, arena, &notes))
-        return true;
-    const struct policy_note *note = notes.items;
-    while (note->kind != POLICY_REJECTED)
-        note++;
-    return fault_set(fault, "F0000", "mend the policy first: %s:%u:%u: %s", path, note->line,
-                     note->column, note->message);
+    if (find_rule(text, NULL) || find_in_section(text, "strict") ||
+        !policy_load_strictly(text, strlen(text), arena, &notes))
+        return text;
+    cJSON *strict = cJSON_Parse("{\"strict\": true}");
+
+    text = splice_text(text, strchr(text, '{'), &(struct insertion){{"proxies", "odbc"}, strict},
+                       arena);
+    cJSON_Delete(strict);
+    return text;
 }
 
-static bool compose(const char *path, const cJSON *rule, struct arena *arena, struct buf *out,
-                    struct fault *fault)
+/* NULL on failure. */
+static const char *with_change(const char *path, const char *text, const struct change *change,
+                               struct arena *arena, struct fault *fault)
 {
-    struct buf text = {0};
-    bool ok = paths_read_policy(path, &text, fault) != POLICY_FILE_REFUSED;
+    const char *rule = find_rule(text, change->alias);
 
-    if (ok && strspn(buf_text(&text), SPACE) == text.length) {
-        buf_clear(&text);
-        buf_puts(&text, "{}\n");
+    if (change->columns && rule)
+        return splice_text(text, rule, &(struct insertion){{"tables", "columns"}, change->columns},
+                           arena);
+    if (change->columns) {
+        fault_set(fault, "F0000", "%s has no rule for this alias; 'levee add' writes one", path);
+        return NULL;
     }
-    ok = ok && check_loads(path, &text, arena, fault) &&
-         (splice_rule(buf_text(&text), rule, arena, out) ||
-          fault_set(fault, "F0000",
-                    "%s already has a rule for this alias; edit that one, or choose another alias",
-                    path)) &&
-         check_loads(path, out, arena, fault);
-    buf_free(&text);
-    return ok;
+    if (rule) {
+        fault_set(fault, "F0000",
+                  "%s already has a rule for this alias; edit that one, or choose another alias",
+                  path);
+        return NULL;
+    }
+    text = with_strict(text, arena);
+    return splice_text(text, strchr(text, '{'),
+                       &(struct insertion){{"proxies", "odbc", "rules"}, change->rule, true},
+                       arena);
+}
+
+/* The file's new text, or NULL. */
+static const char *compose(const char *path, const struct change *change, struct arena *arena,
+                           struct fault *fault)
+{
+    struct buf file = {0};
+    enum policy_file outcome = paths_read_policy(path, &file, fault);
+
+    if (strspn(buf_text(&file), SPACE) == file.length) {
+        buf_clear(&file);
+        buf_puts(&file, "{}\n");
+    }
+    size_t length = file.length;
+    const char *text = arena_keep(arena, &file);
+
+    if (outcome == POLICY_FILE_REFUSED ||
+        !check_loads(path, text, length, change->columns ? change->alias : NULL, arena, fault))
+        return NULL;
+    text = with_change(path, text, change, arena, fault);
+    return text && check_loads(path, text, strlen(text), change->alias, arena, fault) ? text : NULL;
+}
+
+static struct change new_rule(const cJSON *rule)
+{
+    return (struct change){cJSON_GetStringValue(cJSON_GetObjectItem(rule, "alias")), rule};
 }
 
 bool add_check_rule(const char *path, const cJSON *rule, struct arena *arena, struct fault *fault)
 {
-    struct buf text = {0};
-    bool ok = compose(path, rule, arena, &text, fault);
+    const struct change change = new_rule(rule);
 
-    buf_free(&text);
-    return ok;
+    return compose(path, &change, arena, fault) != NULL;
 }
 
 /* A failure shows when the file is made. */
@@ -199,7 +292,8 @@ static FILE *open_draft(const char *draft, struct fault *fault)
     if (file >= 0)
         return fdopen(file, "w");
     if (errno == EEXIST)
-        fault_set(fault, "58030", "%s exists; if no other 'levee add' is running, remove it",
+        fault_set(fault, "58030",
+                  "%s exists; if no other 'levee add' or 'levee scan' is running, remove it",
                   draft);
     else
         cannot_write(draft, fault);
@@ -216,7 +310,8 @@ static bool copy_owner_and_mode(const char *path, int file)
            !fchmod(file, old.st_mode & ACCESSPERMS);
 }
 
-bool add_write_rule(const char *path, const cJSON *rule, struct arena *arena, struct fault *fault)
+static bool write_change(const char *path, const struct change *change, struct arena *arena,
+                         struct fault *fault)
 {
     char *target = realpath(path, NULL); /* a symbolic link stays one */
 
@@ -229,15 +324,27 @@ bool add_write_rule(const char *path, const cJSON *rule, struct arena *arena, st
     FILE *file = open_draft(draft, fault);
     if (!file)
         return false;
-    struct buf text = {0};
-    bool ok =
-        compose(path, rule, arena, &text, fault) &&
-        ((copy_owner_and_mode(path, fileno(file)) && fwrite(text.data, text.length, 1, file) == 1 &&
-          !fflush(file) && !fsync(fileno(file)) && !rename(draft, path)) ||
-         cannot_write(path, fault));
+    const char *text = compose(path, change, arena, fault);
+    bool ok = text && copy_owner_and_mode(path, fileno(file)) && fputs(text, file) >= 0 &&
+              !fflush(file) && !fsync(fileno(file)) && !rename(draft, path);
+
+    if (text && !ok)
+        cannot_write(path, fault);
     if (!ok)
         unlink(draft);
     fclose(file);
-    buf_free(&text);
     return ok;
+}
+
+bool add_write_rule(const char *path, const cJSON *rule, struct arena *arena, struct fault *fault)
+{
+    const struct change change = new_rule(rule);
+
+    return write_change(path, &change, arena, fault);
+}
+
+bool add_write_columns(const char *path, const char *alias, const cJSON *columns,
+                       struct arena *arena, struct fault *fault)
+{
+    return write_change(path, &(struct change){alias, .columns = columns}, arena, fault);
 }

@@ -16,13 +16,14 @@
 #include <string.h>
 
 static const char help[] =
-    "Usage: levee check [--policy FILE]\n"
+    "Usage: levee check [--policy FILE] [--strict]\n"
     "       levee check [--policy FILE] --alias ALIAS [OPTION]... SQL\n"
     "       levee check [--policy FILE] --alias ALIAS [OPTION]... --jsonl\n"
     "Validate the policy and print what each alias may do, or dry-run statements against it.\n"
     "No database is asked, so partitions and user-defined functions are not seen.\n"
     "\n"
     "  --policy FILE        the policy (default: the one that 'levee serve' would use)\n"
+    "  --strict             take every warning as an error, as \"strict\": true does\n"
     "  --alias ALIAS        decide SQL as this alias would; SQL may be - for standard input\n"
     "  --dialect DIALECT    postgres, sqlite, mysql, tsql or generic (default: the rule's,\n"
     "                       else what its hostDsn suggests, else generic)\n"
@@ -39,7 +40,7 @@ static const char help[] =
 
 struct options {
     const char *policy, *alias, *schema, *sql;
-    bool has_dialect, jsonl;
+    bool has_dialect, jsonl, strict;
     enum dialect dialect;
 };
 
@@ -295,8 +296,8 @@ static int check_lines(const struct dry_run *run)
 
 static int check(const struct options *options, struct arena *arena)
 {
-    struct policy_file_result file =
-        policy_file_load(options->policy, options->alias ? POLICY_WARNING : POLICY_RISK, arena);
+    struct policy_file_result file = policy_file_load(
+        options->policy, options->strict, options->alias ? POLICY_WARNING : POLICY_RISK, arena);
 
     if (!file.policy)
         return EXIT_FAILURE;
@@ -324,6 +325,7 @@ int command_check(int argc, char **argv)
     struct options options = {0};
     const struct flag flags[] = {
         {"policy", &options.policy},
+        {"strict", .is_given = &options.strict},
         {"alias", &options.alias},
         {"dialect", .parse = parse_dialect, &options.dialect, &options.has_dialect},
         {"default-schema", &options.schema},

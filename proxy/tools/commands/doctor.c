@@ -114,7 +114,8 @@ static bool treat(const struct options *options, const struct policy_rule *rule)
 
 static int treat_all(struct options *options, struct arena *arena)
 {
-    struct policy_file_result file = policy_file_load(options->policy, POLICY_WARNING, arena);
+    struct policy_file_result file =
+        policy_file_load(options->policy, false, POLICY_WARNING, arena);
     struct string_list *aliases = &options->aliases;
     bool every_rule = aliases->count == 0;
     size_t clean = 0;

@@ -1,6 +1,7 @@
 /* Reads the policy for `levee check` and `levee doctor`, and prints its notes. */
 #include "proxy/tools/commands/policy_file.h"
 
+#include "policy/file/load.h"
 #include "proxy/common/paths.h"
 
 #include <stdio.h>
@@ -18,8 +19,8 @@ static void print_note(const char *path, const struct policy_note *note)
             labels[note->kind], note->message);
 }
 
-struct policy_file_result policy_file_load(const char *flag, enum policy_note_kind least,
-                                           struct arena *arena)
+struct policy_file_result policy_file_load(const char *flag, bool strict,
+                                           enum policy_note_kind least, struct arena *arena)
 {
     struct policy_file_result result = {.path = paths_policy(flag, arena)};
     struct buf text = {0};
@@ -31,7 +32,8 @@ struct policy_file_result policy_file_load(const char *flag, enum policy_note_ki
         fprintf(stderr, "levee: %s: %s\n",
                 outcome == POLICY_FILE_GROUP_WRITABLE ? "warning" : "error", fault.message);
     if (outcome == POLICY_FILE_READ || outcome == POLICY_FILE_GROUP_WRITABLE)
-        result.policy = policy_load(text.data, text.length, arena, &notes);
+        result.policy =
+            (strict ? policy_load_strictly : policy_load)(text.data, text.length, arena, &notes);
     buf_wipe(&text);
     for (size_t i = 0; i < notes.count; i++) {
         result.malformed |= notes.items[i].kind >= POLICY_MALFORMED;

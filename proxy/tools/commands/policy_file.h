@@ -9,6 +9,7 @@ struct policy_file_result {
     bool malformed;
 };
 
-/* `flag` is the value of --policy, or NULL. Notes of kind `least` and worse go to stderr. */
-struct policy_file_result policy_file_load(const char *flag, enum policy_note_kind least,
-                                           struct arena *arena);
+/* `flag` is the value of --policy, or NULL, and `strict` that of --strict. Notes of kind `least`
+ * and worse go to stderr. */
+struct policy_file_result policy_file_load(const char *flag, bool strict,
+                                           enum policy_note_kind least, struct arena *arena);

@@ -44,6 +44,17 @@ static void put_policy(struct buf *out, const cJSON *policy)
         buf_printf(out, "           the last update was rejected: %s\n", rejected);
 }
 
+static void put_warnings(struct buf *out, const cJSON *policy)
+{
+    const cJSON *warnings = cJSON_GetObjectItem(policy, "warnings"), *item;
+    int64_t more = overview_number(policy, "warningCount") - cJSON_GetArraySize(warnings);
+
+    cJSON_ArrayForEach (item, warnings)
+        buf_printf(out, "Warning    %s\n", cJSON_IsString(item) ? item->valuestring : "");
+    if (more > 0)
+        buf_printf(out, "           and %" PRId64 " more; `levee check` lists them all\n", more);
+}
+
 static int alias_width(const cJSON *status)
 {
     size_t width = strlen("ALIAS");
@@ -101,6 +112,7 @@ static void put_status(struct buf *out, cJSON *status)
     overview_put_list(out, cJSON_GetObjectItem(status, "listening"));
     buf_putc(out, '\n');
     put_policy(out, cJSON_GetObjectItem(status, "policy"));
+    put_warnings(out, cJSON_GetObjectItem(status, "policy"));
     if (cJSON_IsTrue(cJSON_GetObjectItem(status, "unattended")))
         buf_puts(out, "Approvals  unattended: writes that need one are refused\n");
     else
