@@ -1,1 +1,1 @@
-levee_folder(base)
+levee_folder(base m)

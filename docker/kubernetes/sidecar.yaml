@@ -9,7 +9,7 @@ metadata:
   name: levee-policy
 data:
   policy.json: |
-    {"proxies": {"odbc": {"default": "deny", "rules": [
+    {"proxies": {"odbc": {"strict": true, "default": "deny", "rules": [
       {"alias": "shop", "hostDsn": "postgresql://levee@db/shop",
        "password": {"file": "/run/secrets/levee/shop_password"},
        "access": "queries", "tables": {"deny": ["cards"]}, "maxConnections": 4}
