@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import POSTGRES_KINDS, Gateway, odbc, pg_tool, run
+from harness import Gateway, odbc, pg_tool, run
 from test_mcp import Mcp
 
 SCHEMA = """
@@ -84,7 +84,7 @@ def create(hosts, kind, parts, changes):
     if parts is TWIN:
         script = script.replace("pay integer NOT NULL", "pay integer")
     if parts is TWIN and kind == "mysql":
-        script = script.replace("CONSTRAINT to_person", "KEY to_email (email), CONSTRAINT to_person")
+        script = script.replace("CONSTRAINT to_p", "KEY to_email (email), CONSTRAINT to_p")
     database.execute(f"{script} {BOTH[database.dialect]}; {changes[database.dialect]}")
     return database
 
@@ -208,10 +208,11 @@ def test_no_figure_counts_hidden_rows(gateway):
 
 AWKWARD = """
     CREATE DOMAIN address AS varchar(40) NOT NULL CHECK (VALUE > '+');
-    CREATE TABLE contacts (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, email address UNIQUE,
-        secret serial UNIQUE, zip text, EXCLUDE (zip WITH =));
+    CREATE TABLE contacts (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        email address UNIQUE, secret serial UNIQUE, zip text, EXCLUDE (zip WITH =));
     CREATE INDEX by_zip ON contacts ((zip::integer));
-    CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.secret = 1; RETURN NEW; END';
+    CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN NEW.secret = 1; RETURN NEW; END';
     CREATE TRIGGER fill BEFORE UPDATE ON contacts FOR EACH ROW EXECUTE FUNCTION fill();
     INSERT INTO contacts (email, zip) VALUES ('a@x.org', '1'), ('b@x.org', '2');
     CREATE TABLE visits (person integer REFERENCES people, day date, secret text NOT NULL)
@@ -222,7 +223,7 @@ AWKWARD = """
     CREATE VIEW headcount AS SELECT count(*) FROM people"""
 
 
-@pytest.mark.parametrize("kind", POSTGRES_KINDS)
+@pytest.mark.parametrize("kind", ["libpq", pytest.param("postgres", marks=pytest.mark.slow)])
 def test_a_dump_restores_to_the_twin(hosts, serve, kind):
     true, restored = create(hosts, kind, TRUE, ONLY_TRUE), hosts.create(kind)
     true.execute(AWKWARD)

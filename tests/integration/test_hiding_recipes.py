@@ -21,7 +21,8 @@ def test_the_recipes_give_what_the_page_shows(hosts, serve):
     assert restore.returncode == 0, restore.stderr
     assert "UNIQUE (email)" in dump.stdout
 
-    exchanges = re.findall(r"^(\w+)=> (.*)\n((?:.+\n)+)", "\n".join(blocks("console")), re.MULTILINE)
+    sessions = "\n".join(blocks("console"))
+    exchanges = re.findall(r"^(\w+)=> (.*)\n((?:.+\n)+)", sessions, re.MULTILINE)
     assert len(exchanges) == 5
     for alias, sql, expected in exchanges:
         url = copy.dsn() if alias == "shop_dev" else gateway.url(alias)

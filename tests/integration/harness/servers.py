@@ -121,8 +121,10 @@ class MariaDB(Server):
     stop_signal = signal.SIGKILL
 
     def base_options(self):
+        # A server that starts deletes the temporary tables in its tmpdir, another server's too.
         return ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=16M",
-                "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve"]
+                "--innodb-flush-log-at-trx-commit=2", "--skip-name-resolve",
+                f"--tmpdir={self.folder}"]
 
     def initialise(self):
         run("mariadb-install-db", *self.base_options(), "--skip-test-db",
