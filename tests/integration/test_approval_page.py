@@ -448,7 +448,9 @@ def test_a_transaction_takes_two_answers(page, gateway, database):
 
     write = send(gateway, migrate)
     await_impacts(page, 1)
-    page.click(".approve-transaction")
+    page.press("j")
+    page.settled(".approve-transaction")
+    page.press("t")
 
     page.await_text(".card", "Commit on the sales database?")
     inserted, updated = page.texts(".card .written li")

@@ -68,7 +68,7 @@ function buildStanding({ id }) {
     node.dataset.ends = Date.now() + standing.expiresInSeconds * 1000;
     setText(part(".name"), `${describeWrite(standing)} in ${standing.alias}`);
     setText(part(".who"), `For ${agentOf(standing)}, given by ${standing.decidedBy} as ${id}. ` +
-      `${counted(standing.writes, "write")} so far.`);
+      `${counted(standing.writes, "further write")} so far.`);
   }
 
   guard(part(".revoke"), () => post("revoke", { id }));

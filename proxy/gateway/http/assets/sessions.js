@@ -17,6 +17,8 @@ function describeSession(session) {
     sql: session.sql ?? TRANSACTIONS[session.transaction] ?? "no statement",
     details: () => [
       session.sql && sqlBlock(session.sql),
+      session.sql && new Blob([session.sql]).size < session.sqlBytes &&
+        element("p.warning", "This is only its start. The audit trail has all of it."),
       factsBlock({
         Session: session.session,
         From: session.client,
