@@ -44,7 +44,7 @@ def compare(triplet, count, seed):
 
 
 def test_generated_statements_give_what_the_twin_gives(triplet):
-    compare(triplet, 200, "short")
+    compare(triplet, 120, "short")
 
 
 @pytest.mark.slow

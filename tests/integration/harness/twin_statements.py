@@ -170,9 +170,9 @@ GRAMMAR = {
               "INSERT INTO places SELECT p.id + 100 , p.score , p.phone FROM <people> WHERE "
               "<pcond>",
               "DELETE FROM places WHERE person IN ( SELECT p.id FROM <people> WHERE <pcond> )"],
-    "people": ["people p"] * 6
-    + ["people AS p", "app.people p", "p:ONLY people p", "m:people p USE INDEX ( )",
-                                 "s:people p NOT INDEXED", "s:people p INDEXED BY people_score"],
+    "people": ["people p"] * 6 + [
+        "people AS p", "app.people p", "p:ONLY people p", "m:people p USE INDEX ( )",
+        "s:people p NOT INDEXED", "s:people p INDEXED BY people_score"],
     "sales": ["sales s", "sales s", "sales AS s", "app.sales s"],
     "pair": ["<people> <kind> <sales> ON <link>", "<sales> <kind> <people> ON <link>",
              "<people> <kind> <sales> ON <link> AND <both>"],
@@ -200,13 +200,11 @@ GRAMMAR = {
     "pitems": ["<pitem>", "<pitem> , <pitem>", "p.*", "p.id , <pitem> , <pitem>"],
     "pitem": ["<pcolumn>"] * 6
     + ["<ptrap>", "upper( p.email )", "coalesce( p.note , p.phone )", "length( p.token )"],
-    "pcolumn": ["<pvalue>"] * 9 + ["p.pay"],
-    # MariaDB makes a bigint of the min or max of a masked integer, so those leave out `pay`.
-    "pvalue": on("p", NUMBERS + ["@.name", "@.email", "@.phone", "@.token", "@.note", "@.born",
-                                 "@.seen", "@.loud", "@.twice"]),
+    "pcolumn": on("p", NUMBERS + ["@.name", "@.email", "@.phone", "@.token", "@.note", "@.born",
+                                  "@.seen", "@.pay", "@.loud", "@.twice"]),
     "sitem": on("s", NUMBERS) + ["s.token", "s.person", "<strap>"],
     "citem": ["c.id", "c.phone", "c.*"],
-    "ptotal": ["count(*)", "count( <pcolumn> )", "min( <pvalue> )", "max( <pvalue> )",
+    "ptotal": ["count(*)", "count( <pcolumn> )", "min( <pcolumn> )", "max( <pcolumn> )",
                "count( <ptrap> )",
                "count( DISTINCT <pcolumn> )", "sum( p.score )"],
     "n": ["<digit>", "<digit>", "<hidden>", "?i"],
@@ -231,7 +229,7 @@ class TwinGenerator(Generator):
         self.names_secret = False
 
     def text(self, symbol):
-        """A statement and its parameters, as Client.ask takes them."""
+        """A statement and its parameters, as Client.send takes them."""
         # Starting below 0 lets it go deeper before it takes each symbol's first rule.
         words, parameters = self.expand(f"<{symbol}>", -4), []
         for at, word in enumerate(words):

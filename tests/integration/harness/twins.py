@@ -19,6 +19,7 @@ from psycopg import pq
 from .gateway import Gateway
 
 KEY = "a key that is longer than a few bytes"
+INT4, INT8 = 23, 20
 ALIASES = ("true", "twin", "other")
 MASKS = {
     "null": lambda value: None,
@@ -108,7 +109,8 @@ Answer = collections.namedtuple("Answer", "outcome columns rows warnings words")
 class Client:
     """Plain libpq: values stay the bytes that were sent, and a statement costs little."""
 
-    def __init__(self, url, schema):
+    def __init__(self, url, schema, types):
+        self.types = types
         self.connection = pq.PGconn.connect(url.encode())
         assert self.connection.status == pq.ConnStatus.OK, self.connection.error_message
         self.schema = schema.encode()
@@ -120,22 +122,26 @@ class Client:
         return (result.error_field(pq.DiagnosticField.SQLSTATE),
                 re.sub(rb"record \d+", b"", message).replace(self.schema, b"app"))
 
-    def ask(self, sql, parameters=()):
+    def send(self, sql, parameters):
         """`parameters` are pairs of a type and a text. In `sql`, the schema is called app."""
         self.notices = []
         text = re.sub(rb"\bapp\b", self.schema, sql.encode())
         if parameters:
             types, values = zip(*parameters)
-            result = self.connection.exec_params(text, [value.encode() for value in values], types)
+            self.connection.send_query_params(text, [value.encode() for value in values], types)
         else:
-            result = self.connection.exec_(text)
-        assert self.connection.status == pq.ConnStatus.OK, (sql, self.connection.error_message)
+            self.connection.send_query(text)
+
+    def receive(self):
+        *_, result = iter(self.connection.get_result, None)
+        assert self.connection.status == pq.ConnStatus.OK, self.connection.error_message
         if result.status == pq.ExecStatus.FATAL_ERROR:
             return Answer(self.fault(result)[0], (), [], set(), [self.fault(result)])
         places = range(result.nfields)
         return Answer(
             result.command_status,
-            [(result.fname(i).replace(self.schema, b"app"), result.ftype(i)) for i in places],
+            [(result.fname(i).replace(self.schema, b"app"),
+              self.types.get(result.ftype(i), result.ftype(i))) for i in places],
             [[result.get_value(row, i) for i in places] for row in range(result.ntuples)],
             {sqlstate for sqlstate, _ in self.notices}, self.notices)
 
@@ -162,25 +168,27 @@ class Triplet(contextlib.ExitStack):
                 maskKey={"env": "MASK_KEY"}, maxRowsPerQuery=100000, **keys))
         self.gateway = self.enter_context(Gateway(rules, env={"MASK_KEY": KEY}))
         self.clients = {}
+        # On its way through a subquery, MySQL may turn an int into a bigint.
+        types = {INT4: INT8} if self.dialect == "mysql" else {}
         for alias, database in self.databases.items():
             schema = {"postgres": "public", "sqlite": "main"}.get(self.dialect, database.name)
-            self.clients[alias] = Client(self.gateway.url(alias), schema)
+            self.clients[alias] = Client(self.gateway.url(alias), schema, types)
             self.callback(self.clients[alias].connection.finish)
 
     def read(self, sql, parameters=()):
         """The three answers, in the order of ALIASES."""
-        return [client.ask(sql, parameters) for client in self.clients.values()]
+        for client in self.clients.values():
+            client.send(sql, parameters)
+        return [client.receive() for client in self.clients.values()]
 
     def write(self, sql, parameters=()):
         """Likewise. The tables' rows are added to an answer's, and the write is rolled back."""
-        answers = []
-        for client in self.clients.values():
-            client.ask("BEGIN")
-            answer = client.ask(sql, parameters)
-            for table in self.tables:
-                answer.rows.extend(client.ask(f"SELECT * FROM {table.name} ORDER BY 1").rows)
-            client.ask("ROLLBACK")
-            answers.append(answer)
+        self.read("BEGIN")
+        answers = self.read(sql, parameters)
+        for table in self.tables:
+            for answer, left in zip(answers, self.read(f"SELECT * FROM {table.name}")):
+                answer.rows.extend(left.rows)
+        self.read("ROLLBACK")
         return answers
 
 
