@@ -107,6 +107,17 @@ def test_rows_do_not_come_in_the_order_of_a_hidden_column(gateway, kind):
                                                                        email in SEEN]
 
 
+def test_not_in_keeps_the_condition_of_its_subquery(hosts, serve, kind):
+    """MySQL 8.4 drops it, if it may look the values up in the rows behind a fence."""
+    rows = ", ".join(f"({number}, 7)" for number in range(1, 30))
+    database = hosts.create(kind, f"""
+        CREATE TABLE t (id integer PRIMARY KEY, org integer); INSERT INTO t VALUES {rows};
+        CREATE TABLE u (id integer); INSERT INTO u VALUES (1), (2), (3);""")
+    gateway = serve([database.rule("a", tables={"rows": {"t": "org IN (SELECT 7 FROM u)"}})])
+    assert gateway.query("a", "SELECT count(*) FROM u WHERE id NOT IN"
+                              " (SELECT id FROM t WHERE abs(org) < 1)") == [(3,)]
+
+
 TELLING = {
     "postgres": ["SELECT ctid FROM people", "SELECT p.xmin FROM people p", "SELECT NULL::people"],
     "mysql": ["SELECT id FROM people FORCE INDEX (by_email)",

@@ -208,6 +208,53 @@ static void drop_schemas(struct editing *editing)
     }
 }
 
+/* Whether the SELECT at `select` gives the values of IN, ANY or ALL, and could read a twin. */
+static bool lists_twin_values(const struct editing *editing, size_t select, bool has_ctes)
+{
+    const struct outline *outline = &editing->outline;
+    size_t open = outline->nodes[select].parent;
+
+    while (open != NO_TOKEN && token_is(editing->tokens, open - 1, "("))
+        open--;
+    if (open == NO_TOKEN || !token_in(editing->tokens, open - 1, "IN ANY SOME ALL"))
+        return false;
+    struct range inside = outline_inside(outline, outline->nodes[select].parent);
+    bool reads_twin = has_ctes;
+
+    for (size_t at = inside.first; at <= inside.last && !reads_twin; at++)
+        reads_twin = editing->edited[at];
+    return reads_twin && !outline_find(outline, inside, "HAVING");
+}
+
+/* For x NOT IN (SELECT a FROM fenced WHERE b), MySQL 8.4 may look x up in an index that it makes on
+ * the fenced rows, and then forgets to test b. It makes no index on an expression. */
+static void avoid_lookups(struct editing *editing)
+{
+    const struct tokens *tokens = editing->tokens;
+    bool has_ctes = outline_mentions(&editing->outline, "WITH");
+
+    for (size_t at = 1; at < tokens->count; at++) {
+        if (!token_is(tokens, at, "SELECT") || !lists_twin_values(editing, at, has_ctes))
+            continue;
+        struct range item = outline_first_item(&editing->outline, at);
+
+        do {
+            struct range column = item;
+
+            outline_take_alias(&editing->outline, &column);
+            while (token_is(tokens, column.first, "(") &&
+                   token_next(tokens, column.first) == column.last + 1)
+                column = outline_inside(&editing->outline, column.first);
+            if (!outline_is_name(tokens, column.first) ||
+                outline_name_end(&editing->outline, column.first) != column.last)
+                continue;
+            editor_wrap(editing->editor, token_span(tokens, column.first, column.last + 1),
+                        "COALESCE(", ")");
+            editing->edited[column.first] = true;
+        } while (outline_next_item(&editing->outline, &item));
+    }
+}
+
 /* Where it is in doubt, an item has no alias: a second one is an error, and shows nothing. */
 static bool has_alias(const struct editing *editing, struct range item)
 {
@@ -298,6 +345,9 @@ void twins_edit(struct host_request *request, struct editor *editor)
         if (twin_read_at(&editing, i))
             replace_table(&editing, i);
     drop_schemas(&editing);
+    /* MariaDB, which has no such hints, does not have that fault. */
+    if (editing.needs_fences && (request->facts->modes & MODE_SETTING_HINTS))
+        avoid_lookups(&editing);
     if (editing.sql->names_by_text)
         keep_column_names(&editing);
 }
