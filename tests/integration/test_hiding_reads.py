@@ -210,3 +210,14 @@ def test_sqlites_rowid_and_modules_do_not_show_a_hidden_column(hosts, serve, pat
                 "SELECT * FROM notes_content"):
         with pytest.raises(Refused):
             gateway.query("a", sql)
+
+
+@pytest.mark.parametrize("path", ["sqlite"])
+def test_a_column_named_true_does_not_change_a_filter(hosts, serve, path):
+    database = hosts.create(path, """
+        CREATE TABLE t (id, open, gone);
+        INSERT INTO t VALUES (1, 1, NULL), (2, 0, 0), (3, 1, 2);
+        CREATE TABLE x ("true"); INSERT INTO x VALUES (0);""")
+    rows = {"t": "open = true AND gone IS NOT TRUE"}
+    gateway = serve([database.rule("a", tables={"rows": rows})])
+    assert gateway.query("a", "SELECT (SELECT group_concat(id) FROM t) FROM x") == [("1",)]

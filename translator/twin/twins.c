@@ -140,6 +140,24 @@ static bool write_items(struct twins *twins, struct twin *twin, enum dialect dia
     return true;
 }
 
+/* SQLite takes TRUE for a column, if the client's query around the filter has one of that name. */
+static void spell_truths(const struct tokens *tokens, struct editor *editor)
+{
+    for (size_t at = 0; at < tokens->count; at++) {
+        bool is_true = token_is(tokens, at, "TRUE"), is_negated = token_is(tokens, at - 1, "NOT");
+        size_t is = at - 1 - is_negated;
+
+        if (!token_in(tokens, at, "TRUE FALSE") || token_is(tokens, at - 1, "."))
+            continue;
+        if (token_is(tokens, is, "IS"))
+            editor_replace(editor, token_span(tokens, is, at + 1),
+                           arena_printf(editor->arena, "%s 0 IS %s1", is_true ? "<>" : "=",
+                                        is_negated ? "NOT " : ""));
+        else
+            editor_replace(editor, token_span(tokens, at, at + 1), is_true ? "1" : "0");
+    }
+}
+
 /* A filter's bare table names mean the filtered table's schema. So neither the client's search path
  * nor a CTE or temporary table of the client's can take their place. NULL if it cannot be read. */
 static const char *qualified_filter(struct twin *twin, const char *filter,
@@ -174,6 +192,8 @@ static const char *qualified_filter(struct twin *twin, const char *filter,
         if (tokens->items[at].kind == TOKEN_QUOTED_NAME && facts->dialect == DIALECT_SQLITE)
             editor_replace(&editor, token_span(tokens, at, at + 1),
                            arena_quote(arena, token_value(tokens, at, arena), quote));
+    if (facts->dialect == DIALECT_SQLITE)
+        spell_truths(tokens, &editor);
     if (!editor_apply(&editor, &text))
         return NULL;
     /* As a join, a filter's subquery could be tested later than the client's expressions. */
