@@ -19,8 +19,8 @@ struct approval_card {
     const char *parameters_json; /* one array of strings and nulls for each execution */
     bool unbounded_write;
     bool in_transaction;
-    bool is_commit;                     /* it asks to commit what is already written */
-    bool is_cut;                        /* in the history, which keeps only the start of a large one */
+    bool is_commit; /* it asks to commit what is already written */
+    bool is_cut;    /* in the history, which keeps only the start of a large one */
     struct string_list already_written; /* by its open transaction, an item each */
     uint64_t statement;                 /* seq of the statement's audit record */
     int64_t timeout_ms;

@@ -33,7 +33,7 @@ static void add_line(cJSON *object, const char *key, const char *text, enum over
 }
 
 static void add_texts(cJSON *object, const char *key, struct string_list texts,
- enum overview_text form, enum text_layout layout)
+                      enum overview_text form, enum text_layout layout)
 {
     cJSON *array = cJSON_AddArrayToObject(object, key);
 
@@ -50,7 +50,8 @@ static void add_lines(cJSON *object, const char *key, struct string_list lines,
 /* A negative count is null. */
 static void add_count(cJSON *object, const char *key, int64_t count)
 {
-    cJSON_AddItemToObject(object, key, count < 0 ? cJSON_CreateNull() : cJSON_CreateNumber((double)count));
+    cJSON_AddItemToObject(object, key,
+                          count < 0 ? cJSON_CreateNull() : cJSON_CreateNumber((double)count));
 }
 
 /* The permissions that the verbs fall under: "data", or "data and structure". */
@@ -113,7 +114,6 @@ static void add_seconds(cJSON *object, const char *key, int64_t milliseconds)
     cJSON_AddNumberToObject(object, key, (double)seconds);
 }
 
-
 static bool is_same_value(const char *a, const char *b)
 {
     return a && b ? !strcmp(a, b) : a == b;
@@ -153,8 +153,10 @@ static cJSON *new_sampled_row(const cJSON *columns, const struct sampled_row *ro
 
 static cJSON *new_impact(const struct impact *impact, enum overview_text form)
 {
-    static const char *const states[] = {[IMPACT_COUNTING] = "counting", [IMPACT_EXACT] = "exact",
-                                         [IMPACT_ESTIMATE] = "estimate", [IMPACT_UNKNOWN] = "unknown"};
+    static const char *const states[] = {[IMPACT_COUNTING] = "counting",
+                                         [IMPACT_EXACT] = "exact",
+                                         [IMPACT_ESTIMATE] = "estimate",
+                                         [IMPACT_UNKNOWN] = "unknown"};
     bool is_counted = impact->state == IMPACT_EXACT || impact->state == IMPACT_ESTIMATE;
     cJSON *object = cJSON_CreateObject();
 
@@ -211,8 +213,8 @@ static void add_request(cJSON *object, const struct approval_card *card, enum ov
                         struct arena *arena)
 {
     const char *verbs[VERB_COUNT];
-    const char *client = card->identity ? arena_printf(arena, "identity %s", card->identity)
-                                        : "this connection";
+    const char *client =
+        card->identity ? arena_printf(arena, "identity %s", card->identity) : "this connection";
 
     add_line(object, "alias", card->alias, form);
     add_line(object, "application", card->application, form);
@@ -256,11 +258,13 @@ static bool fill_card(cJSON *object, struct wire_reader *in, enum overview_text 
     struct wire_value counted = wire_get_value(in);
     if (!card_get(in, arena, &card))
         return false;
-    if (counted.data && !impact_get(&(struct wire_reader){counted.data, counted.length}, arena, &impact))
+    if (counted.data &&
+        !impact_get(&(struct wire_reader){counted.data, counted.length}, arena, &impact))
         return false;
     if (!add_statement(object, &card, impact.every_row, form, arena))
         return false;
-    cJSON_AddItemToObject(object, "impact", card.is_commit ? cJSON_CreateNull() : new_impact(&impact, form));
+    cJSON_AddItemToObject(object, "impact",
+                          card.is_commit ? cJSON_CreateNull() : new_impact(&impact, form));
     add_seconds(object, "waitedSeconds", waited_ms);
     add_seconds(object, "expiresInSeconds", card.timeout_ms - waited_ms);
     return true;
@@ -306,7 +310,8 @@ static bool fill_standing(cJSON *object, struct wire_reader *in, enum overview_t
 static const struct {
     enum control_message type;
     const char *key;
-    bool (*fill)(cJSON *object, struct wire_reader *in, enum overview_text form, struct arena *arena);
+    bool (*fill)(cJSON *object, struct wire_reader *in, enum overview_text form,
+                 struct arena *arena);
 } lists[] = {
     {CONTROL_CARD, "cards", fill_card},
     {CONTROL_DECISION, "decisions", fill_decision},

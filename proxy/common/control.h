@@ -17,10 +17,11 @@ enum control_message {
     CONTROL_METRICS = 'M', /* the result's text is in Prometheus's format */
     CONTROL_READY = 'Y',
     /* u64 revision that the client has seen, or 0. Waits a few seconds for another. If there is
-     * one, every card, decision and standing approval comes first. The result is CONTROL_STATUS's. */
+     * one, every card, decision and standing approval comes first. The result is CONTROL_STATUS's.
+     */
     CONTROL_OVERVIEW = 'O',
     CONTROL_ANSWER = 'A',   /* id, u8 kind, u64 for ms, optional reason */
-    CONTROL_REVOKE = 'V', /* id */
+    CONTROL_REVOKE = 'V',   /* id */
     CONTROL_PUSH = 'P',     /* the policy's text; the result's text is the notes on it */
     CONTROL_SESSIONS = 'L', /* the result's text is a JSON array */
     /* Orders. Each takes a session's id or an alias; the result's text says what happened. */

@@ -11,8 +11,9 @@ enum overview_text {
     OVERVIEW_VISIBLE, /* for people: text_put_visible */
 };
 
-/* An object with `status`, and with the arrays `cards`, `decisions` and `standing` unless the revision is still
- * `seen_revision` after a few seconds. Pass 0 not to wait. NULL on failure; else the caller's. */
+/* An object with `status`, and with the arrays `cards`, `decisions` and `standing` unless the
+ * revision is still `seen_revision` after a few seconds. Pass 0 not to wait. NULL on failure; else
+ * the caller's. */
 cJSON *overview_fetch(struct control *control, uint64_t seen_revision, enum overview_text form,
                       struct fault *fault);
 /* The `status` object alone. */

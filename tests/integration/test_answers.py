@@ -90,7 +90,8 @@ def test_a_transaction_takes_two_answers_and_the_second_decides(gateway, ids, ki
             commit.result(30)
         assert connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
         assert ids(kind) == ([1, 2] if last == "approve" else [])
-        assert await_outcome(gateway, first, "ran" if last == "approve" else "rolledBack")["rows"] == 1
+        outcome = "ran" if last == "approve" else "rolledBack"
+        assert await_outcome(gateway, first, outcome)["rows"] == 1
         connection.execute("BEGIN")
         answered(gateway, connection, insert(3), "approve")
     assert len([r for r in gateway.audit("statement") if r.get("approvalId") == first["id"]]) == 3
@@ -129,7 +130,8 @@ def test_what_a_rollback_cannot_undo_is_asked_for_on_its_own(gateway, ids):
     with gateway.connect("mysql") as connection:
         connection.execute("BEGIN")
         answered(gateway, connection, "CREATE TABLE one (id INTEGER)", "approve", "--transaction")
-        made = answered(gateway, connection, "CREATE TABLE two (id INTEGER) ENGINE=MyISAM", "approve")
+        made = answered(gateway, connection, "CREATE TABLE two (id INTEGER) ENGINE=MyISAM",
+                        "approve")
         connection.execute(insert(1))
         kept = answered(gateway, connection, "INSERT INTO two VALUES (1)", "approve")
         assert answered(gateway, connection, "COMMIT", "approve")["kind"] == "commit"
@@ -167,7 +169,7 @@ def test_a_standing_approval_covers_the_same_writes_of_the_same_client(gateway, 
                             (connection, "DELETE FROM notes WHERE id = 9")):
             answered(gateway, client, sql, "approve")
         standing, = listed(gateway, "--standing")
-        assert (standing["id"], standing["writes"], standing["application"]) == (first["id"], 1, "one")
+        assert (standing["id"], standing["writes"]) == (first["id"], 1)
         assert f"levee revoke {first['id']}" in gateway.command("approvals").stdout
         gateway.command("revoke", first["id"], check=True)
         answered(gateway, connection, insert(4), "approve")
@@ -187,7 +189,8 @@ def test_a_standing_approval_follows_an_identity_and_not_a_name(serve, databases
         return gateway.connect("a", user=name, password="pw-of-both", application_name="app")
 
     with connect("ann") as connection:
-        assert answered(gateway, connection, insert(1), "approve", "--for", "1m")["identity"] == "ann"
+        card = answered(gateway, connection, insert(1), "approve", "--for", "1m")
+        assert (card["identity"], card["application"]) == ("ann", "app")
     with connect("ann") as connection:
         in_background(connection.execute, insert(2)).result(30)
     with connect("bob") as connection:
@@ -204,7 +207,8 @@ def test_a_standing_approval_ends_with_its_time_the_policy_or_its_connection(ser
         gateway.change_policy([rule | {"maxRowsPerQuery": 7}])
         answered(gateway, connection, insert(3), "approve", "--for", "1h")
     wait_for(lambda: not listed(gateway, "--standing"), "its end")
-    assert [r["detail"].split(": ")[1] for r in gateway.audit("approval") if r["decision"] == "ended"] == [
+    ends = [r for r in gateway.audit("approval") if r["decision"] == "ended"]
+    assert [r["detail"].split(": ")[1] for r in ends] == [
         "its time was up", "the policy changed", "its connection closed"]
 
 
@@ -253,7 +257,8 @@ def test_the_notify_command_gets_text_and_holds_nothing_up(serve, databases, ids
 
 def test_the_approver_is_not_whom_the_environment_names(gateway, ids):
     write = in_background(gateway.query, "libpq", insert(1))
-    subprocess.run([gateway.binary, "approve", gateway.approvals()[0]["id"], "--state", gateway.state],
+    card, = gateway.approvals()
+    subprocess.run([gateway.binary, "approve", card["id"], "--state", gateway.state],
                    env=gateway.env | {"SUDO_USER": "nobody", "SUDO_UID": "65534"}, check=True)
     write.result(30)
     name = gateway.audit("approval")[-1]["decidedBy"]

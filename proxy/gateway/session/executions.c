@@ -11,8 +11,8 @@
 static void add_execution(struct executions *executions, const struct parameter *parameters,
                           size_t count)
 {
-    *ARENA_PUSH(&executions->arena, executions->items, executions->count) =
-        (struct execution){parameters, count, parameters_json(parameters, count, &executions->arena)};
+    *ARENA_PUSH(&executions->arena, executions->items, executions->count) = (struct execution){
+        parameters, count, parameters_json(parameters, count, &executions->arena)};
 }
 
 /* What the messages read ahead would have done by now. It only fills the card: each execution is
@@ -26,8 +26,7 @@ struct lookahead {
     bool is_bound;
 };
 
-static bool follow_parse(struct lookahead *ahead,
-                         struct wire_reader body)
+static bool follow_parse(struct lookahead *ahead, struct wire_reader body)
 {
     struct wire_parse parse;
 
@@ -75,9 +74,10 @@ static bool follow(const struct session *session, struct lookahead *ahead,
     if (!ahead->is_bound)
         return false;
     ahead->is_bound = false;
-    add_execution(ahead->executions,
-                  parameters_read(&ahead->bind, ahead->types, ahead->type_count, &ahead->executions->arena),
-                  ahead->bind.value_count);
+    add_execution(
+        ahead->executions,
+        parameters_read(&ahead->bind, ahead->types, ahead->type_count, &ahead->executions->arena),
+        ahead->bind.value_count);
     return true;
 }
 

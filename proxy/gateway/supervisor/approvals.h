@@ -18,7 +18,8 @@ struct approval_counts {
 };
 
 const struct approval_counts *approvals_counts(void);
-/* Takes a session's LINK_ASK, LINK_IMPACT, LINK_WITHDRAW or LINK_REPORT. False if it is malformed. */
+/* Takes a session's LINK_ASK, LINK_IMPACT, LINK_WITHDRAW or LINK_REPORT. False if it is malformed.
+ */
 MUST_CHECK bool approvals_take(const struct asker *session, struct wire_message *message);
 /* `client` gets its result once the decision is on disk. */
 void approvals_answer(struct channel *client, const char *id, const struct answer *answer,

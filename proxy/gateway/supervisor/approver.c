@@ -49,7 +49,8 @@ static int put_user(char *out, size_t size, const char *before, uid_t uid)
 {
     const struct passwd *user = getpwuid(uid);
 
-    return snprintf(out, size, "%s%.48s (uid %u)", before, user ? user->pw_name : "unnamed user", uid);
+    return snprintf(out, size, "%s%.48s (uid %u)", before, user ? user->pw_name : "unnamed user",
+                    uid);
 }
 
 void approver_name(const struct ucred *peer, char name[APPROVER_NAME_SIZE])

@@ -225,7 +225,8 @@ static void send_decision(struct channel *client, const struct decision *past)
     wire_put_u64(&head, (uint64_t)past->rows);
     wire_put_string(&head, past->error.message);
     buf_putc(&head, past->every_row ? 1 : 0);
-    channel_send(client, CONTROL_DECISION, &head, &(struct wire_value){past->card, past->card_length});
+    channel_send(client, CONTROL_DECISION, &head,
+                 &(struct wire_value){past->card, past->card_length});
 }
 
 void history_send(struct channel *client)
