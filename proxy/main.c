@@ -19,6 +19,7 @@ static const struct command {
     {"Policy", "check", command_check, "validate a policy, or dry-run a statement against it"},
     {NULL, "add", command_add, "add a database to the policy"},
     {NULL, "doctor", command_doctor, "test each alias and its host login's rights"},
+    {NULL, "scan", command_scan, "suggest masks for an alias's sensitive columns"},
     {NULL, "push", command_push, "feed a policy to a running gateway"},
     {"Operating", "status", command_status, "show the policy's age, connections and approvals"},
     {NULL, "approvals", command_approvals, "list or answer the writes that wait"},

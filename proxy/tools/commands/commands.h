@@ -20,6 +20,7 @@ int command_push(int argc, char **argv);
 int command_reject(int argc, char **argv);
 int command_revoke(int argc, char **argv);
 int command_resume(int argc, char **argv);
+int command_scan(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_sessions(int argc, char **argv);
 int command_status(int argc, char **argv);

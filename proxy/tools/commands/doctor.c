@@ -5,14 +5,17 @@
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 #include "proxy/tools/commands/policy_file.h"
+#include "proxy/tools/doctor/files.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char help[] =
-    "Usage: levee doctor [--policy FILE] [ALIAS]...\n"
+    "Usage: levee doctor [--policy FILE] [--user NAME] [ALIAS]...\n"
     "       levee doctor [--policy FILE] --grants [--login NAME] [ALIAS]...\n"
     "Connect as each alias does, and check that its host login can do no more than its rule\n"
     "allows. Nothing is changed, and no gateway needs to run. Without ALIAS, every rule.\n"
@@ -22,6 +25,8 @@ static const char help[] =
     "  --grants        print the least-privilege GRANT script, for PostgreSQL and MariaDB\n"
     "  --login NAME    whom the script is for; on MariaDB NAME or NAME@HOST (default: the\n"
     "                  rule's login if it has no rights to spare, else levee_ALIAS)\n"
+    "  --user NAME     as root, check as this user of the machine (default: levee for the\n"
+    "                  service's policy, else the policy's owner)\n"
     "  --state DIR     accepted like the other operator's commands; not needed\n"
     "  -h, --help      show this help\n"
     "\n"
@@ -32,7 +37,7 @@ static const char help[] =
     "  levee doctor --grants --login sales_agent sales > grants.sql\n";
 
 struct options {
-    const char *policy, *login;
+    const char *policy, *login, *user;
     bool grants;
     struct string_list aliases;
 };
@@ -100,7 +105,9 @@ static bool print_grants(struct survey *survey, const char *login)
 static bool treat(const struct options *options, const struct policy_rule *rule)
 {
     struct arena arena = {0};
-    struct survey survey = {rule, &arena};
+    struct survey survey = {rule, &arena, options->grants};
+
+    files_examine(&survey, options->policy);
     bool finished = doctor_examine(&survey);
     bool clean = options->grants && finished
                      ? print_grants(&survey, options->login)
@@ -112,6 +119,27 @@ static bool treat(const struct options *options, const struct policy_rule *rule)
     return clean;
 }
 
+static bool become_gateways_user(const struct options *options)
+{
+    const struct passwd *user = options->user ? getpwnam(options->user)
+                                : geteuid()   ? NULL
+                                              : files_likely_user(options->policy);
+
+    if (!user && options->user)
+        command_refuse("--user takes the name of a user of this machine");
+    if (!user)
+        return true;
+    const char *name = arena_strdup(command_arena(), user->pw_name);
+
+    if (!files_become(user)) {
+        fprintf(stderr, "levee doctor: cannot become the user %s: %s\n", name, strerror(errno));
+        return false;
+    }
+    fprintf(options->grants ? stderr : stdout, "Checking as the user %s; --user names another.\n",
+            name);
+    return true;
+}
+
 static int treat_all(struct options *options, struct arena *arena)
 {
     struct policy_file_result file =
@@ -120,7 +148,8 @@ static int treat_all(struct options *options, struct arena *arena)
     bool every_rule = aliases->count == 0;
     size_t clean = 0;
 
-    if (!file.policy)
+    options->policy = file.path;
+    if (!file.policy || !become_gateways_user(options))
         return EXIT_FAILURE;
     for (size_t i = 0; every_rule && i < file.policy->rule_count; i++)
         if (file.policy->rules[i].access != ACCESS_NONE)
@@ -149,6 +178,7 @@ int command_doctor(int argc, char **argv)
         {"alias", .list = &options.aliases},
         {"grants", .is_given = &options.grants},
         {"login", &options.login},
+        {"user", &options.user},
         {"state", &unused_state},
         {0},
     };

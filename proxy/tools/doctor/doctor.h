@@ -1,6 +1,7 @@
 /* `levee doctor`: what a host login can do, held against what its rule allows. */
 #pragma once
 
+#include "policy/hiding.h"
 #include "translator/host.h"
 
 enum finding_kind {
@@ -28,13 +29,19 @@ struct surveyed_table {
     unsigned held;          /* a bit for each of the engine's rights */
     bool permitted;
     int64_t rows; /* -1 if not known */
+    /* From doctor_list_tables, and valid until the next host_resolve. */
+    const struct relation_fact *fact; /* NULL if the host cannot be asked */
+    struct lineage lineage;
+    const struct twin *twin; /* from doctor_list_columns, even if nothing is hidden; else NULL */
 };
 
 /* Everything lives in `arena`. */
 struct survey {
     const struct policy_rule *rule;
     struct arena *arena;
+    bool for_grants; /* only tables and rights matter, so no column or value is read */
     struct host *host;
+    struct host_facts facts;
     const struct doctor_engine *engine;
     struct host_error error; /* of the call that returned false */
 
@@ -60,6 +67,26 @@ extern const struct doctor_engine doctor_postgres, doctor_mariadb, doctor_other;
 /* Connects and fills in the findings. False if it could not finish, which is a finding too. The
  * caller closes survey->host. */
 bool doctor_examine(struct survey *survey);
+
+/* Its parts, on an open host. */
+
+/* Lists the tables, with the login's rights and whether the rule permits each. */
+MUST_CHECK bool doctor_list_tables(struct survey *survey);
+/* Comes after that, on a host that can hide columns. */
+MUST_CHECK bool doctor_list_columns(struct survey *survey);
+/* Lists the columns, and reports on masks, filters and the columns that have no rule. */
+MUST_CHECK bool doctor_examine_hiding(struct survey *survey);
+/* Whether a table pattern, read as table.column, matches a listed column. */
+bool doctor_names_column(const struct survey *survey, const char *pattern);
+
+/* Names for one finding: the first few, and how many there are. */
+struct listing {
+    const char *text;
+    size_t count;
+};
+
+void doctor_list(struct survey *survey, struct listing *listing, const char *name);
+const char *doctor_listed(const struct survey *survey, const struct listing *listing);
 
 /* For the engines. */
 

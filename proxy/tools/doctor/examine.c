@@ -4,35 +4,18 @@
 #include "policy/postgres/grammar.h"
 #include "proxy/common/password.h"
 #include "proxy/tools/doctor/doctor.h"
+#include "translator/catalog/views.h"
 
 #include <string.h>
-
-enum { MOST_LISTED = 20 };
-
-/* Names for one finding: the first few, and how many there are. */
-struct listing {
-    const char *text;
-    size_t count;
-};
 
 static void list_table(struct survey *survey, struct listing *listing,
                        const struct surveyed_table *table, const char *detail)
 {
     const char *schema = table->name.schema;
 
-    if (++listing->count <= MOST_LISTED)
-        listing->text =
-            arena_printf(survey->arena, "%s%s%s%s%s%s", listing->text ? listing->text : "",
-                         listing->text ? ", " : "", schema ? schema : "", schema ? "." : "",
-                         table->name.name, detail);
-}
-
-static const char *listed(const struct survey *survey, const struct listing *listing)
-{
-    if (listing->count <= MOST_LISTED)
-        return listing->text;
-    return arena_printf(survey->arena, "%s and %zu more", listing->text,
-                        listing->count - MOST_LISTED);
+    doctor_list(survey, listing,
+                arena_printf(survey->arena, "%s%s%s%s", schema ? schema : "", schema ? "." : "",
+                             table->name.name, detail));
 }
 
 static const char *connection_fix(const struct survey *survey)
@@ -50,6 +33,10 @@ static const char *connection_fix(const struct survey *survey)
         {"no ODBC data source", "add the DSN to odbc.ini, or correct its name in hostDsn"},
         {"Debian's package", "install that package on this machine"},
         {"the rule's hostDsn", "correct hostDsn in the policy"},
+        {"cannot read the password file",
+         "see that the file is there, and that the gateway's user may read it"},
+        {"unable to open database",
+         "check the path in hostDsn, and that the gateway's user may open the file"},
         {"password", login},
         {"Access denied", login},
         {"role ", login},
@@ -86,6 +73,19 @@ static void report_host(struct survey *survey)
                       info->facts.major_version, postgres_grammar_version());
 }
 
+static bool resolve_views(struct survey *survey, const struct statement *statement)
+{
+    if (!policy_hides(survey->rule) || !hiding_supports(survey->facts.dialect))
+        return true;
+    struct views *views = views_new(survey->host);
+
+    views_begin(views, survey->rule);
+    bool ok = views_resolve(views, statement, survey->arena, &survey->facts, &survey->error);
+
+    views_free(views);
+    return ok;
+}
+
 /* Asks about all tables as if one query named them, so that the answer is the gate's own. */
 static bool judge_tables(struct survey *survey)
 {
@@ -96,7 +96,7 @@ static bool judge_tables(struct survey *survey)
         .tables = arena_array(survey->arena, survey->table_count, sizeof *statement.tables),
         .table_count = survey->table_count,
     };
-    struct host_facts facts;
+    struct host_facts *facts = &survey->facts;
 
     for (size_t i = 0; i < survey->table_count; i++) {
         const struct qualified_name *name = &survey->tables[i].name;
@@ -104,11 +104,17 @@ static bool judge_tables(struct survey *survey)
         statement.tables[i].name = (struct object_name){
             .schema = name->schema, .name = name->name, .parts = name->schema ? 2 : 1};
     }
-    if (!host_resolve(survey->host, &statement, survey->arena, &facts, &survey->error))
+    if (!host_resolve(survey->host, &statement, survey->arena, facts, &survey->error) ||
+        !resolve_views(survey, &statement))
         return false;
     for (size_t i = 0; i < survey->table_count; i++) {
-        survey->tables[i].permitted = !judge_table(survey->rule, &statement, &facts, i).refusal;
-        survey->tables[i].rows = facts.relations ? facts.relations[i].rows : -1;
+        struct surveyed_table *table = &survey->tables[i];
+
+        table->permitted = !judge_table(survey->rule, &statement, facts, i).refusal;
+        table->fact = facts->relations ? &facts->relations[i] : NULL;
+        table->rows = table->fact ? table->fact->rows : -1;
+        table->lineage =
+            hiding_lineage(&statement.tables[i], table->fact, facts->default_schema, survey->arena);
     }
     return true;
 }
@@ -150,14 +156,14 @@ static void report_rights(struct survey *survey)
         doctor_report_excess(
             survey, arena_printf(survey->arena, "has write rights beyond the rule's %s: %s",
                                  policy_verb_list(survey->rule->verbs, survey->arena),
-                                 listed(survey, &surplus)));
+                                 doctor_listed(survey, &surplus)));
     if (denied.count)
         doctor_report_excess(survey, arena_printf(survey->arena, "has rights on denied tables: %s",
-                                                  listed(survey, &denied)));
+                                                  doctor_listed(survey, &denied)));
     if (lacking.count)
         doctor_report(survey, FINDING_NOTE, "grant them, or narrow the rule",
                       "the login lacks rights that the rule would allow: %s",
-                      listed(survey, &lacking));
+                      doctor_listed(survey, &lacking));
     if (survey->engine->right_count && !survey->login_has_excess)
         doctor_report(survey, FINDING_OK, NULL, "the login can do no more than the rule allows");
 }
@@ -203,10 +209,10 @@ static bool report_views(struct survey *survey)
     }
     if (exposing.count)
         doctor_report(survey, FINDING_NOTE, "if that is not meant, add the view to tables.deny",
-                      "permitted views show denied tables: %s", listed(survey, &exposing));
+                      "permitted views show denied tables: %s", doctor_listed(survey, &exposing));
     if (unread.count)
         doctor_report(survey, FINDING_NOTE, "see for yourself that they show nothing denied",
-                      "cannot tell what these views read: %s", listed(survey, &unread));
+                      "cannot tell what these views read: %s", doctor_listed(survey, &unread));
     return true;
 }
 
@@ -231,7 +237,7 @@ static void report_sizes(struct survey *survey)
         doctor_report(survey, FINDING_NOTE, "filter them by an index, or raise maxScanRows",
                       "larger than maxScanRows (%ju), so a sort, aggregate or join over all their "
                       "rows is refused: %s",
-                      (uintmax_t)most, listed(survey, &large));
+                      (uintmax_t)most, doctor_listed(survey, &large));
 }
 
 /* A misspelt pattern denies nothing, and nothing else would show that. */
@@ -247,27 +253,40 @@ static void report_idle_patterns(struct survey *survey, const struct string_list
 
             matches = patterns_cover(&one, &(struct dotted_name){{name->name, name->schema}});
         }
-        if (!matches)
+        if (!matches && doctor_names_column(survey, patterns->items[i]))
+            doctor_report(
+                survey, patterns == &survey->rule->tables_deny ? FINDING_PROBLEM : FINDING_NOTE,
+                "columns are hidden by tables.columns, as in {\"people.ssn\": \"deny\"}",
+                "\"%s\" in %s matches no table: it names a column", patterns->items[i], key);
+        else if (!matches)
             doctor_report(survey, FINDING_NOTE, NULL,
                           "\"%s\" in %s matches no table that the login can list",
                           patterns->items[i], key);
     }
 }
 
-static bool examine_connected(struct survey *survey)
+bool doctor_list_tables(struct survey *survey)
 {
     enum dialect dialect = host_info(survey->host)->facts.dialect;
 
     survey->engine = dialect == DIALECT_POSTGRES ? &doctor_postgres
                      : dialect == DIALECT_MYSQL  ? &doctor_mariadb
                                                  : &doctor_other;
+    return survey->engine->survey(survey) && judge_tables(survey);
+}
+
+static bool examine_connected(struct survey *survey)
+{
     report_host(survey);
-    if (!survey->engine->survey(survey) || !judge_tables(survey))
+    if (!doctor_list_tables(survey))
         return false;
     report_rights(survey);
     report_sizes(survey);
+    if (!survey->for_grants && !doctor_examine_hiding(survey))
+        return false;
     report_idle_patterns(survey, &survey->rule->tables_allow, "tables.allow");
     report_idle_patterns(survey, &survey->rule->tables_deny, "tables.deny");
+    report_idle_patterns(survey, &survey->rule->trusted_views, "tables.trustViews");
     return !policy_has_table_rules(survey->rule) || report_views(survey);
 }
 

@@ -4,6 +4,23 @@
 
 #include <string.h>
 
+enum { MOST_LISTED = 20 };
+
+void doctor_list(struct survey *survey, struct listing *listing, const char *name)
+{
+    if (++listing->count <= MOST_LISTED)
+        listing->text =
+            listing->text ? arena_printf(survey->arena, "%s, %s", listing->text, name) : name;
+}
+
+const char *doctor_listed(const struct survey *survey, const struct listing *listing)
+{
+    if (listing->count <= MOST_LISTED)
+        return listing->text;
+    return arena_printf(survey->arena, "%s and %zu more", listing->text,
+                        listing->count - MOST_LISTED);
+}
+
 void doctor_report(struct survey *survey, enum finding_kind kind, const char *fix,
                    const char *format, ...)
 {
