@@ -21,8 +21,7 @@ static const char *parsed_value(const PQconninfoOption *parsed, const char *keyw
     return NULL;
 }
 
-/* NULL if the text is empty or wrongly escaped. */
-static const char *decode(const char *text, size_t length, struct arena *arena)
+const char *url_decode(const char *text, size_t length, struct arena *arena)
 {
     PQconninfoOption *parsed =
         PQconninfoParse(arena_printf(arena, "postgresql:///%.*s", (int)length, text), NULL);
@@ -41,7 +40,7 @@ static bool read_options(const char *query, struct arena *arena, struct url *url
 
         end = strchrnul(start, '&');
         const char *equals = memchr(start, '=', (size_t)(end - start));
-        const char *value = equals ? decode(equals + 1, (size_t)(end - equals - 1), arena) : NULL;
+        const char *value = equals ? url_decode(equals + 1, (size_t)(end - equals - 1), arena) : NULL;
         if (!value)
             return refuse_malformed(error);
         char *key = arena_copy(arena, start, (size_t)(equals - start));
@@ -88,7 +87,7 @@ bool url_read_file(const char *text, struct arena *arena, struct url *url, struc
     if (path == query || (path[-1] == '/' && *path != '/'))
         return host_refuse(error, "08006",
                            "the rule's hostDsn names no file; write it as sqlite:/path/to/file");
-    url->path = decode(path, (size_t)(query - path), arena);
+    url->path = url_decode(path, (size_t)(query - path), arena);
     return url->path ? read_options(query, arena, url, error) : refuse_malformed(error);
 }
 

@@ -27,3 +27,5 @@ MUST_CHECK bool url_check_options(const struct url *url, const char *known, stru
                                   struct host_error *error);
 /* The option's value, or NULL. */
 const char *url_option(const struct url *url, const char *key);
+/* Undoes percent-escapes. NULL if the text is empty or wrongly escaped. */
+const char *url_decode(const char *text, size_t length, struct arena *arena);

@@ -136,11 +136,11 @@ def test_a_terminal_is_asked_for_the_password_without_echo(databases, keychain, 
                env=client_env(**keychain)).stdout == PASSWORD
 
 
-def test_nothing_is_written_when_the_login_or_the_keychain_fails(databases, keychain, policy):
+def test_nothing_is_written_when_the_login_or_a_named_keychain_fails(databases, keychain, policy):
     wrong = add(policy, "a", databases["libpq"].dsn(password="Wrong-1"), env=keychain)
-    no_keychain = add(policy, "a", databases["libpq"].dsn())
+    no_keychain = add(policy, "a", databases["libpq"].dsn(), "--password-keychain", "a")
     assert (wrong.returncode, no_keychain.returncode) == (1, 1)
-    assert "cannot connect" in wrong.stderr and "--password-file" in no_keychain.stderr
+    assert "cannot connect" in wrong.stderr and "unlock the keychain" in no_keychain.stderr
     assert not policy.exists()
 
 

@@ -1,76 +1,27 @@
 /* Takes the password out of a typed data source, and refuses one in which a secret would remain. */
 #include "proxy/tools/add/dsn.h"
 
-#include "translator/host.h"
+#include "base/connection_string.h"
+#include "proxy/tools/add/urls.h"
 #include "translator/odbc/connection_string.h"
-#include "translator/url.h"
 
-#include <errno.h>
-#include <libpq-fe.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
-/* False if the URI cannot be read. */
-static bool uri_password(const char *uri, struct arena *arena, const char **password)
+#define SPACE " \t\r\n"
+
+const char *add_absolute_path(const char *path, struct arena *arena)
 {
-    if (host_url_dialect(uri) == DIALECT_MYSQL) {
-        struct host_error ignored;
-        struct url url;
-        bool readable = url_read_server(uri, arena, &url, &ignored);
+    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
-        *password = url.password ? url.password : url_option(&url, "password");
-        return readable;
-    }
-    PQconninfoOption *options = PQconninfoParse(uri, NULL);
-
-    *password = NULL;
-    if (!options)
-        return false;
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        if (!strcmp(option->keyword, "password") && option->val && option->val[0])
-            *password = arena_strdup(arena, option->val);
-    PQconninfoFree(options);
-    return true;
-}
-
-static void put_query_without_password(struct buf *out, const char *query)
-{
-    for (char separator = '?'; *query;) {
-        const char *parameter = query + 1;
-        query = strchrnul(parameter, '&');
-        if (query > parameter && strncmp(parameter, "password=", strlen("password=")) != 0) {
-            buf_putc(out, separator);
-            buf_put(out, parameter, (size_t)(query - parameter));
-            separator = '&';
-        }
-    }
-}
-
-static bool read_uri(const char *uri, struct arena *arena, struct typed_dsn *dsn,
-                     struct fault *fault)
-{
-    const char *user = strstr(uri, "://") + strlen("://"), *host = user + strcspn(user, "@/");
-    struct buf out = {0};
-    const char *left;
-
-    if (*host != '@')
-        host = user;
-    const char *query = strchrnul(host, '?'), *colon = memchr(user, ':', (size_t)(host - user));
-    buf_put(&out, uri, (size_t)((colon ? colon : host) - uri));
-    buf_put(&out, host, (size_t)(query - host));
-    put_query_without_password(&out, query);
-    dsn->host_dsn = arena_keep(arena, &out);
-
-    /* libpq would take the rest of a password with a bare @ or / for the host or the database. */
-    if ((host < query && memchr(host + 1, '@', (size_t)(query - host - 1))) ||
-        !uri_password(uri, arena, &dsn->password) || !uri_password(dsn->host_dsn, arena, &left) ||
-        left)
-        return fault_set(fault, "22023",
-                         "the URI is malformed; write @, / and %% in a password as %%40, %%2F and "
-                         "%%25, or leave it out and use --ask-password");
-    return true;
+    if (folder)
+        path = arena_printf(arena, "%s/%s", folder[1] ? folder : "", path);
+    free(folder);
+    return path;
 }
 
 static bool read_connection_string(const char *text, struct arena *arena, struct typed_dsn *dsn,
@@ -121,33 +72,12 @@ static bool read_sqlite_path(const char *path, struct arena *arena, struct typed
     return true;
 }
 
-static bool read_sqlite_url(const char *text, struct arena *arena, struct typed_dsn *dsn,
-                            struct fault *fault)
-{
-    char absolute[PATH_MAX];
-    struct host_error error;
-    struct buf out = {0};
-    struct url url;
-
-    if (!url_read_file(text, arena, &url, &error))
-        return fault_set(fault, "22023", "%s", error.fault.message);
-    if (!realpath(url.path, absolute))
-        return fault_set(fault, "22023", "cannot find the SQLite file: %s", strerror(errno));
-    buf_puts(&out, "sqlite:");
-    for (const char *at = absolute; *at; at++)
-        buf_printf(&out, strchr("%? ", *at) ? "%%%02X" : "%c", *at);
-    buf_puts(&out, strchrnul(text, '?'));
-    dsn->host_dsn = arena_keep(arena, &out);
-    return true;
-}
-
-/* Such as sslpassword, a driver's token, or a password nested in another attribute. */
-static bool check_no_secret(const char *host_dsn, struct fault *fault)
+bool add_check_no_secret(const char *text, struct fault *fault)
 {
     static const char *const endings[] = {"password", "pwd", "passphrase", "token", "secret"};
 
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        for (const char *at = host_dsn; (at = strcasestr(at, endings[i]));) {
+        for (const char *at = text; (at = strcasestr(at, endings[i]));) {
             at += strlen(endings[i]);
             if (at[strspn(at, " \t")] == '=')
                 return fault_set(fault, "22023",
@@ -159,29 +89,62 @@ static bool check_no_secret(const char *host_dsn, struct fault *fault)
     return true;
 }
 
+static const char *unquoted(const char *text, struct arena *arena)
+{
+    text += strspn(text, SPACE);
+    size_t length = strlen(text);
+
+    while (length && strchr(SPACE, text[length - 1]))
+        length--;
+    if (length > 1 && strchr("\"'", text[0]) && text[length - 1] == text[0])
+        return arena_copy(arena, text + 1, length - 2);
+    return arena_copy(arena, text, length);
+}
+
+static bool is_odbc(const char *text)
+{
+    struct buf value = {0};
+    bool has_dsn = connection_string_value(text, "DSN", &value);
+    bool has_driver = connection_string_value(text, "Driver", &value);
+
+    buf_free(&value);
+    return has_dsn || has_driver;
+}
+
+/* A URL is often pasted with its whole line of a settings file, as in DATABASE_URL="...". */
+static const char *without_variable(const char *text, struct arena *arena)
+{
+    const char *equals = text + strcspn(text, "=:");
+    const char *name = unquoted(arena_copy(arena, text, (size_t)(equals - text)), arena);
+    bool names_url = strcasestr(name, "url") || strcasestr(name, "uri");
+
+    return *equals == '=' && names_url && !is_odbc(text) ? unquoted(equals + 1, arena) : text;
+}
+
 bool add_read_dsn(const char *typed, struct arena *arena, struct typed_dsn *dsn,
                   struct fault *fault)
 {
-    const char *scheme_end = strstr(typed, "://"), *equals = strchr(typed, '=');
+    const char *text = without_variable(unquoted(typed, arena), arena);
+    const char *scheme_end = strstr(text, "://"), *equals = strchr(text, '=');
 
-    *dsn = (struct typed_dsn){typed, NULL};
+    *dsn = (struct typed_dsn){text};
     if (is_sqlite_file(typed))
         return read_sqlite_path(typed, arena, dsn, fault);
-    if (host_url_dialect(typed) == DIALECT_SQLITE)
-        return read_sqlite_url(typed, arena, dsn, fault);
-    if (host_url_dialect(typed) != DIALECT_GENERIC)
-        return read_uri(typed, arena, dsn, fault) && check_no_secret(dsn->host_dsn, fault);
-    if (scheme_end && (!equals || scheme_end < equals))
-        return fault_set(
-            fault, "22023",
-            "only postgresql://, mysql://, mariadb:// and sqlite: URLs are understood; for another "
-            "database give an ODBC "
-            "connection string, as in 'Driver=...;Server=...;Database=...;UID=...'");
-    if (!equals && strpbrk(typed, "/@"))
-        return fault_set(
-            fault, "22023",
-            "the data source is neither an SQLite file, a URI, a connection string nor "
-            "a DSN's name");
-    return read_connection_string(typed, arena, dsn, fault) &&
-           check_no_secret(dsn->host_dsn, fault);
+    if (add_is_url(text))
+        return add_read_url(text, arena, dsn, fault);
+    if ((scheme_end && (!equals || scheme_end < equals)) ||
+        strncasecmp(text, "jdbc:", strlen("jdbc:")) == 0)
+        return fault_set(fault, "22023",
+                         "only the URLs of PostgreSQL, MySQL, MariaDB and SQLite are understood; "
+                         "for another database give an ODBC connection string, as in "
+                         "'Driver=...;Server=...;Database=...;UID=...'");
+    if (!equals && strpbrk(text, "/@"))
+        return fault_set(fault, "22023",
+                         "the data source is neither an SQLite file, a URL, a connection string "
+                         "nor a DSN's name");
+    if (equals && !is_odbc(text))
+        return add_read_keywords(text, arena, dsn, fault);
+    if (!read_connection_string(text, arena, dsn, fault))
+        return false;
+    return add_check_no_secret(dsn->host_dsn, fault);
 }

@@ -4,6 +4,7 @@
 #include "proxy/common/paths.h"
 #include "proxy/tools/add/dsn.h"
 #include "proxy/tools/add/edit.h"
+#include "proxy/tools/add/secret.h"
 #include "proxy/tools/commands/command_line.h"
 #include "proxy/tools/commands/commands.h"
 
@@ -14,10 +15,11 @@
 
 static const char help[] =
     "Usage: levee add ALIAS SOURCE [OPTION]...\n"
-    "Add a database to the policy, after testing the connection. SOURCE is a postgresql://,\n"
-    "mysql://, mariadb:// or sqlite: URL, an ODBC connection string, a DSN's name or an SQLite\n"
-    "file. A password that is typed, or that stands in SOURCE, goes to the keychain and never\n"
-    "into the policy.\n"
+    "Add a database to the policy, after testing the connection. SOURCE is a URL of PostgreSQL,\n"
+    "MySQL, MariaDB or SQLite (also as JDBC, Prisma or SQLAlchemy write it), libpq's key=value,\n"
+    "an ODBC connection string, a DSN's name or an SQLite file. A password that is typed, or\n"
+    "that stands in SOURCE, never goes into the policy. It goes to the keychain or, where there\n"
+    "is none, to a file beside the policy that only the gateway's user can read.\n"
     "\n"
     "  --policy FILE             the policy (default: the one that 'levee serve' would use)\n"
     "  --state DIR               not needed: a running gateway sees the change by itself\n"
@@ -49,7 +51,8 @@ struct addition {
     cJSON *rule;
     bool skip_test, ask;
     unsigned password_sources;
-    struct buf typed; /* a password for the keychain */
+    struct buf typed; /* a password to store */
+    const char *password_file; /* the one that was made for it, or NULL */
     struct fault fault;
 };
 
@@ -83,17 +86,6 @@ static void set_password_source(struct addition *addition, const char *key, cJSO
 {
     set_member(object_member(addition->rule, "password"), key, value);
     addition->password_sources++;
-}
-
-/* Not realpath: a secret that is rotated by swapping a link must be read through that link. */
-static const char *absolute_path(const char *path, struct arena *arena)
-{
-    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
-
-    if (folder)
-        path = arena_printf(arena, "%s/%s", folder[1] ? folder : "", path);
-    free(folder);
-    return path;
 }
 
 static void append_each(cJSON *rule, const char *group, const char *key,
@@ -145,7 +137,7 @@ static struct string_list read_flags(struct addition *addition, int argc, char *
         cJSON_AddStringToObject(rule, "dialect", dialect);
     if (file)
         set_password_source(addition, "file",
-                            cJSON_CreateString(absolute_path(file, command_arena())));
+                            cJSON_CreateString(add_absolute_path(file, command_arena())));
     if (variable)
         set_password_source(addition, "env", cJSON_CreateString(variable));
     if (command)
@@ -196,6 +188,10 @@ static bool complete_rule(struct addition *addition, const char *source)
         buf_puts(&addition->typed, dsn.password);
     if (addition->typed.failed)
         return fault_set(&addition->fault, "53200", "out of memory");
+    if (dsn.is_read_only)
+        set_member(addition->rule, "readOnly", cJSON_CreateTrue());
+    for (size_t i = 0; i < dsn.left_out.count; i++)
+        printf("Left out the URL's option %s, which Levee does not need.\n", dsn.left_out.items[i]);
     if (!strcasecmp(access, "super") && !cJSON_HasObjectItem(addition->rule, "permissions"))
         append_words(addition->rule, "permissions", "data", command_arena());
     set_member(addition->rule, "alias", cJSON_CreateString(addition->alias));
@@ -251,21 +247,41 @@ static bool test_connection(struct addition *addition, const struct policy_rule 
     return true;
 }
 
-static bool store_password(struct addition *addition)
+static bool store_in_file(struct addition *addition, const char *path, const char *why)
 {
+    addition->password_file = add_write_password(path, addition->alias, buf_text(&addition->typed),
+                                                 command_arena(), &addition->fault);
+    if (!addition->password_file)
+        return false;
+    const struct passwd *reader = add_other_reader(path);
+
+    set_password_source(addition, "file", cJSON_CreateString(addition->password_file));
+    printf("No keychain can be used (%s).\nStored the password in %s, which only %s can read.\n",
+           why, addition->password_file, reader ? reader->pw_name : "you");
+    return true;
+}
+
+static bool store_password(struct addition *addition, const char *path)
+{
+    const char *named = keychain_name(addition), *name = named ? named : addition->alias;
     struct fault cause;
 
     if (!addition->typed.length)
         return true;
-    if (!keychain_name(addition))
-        set_password_source(addition, "keychain", cJSON_CreateString(addition->alias));
-    if (!password_store(keychain_name(addition), buf_text(&addition->typed), &cause))
+    if (!named && add_other_reader(path))
+        return store_in_file(addition, path, "the gateway runs as another user");
+    bool is_stored = password_store(name, buf_text(&addition->typed), &cause);
+    if (!is_stored && !named)
+        return store_in_file(addition, path, cause.message);
+    if (!is_stored)
         return fault_set(&addition->fault, "58000",
                          "cannot put the password in the keychain (%s).\nInstall libsecret-tools "
-                         "and unlock the keychain; or, where there is none, keep the password in a "
-                         "file and use --password-file.",
+                         "and unlock the keychain, or leave out --password-keychain to keep the "
+                         "password in a file.",
                          cause.message);
-    printf("Stored the password in the keychain as \"%s\".\n", keychain_name(addition));
+    if (!named)
+        set_password_source(addition, "keychain", cJSON_CreateString(name));
+    printf("Stored the password in the keychain as \"%s\".\n", name);
     return true;
 }
 
@@ -288,6 +304,9 @@ static int add(struct addition *addition, int argc, char **argv)
     if (operands.count != 2)
         command_refuse("give an alias and a data source; quote one that holds ';'");
     addition->alias = operands.items[0];
+    /* It is not quoted: with the two the wrong way round, it may hold a password. */
+    if (!policy_valid_alias(addition->alias))
+        command_refuse("the alias comes first, and takes only letters, digits, _ and -");
     const struct policy_rule *rule =
         complete_rule(addition, operands.items[1]) ? load_rule(addition) : NULL;
     if (!rule)
@@ -296,7 +315,7 @@ static int add(struct addition *addition, int argc, char **argv)
     const char *path = paths_policy(addition->path, command_arena());
     if (!add_check_rule(path, addition->rule, command_arena(), &addition->fault) ||
         (addition->ask && !ask_password(addition)) ||
-        (!addition->skip_test && !test_connection(addition, rule)) || !store_password(addition) ||
+        (!addition->skip_test && !test_connection(addition, rule)) || !store_password(addition, path) ||
         !add_write_rule(path, addition->rule, command_arena(), &addition->fault))
         return fail(addition, EXIT_FAILURE);
     printf("Added %s to %s.\nWhile 'levee serve' runs, agents reach it with: psql -h 127.0.0.1 -p "
@@ -310,6 +329,8 @@ int command_add(int argc, char **argv)
     struct addition addition = {.rule = cJSON_Parse("{\"alias\": \"\", \"hostDsn\": \"\"}")};
     int status = add(&addition, argc, argv);
 
+    if (status != EXIT_SUCCESS && addition.password_file)
+        unlink(addition.password_file);
     buf_wipe(&addition.typed);
     cJSON_Delete(addition.rule);
     return status;
