@@ -6,6 +6,7 @@ install(FILES levee.service DESTINATION lib/systemd/system)
 install(FILES levee.bash RENAME levee
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ../LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 add_custom_command(OUTPUT levee.1.gz DEPENDS levee.1

@@ -23,10 +23,14 @@ bool control_connect(struct control *control, const char *state, struct fault *f
                          "no gateway is running with the state folder %s; start `levee serve`, "
                          "or name its folder with --state",
                          state);
+    if (control->fd < 0 && errno == EACCES)
+        return fault_set(fault, "08001",
+                         "you have no right to look into the state folder %s; run this with sudo, "
+                         "or as the gateway's own user",
+                         state);
     if (control->fd < 0)
-        return fault_set(fault, "08001", "cannot reach the gateway in %s: %s%s", state,
-                         strerror(errno),
-                         errno == EACCES ? "; run this as the gateway's own user" : "");
+        return fault_set(fault, "08001", "cannot reach the gateway in %s: %s", state,
+                         strerror(errno));
     setsockopt(control->fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(control->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     control->connected = true;

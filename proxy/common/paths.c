@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,9 +22,9 @@ static const char *folder_from(const char *variable)
     return value && value[0] == '/' ? value : NULL;
 }
 
-/* The user's own path wins, unless it is absent while the system's can be used. */
+/* The user's own path wins, unless it is absent while the system's gives `system_access`. */
 static const char *default_path(const char *xdg_variable, const char *under_home, const char *name,
-                                const char *system_path, struct arena *arena)
+                                const char *system_path, int system_access, struct arena *arena)
 {
     const char *xdg = folder_from(xdg_variable), *home = folder_from("HOME");
 
@@ -31,58 +32,70 @@ static const char *default_path(const char *xdg_variable, const char *under_home
         return system_path;
     const char *own = xdg ? arena_printf(arena, "%s/%s", xdg, name)
                           : arena_printf(arena, "%s/%s/%s", home, under_home, name);
-    return access(own, F_OK) != 0 && access(system_path, R_OK) == 0 ? system_path : own;
+    return access(own, F_OK) != 0 && access(system_path, system_access) == 0 ? system_path : own;
 }
 
 const char *paths_policy(const char *flag, struct arena *arena)
 {
     return flag ? flag
                 : default_path("XDG_CONFIG_HOME", ".config", "levee/policy.json",
-                               "/etc/levee/policy.json", arena);
+                               "/etc/levee/policy.json", R_OK, arena);
 }
 
+static const char *default_state(int system_access, struct arena *arena)
+{
+    return default_path("XDG_STATE_HOME", ".local/state", "levee", "/var/lib/levee", system_access,
+                        arena);
+}
+
+/* Someone without the right to look into the service's folder is to learn that, and not that no
+ * gateway is running. */
 const char *paths_state(const char *flag, struct arena *arena)
 {
-    return flag ? flag
-                : default_path("XDG_STATE_HOME", ".local/state", "levee", "/var/lib/levee", arena);
+    return flag ? flag : default_state(F_OK, arena);
 }
 
-static enum policy_file unreadable(const char *path, int error, struct fault *fault)
+const char *paths_state_to_serve(const char *flag, struct arena *arena)
 {
-    fault_set(fault, "F0000", "cannot read the policy %s: %s", path, strerror(error));
+    return flag ? flag : default_state(R_OK, arena);
+}
+
+static enum policy_file unreadable(const char *name, int error, struct fault *fault)
+{
+    fault_set(fault, "F0000", "cannot read %s: %s", name, strerror(error));
     return error == ENOENT || error == ENOTDIR ? POLICY_FILE_MISSING : POLICY_FILE_REFUSED;
 }
 
 /* Judges the file that was opened, since its path may lead elsewhere by now. */
-static enum policy_file judge_writers(int fd, const char *path, struct fault *fault)
+static enum policy_file judge_writers(int fd, const char *name, const char *path, struct fault *fault)
 {
     struct statvfs mount;
     struct stat file;
 
     if (fstat(fd, &file) != 0)
-        return unreadable(path, errno, fault);
+        return unreadable(name, errno, fault);
     if (!S_ISREG(file.st_mode) && !S_ISFIFO(file.st_mode)) {
-        fault_set(fault, "F0000", "the policy %s is not a file; name the JSON file itself", path);
+        fault_set(fault, "F0000", "%s is not a file; name the JSON file itself", name);
         return POLICY_FILE_REFUSED;
     }
     if (fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY))
         return POLICY_FILE_READ;
     if (file.st_mode & S_IWOTH) {
         fault_set(fault, "F0000",
-                  "the policy %s is writable by others, who could grant themselves access; "
+                  "%s is writable by others, who could grant themselves access; "
                   "run: chmod go-w %s",
-                  path, path);
+                  name, path);
         return POLICY_FILE_REFUSED;
     }
     if (file.st_mode & S_IWGRP) {
-        fault_set(fault, "01000", "the policy %s is writable by its group; run: chmod g-w %s", path,
+        fault_set(fault, "01000", "%s is writable by its group; run: chmod g-w %s", name,
                   path);
         return POLICY_FILE_GROUP_WRITABLE;
     }
     return POLICY_FILE_READ;
 }
 
-static bool read_all(int fd, const char *path, struct buf *text, struct fault *fault)
+static bool read_all(int fd, const char *name, struct buf *text, struct fault *fault)
 {
     char chunk[READ_BYTES];
 
@@ -90,29 +103,37 @@ static bool read_all(int fd, const char *path, struct buf *text, struct fault *f
         if (got < 0 && errno == EINTR)
             continue;
         if (got < 0) {
-            unreadable(path, errno, fault);
+            unreadable(name, errno, fault);
             return false;
         }
         buf_put(text, chunk, (size_t)got);
         if (text->failed || text->length > MAX_POLICY_BYTES)
-            return fault_set(fault, "F0000", "the policy %s is larger than the limit of %d MiB",
-                             path, MAX_POLICY_BYTES >> 20);
+            return fault_set(fault, "F0000", "%s is larger than the limit of %d MiB",
+                             name, MAX_POLICY_BYTES >> 20);
     }
     return true;
 }
 
-enum policy_file paths_read_policy(const char *path, struct buf *text, struct fault *fault)
+enum policy_file paths_read_grants(const char *noun, const char *path, struct buf *text, struct fault *fault)
 {
+    char name[sizeof fault->message];
+
+    snprintf(name, sizeof name, "the %s %s", noun, path);
     /* O_NONBLOCK only so that opening a pipe that nobody writes does not hang. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
     if (fd < 0)
-        return unreadable(path, errno, fault);
+        return unreadable(name, errno, fault);
     fcntl(fd, F_SETFL, 0);
     buf_clear(text);
-    enum policy_file outcome = judge_writers(fd, path, fault);
-    if (outcome != POLICY_FILE_REFUSED && !read_all(fd, path, text, fault))
+    enum policy_file outcome = judge_writers(fd, name, path, fault);
+    if (outcome != POLICY_FILE_REFUSED && !read_all(fd, name, text, fault))
         outcome = POLICY_FILE_REFUSED;
     close(fd);
     return outcome;
+}
+
+enum policy_file paths_read_policy(const char *path, struct buf *text, struct fault *fault)
+{
+    return paths_read_grants("policy", path, text, fault);
 }

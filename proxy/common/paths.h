@@ -9,6 +9,8 @@
  * folder, and never the working directory. */
 const char *paths_policy(const char *flag, struct arena *arena);
 const char *paths_state(const char *flag, struct arena *arena);
+/* For a new gateway, which passes over a system's folder that it cannot use. */
+const char *paths_state_to_serve(const char *flag, struct arena *arena);
 
 enum policy_file {
     POLICY_FILE_READ,
@@ -18,4 +20,7 @@ enum policy_file {
 };
 
 MUST_CHECK enum policy_file paths_read_policy(const char *path, struct buf *text,
+                                              struct fault *fault);
+/* The same for another file that grants access, which errors call `noun`. */
+MUST_CHECK enum policy_file paths_read_grants(const char *noun, const char *path, struct buf *text,
                                               struct fault *fault);

@@ -28,15 +28,16 @@ bool policy_watch_changed(struct policy_watch *watch)
 enum policy_file policy_watch_read(struct policy_watch *watch, struct buf *text,
                                    struct fault *fault)
 {
+    const char *noun = watch->noun ? watch->noun : "policy";
     struct stat file;
 
     if (stat(watch->path, &file) == 0 && S_ISFIFO(file.st_mode)) {
-        fault_set(fault, "F0000", "the policy %s is a pipe, which cannot be watched; name a file",
+        fault_set(fault, "F0000", "the %s %s is a pipe, which cannot be watched; name a file", noun,
                   watch->path);
         return POLICY_FILE_REFUSED;
     }
     errno = 0;
-    enum policy_file outcome = paths_read_policy(watch->path, text, fault);
+    enum policy_file outcome = paths_read_grants(noun, watch->path, text, fault);
     if (outcome == POLICY_FILE_REFUSED && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
         watch->reported = false;
     return outcome;

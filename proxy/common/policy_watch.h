@@ -14,6 +14,7 @@ enum { POLICY_WATCH_INTERVAL_MS = 100 };
 /* Zeroed but for `path`, it is ready, and reports the file as changed once. */
 struct policy_watch {
     const char *path;
+    const char *noun; /* what errors call the file; NULL for "policy" */
     struct stat seen; /* zeroed while the file is missing */
     bool reported;
 };

@@ -4,11 +4,9 @@
 #include "base/memory.h"
 #include "proxy/common/paths.h"
 
-#include <cjson/cJSON.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const char config_error[] = "F0000";
 
@@ -51,77 +49,23 @@ static bool load_tls(struct security *security, const struct security_options *o
     return true;
 }
 
-static const char *read_aliases(struct security *security, const cJSON *list,
-                                struct string_list *aliases)
+bool security_offer_clients(struct security *security, const struct security_options *options,
+                            struct buf *text, struct fault *fault)
 {
-    const cJSON *item;
+    unsigned char digest[sizeof security->clients_digest];
 
-    if (!cJSON_IsArray(list))
-        return "\"aliases\" must be a list";
-    cJSON_ArrayForEach (item, list) {
-        const char *alias = cJSON_GetStringValue(item);
+    SHA256((const unsigned char *)buf_text(text), text->length, digest);
+    if (security->clients && memcmp(digest, security->clients_digest, sizeof digest) == 0)
+        return true;
+    struct identities *clients = identities_read(
+        options->clients_file, text, options->tls_client_ca != NULL, security->clients, fault);
 
-        if (!alias || (!policy_valid_alias(alias) && strcmp(alias, "*") != 0))
-            return "\"aliases\" must hold aliases, or \"*\" for all";
-        *ARENA_PUSH(&security->arena, aliases->items, aliases->count) =
-            arena_strdup(&security->arena, alias);
-    }
-    return NULL;
-}
-
-/* Returns what is wrong, or NULL. */
-static const char *read_identity(struct security *security, const cJSON *entry, bool has_client_ca)
-{
-    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "name"));
-    const cJSON *scram = cJSON_GetObjectItemCaseSensitive(entry, "scram");
-    const cJSON *certificate = cJSON_GetObjectItemCaseSensitive(entry, "certificate");
-    const cJSON *aliases = cJSON_GetObjectItemCaseSensitive(entry, "aliases");
-    struct identity identity = {.by_certificate = cJSON_IsTrue(certificate), .has_password = scram};
-
-    if (!name || !*name)
-        return "it needs a \"name\"";
-    if (security_find(security, name))
-        return "an earlier client has the same name";
-    if (cJSON_GetArraySize(entry) != 1 + !!scram + !!certificate + !!aliases)
-        return "its keys can be \"name\", \"scram\", \"certificate\" and \"aliases\", each once";
-    if (scram &&
-        !(cJSON_IsString(scram) && scram_parse_verifier(scram->valuestring, &identity.verifier)))
-        return "\"scram\" must be a verifier as 'levee verifier' prints it, not a password";
-    if (!scram && !identity.by_certificate)
-        return "it needs \"scram\", or \"certificate\": true";
-    if (identity.by_certificate && !has_client_ca)
-        return "\"certificate\" needs --tls-client-ca";
-    identity.name = arena_strdup(&security->arena, name);
-    security->has_passwords |= identity.has_password;
-
-    const char *problem = read_aliases(security, aliases, &identity.aliases);
-    *ARENA_PUSH(&security->arena, security->identities, security->identity_count) = identity;
-    return problem;
-}
-
-static bool read_clients(struct security *security, const struct security_options *options,
-                         struct buf *text, struct fault *fault)
-{
-    const char *path = options->clients_file, *end = NULL, *problem = NULL;
-    cJSON *root = cJSON_ParseWithLengthOpts(buf_text(text), text->length + 1, &end, true);
-    const cJSON *list = cJSON_GetObjectItemCaseSensitive(root, "clients");
-    size_t number = 0;
-
-    if (!root) {
-        for (const char *at = buf_text(text); at < end; at++)
-            number += *at == '\n';
-        return fault_set(fault, config_error, "%s, line %zu: not valid JSON", path, number + 1);
-    }
-    bool is_list = cJSON_IsArray(list);
-    for (const cJSON *entry = is_list ? list->child : NULL; entry && !problem;
-         entry = entry->next) {
-        problem = read_identity(security, entry, options->tls_client_ca != NULL);
-        number++;
-    }
-    cJSON_Delete(root);
-    if (!is_list)
-        return fault_set(fault, config_error, "%s: expected {\"clients\": [...]}", path);
-    return !problem || fault_set(fault, config_error, "%s, client %zu: %s", path, number, problem);
+    if (!clients)
+        return false;
+    identities_free(security->clients);
+    security->clients = clients;
+    memcpy(security->clients_digest, digest, sizeof digest);
+    return true;
 }
 
 static bool load_clients(struct security *security, const struct security_options *options,
@@ -129,13 +73,13 @@ static bool load_clients(struct security *security, const struct security_option
 {
     struct buf text = {0};
     /* It grants access as a policy does, so the same rules hold for who may write it. */
-    enum policy_file file = paths_read_policy(options->clients_file, &text, fault);
-    bool ok = (file == POLICY_FILE_READ || file == POLICY_FILE_GROUP_WRITABLE) &&
-              read_clients(security, options, &text, fault);
+    enum policy_file file = paths_read_grants(CLIENTS_NOUN, options->clients_file, &text, fault);
+    bool ok = file == POLICY_FILE_READ || file == POLICY_FILE_GROUP_WRITABLE;
 
-    /* Secret, and the same after a restart, as the real salts are. */
-    SHA256((const unsigned char *)buf_text(&text), text.length, security->decoy_secret);
-    security->has_clients = true;
+    if (ok)
+        ok = security_offer_clients(security, options, &text, fault);
+    /* Secret, and the same after a restart or a reload, as the real salts are. */
+    memcpy(security->decoy_secret, security->clients_digest, sizeof security->decoy_secret);
     buf_wipe(&text);
     return ok;
 }
@@ -156,6 +100,7 @@ struct security *security_load(const struct security_options *options, struct fa
     struct security *security = memory_alloc(sizeof *security);
 
     security->trust_network = options->trust_network;
+    security->clients_everywhere = options->clients_everywhere;
     security->has_network_listener = options->has_network_listener;
     if (check_flags(options, fault) && (!options->tls_cert || load_tls(security, options, fault)) &&
         (!options->clients_file || load_clients(security, options, fault)))
@@ -169,28 +114,11 @@ void security_free(struct security *security)
     if (!security)
         return;
     SSL_CTX_free(security->tls);
-    arena_free(&security->arena);
+    identities_free(security->clients);
     free(security);
 }
 
 bool security_covers_network(const struct security *security)
 {
-    return security->trust_network || (security->tls && security->has_clients);
-}
-
-const struct identity *security_find(const struct security *security, const char *name)
-{
-    for (size_t i = 0; i < security->identity_count; i++)
-        if (strcmp(security->identities[i].name, name) == 0)
-            return &security->identities[i];
-    return NULL;
-}
-
-bool identity_may_use(const struct identity *identity, const char *alias)
-{
-    for (size_t i = 0; identity && i < identity->aliases.count; i++)
-        if (!strcasecmp(identity->aliases.items[i], alias) ||
-            !strcmp(identity->aliases.items[i], "*"))
-            return true;
-    return !identity;
+    return security->trust_network || (security->tls && security->clients);
 }

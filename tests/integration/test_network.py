@@ -143,8 +143,8 @@ def test_a_network_listener_without_authentication_does_not_start(serve, keys, w
 @pytest.mark.parametrize("clients, cause", [
     ('{"clients": [\n{"name": "a",}]}', "line 2"),
     ('{"clients": [{"name": "a", "scram": "hunter2", "aliases": []}]}', "not a password"),
-    ('{"clients": [{"name": "a", "aliases": []}]}', "it needs"),
-    ('{"clients": [{"name": "a", "certificate": true, "alias": ["x"]}]}', "its keys can be"),
+    ('{"clients": [{"name": "a", "aliases": []}]}', "column 14: a client needs"),
+    ('{"clients": [{"name": "a", "certificate": true, "alias": ["x"]}]}', "keys can be"),
 ])
 def test_a_faulty_clients_file_names_its_fault(serve, keys, clients, cause):
     gateway = serve(start=False)

@@ -43,7 +43,8 @@ def test_completion_offers_every_command_and_flag(flags):
 def test_an_installed_levee_finds_its_own_driver(tmp_path):
     run("cmake", "--install", RELEASE_BUILD, "--prefix", tmp_path / "usr", check=True)
     for name in ("share/man/man1/levee.1.gz", "share/bash-completion/completions/levee",
-                 "lib/systemd/system/levee.service", "share/doc/levee/docs/audit.md"):
+                 "lib/systemd/system/levee.service", "share/doc/levee/docs/audit.md",
+                 "share/doc/levee/README.md"):
         assert (tmp_path / "usr" / name).stat().st_size
     levee("odbc-setup", "sales", binary=tmp_path / "usr/bin/levee", check=True,
           env=client_env(ODBCSYSINI=tmp_path, ODBCINI=tmp_path / "odbc.ini"))

@@ -113,6 +113,11 @@ bool link_evicted(const struct link *link)
     return link->page->evicted;
 }
 
+bool link_withdrawn(const struct link *link)
+{
+    return link->page->withdrawn;
+}
+
 bool link_killed(const struct link *link)
 {
     return link->page->killed;

@@ -43,6 +43,8 @@ void link_finished(struct link *link);
 /* Whether the operator has ended this session, or paused its alias. Reads of shared memory. */
 bool link_killed(const struct link *link);
 bool link_paused(const struct link *link);
+/* Whether it was ended because the clients file took something from its identity. */
+bool link_withdrawn(const struct link *link);
 /* Where the session shows the operator what it is doing. */
 struct activity *link_activity(struct link *link);
 

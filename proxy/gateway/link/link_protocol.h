@@ -12,6 +12,7 @@ struct link_page {
     _Atomic enum approval_outcome approval;
     struct link_answer answer; /* written before `approval` */
     _Atomic bool evicted, killed, paused;
+    _Atomic bool withdrawn; /* written before `killed` */
     uint32_t cancel_key;
 
     /* Written by the session. */

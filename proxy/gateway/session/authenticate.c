@@ -15,7 +15,11 @@ static bool must_authenticate(const struct session *session)
     int family = AF_UNSPEC;
 
     getsockopt(session->setup->fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family});
-    if (!security->has_clients || family == AF_UNIX)
+    if (!security->clients || session->setup->is_operator)
+        return false;
+    if (security->clients_everywhere)
+        return true;
+    if (family == AF_UNIX)
         return false;
     return !session->setup->is_local || !security->has_network_listener;
 }
@@ -36,7 +40,7 @@ static const struct identity *certified_identity(const struct session *session)
     int length =
         ASN1_STRING_to_UTF8(&name, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, at)));
     if (length > 0 && strlen((char *)name) == (size_t)length)
-        identity = security_find(session->setup->security, (char *)name);
+        identity = identities_find(session->setup->security->clients, (char *)name);
     OPENSSL_free(name);
     return identity && identity->by_certificate ? identity : NULL;
 }
@@ -103,17 +107,18 @@ bool authenticate(const struct session *session, const char *user, const struct 
         return true;
 
     /* A name without a password goes through the same steps, so that names cannot be probed. */
-    const struct identity *claimed = security_find(security, user);
+    const struct identity *claimed = identities_find(security->clients, user);
     struct scram_verifier decoy = scram_decoy(security->decoy_secret, user);
     bool has_password = claimed && claimed->has_password;
+    bool has_passwords = identities_have_passwords(security->clients);
 
-    if (security->has_passwords &&
+    if (has_passwords &&
         prove_password(session, has_password ? &claimed->verifier : &decoy) && has_password) {
         *identity = claimed;
         return true;
     }
     const char *reason = client_failure(session->client) ? NULL : "authentication_failed";
-    if (!security->has_passwords)
+    if (!has_passwords)
         return outcome_refuse(
             session->outcome, reason, "28000",
             "authentication_failed: this address needs the certificate of a known client");

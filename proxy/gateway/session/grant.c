@@ -69,9 +69,13 @@ bool grant_refuse_no_policy(struct outcome *outcome)
         "once the operator has provided one");
 }
 
-bool grant_refuse_killed(struct outcome *outcome)
+bool grant_refuse_killed(const struct link *link, struct outcome *outcome)
 {
     outcome->ends_session = true;
+    if (link_withdrawn(link))
+        return outcome_refuse(outcome, "identity_withdrawn", "28000",
+                              "identity_withdrawn: the operator has removed this client, or "
+                              "changed its credentials or aliases; connect again to see what holds");
     return outcome_refuse(outcome, "killed_by_operator", "57P01",
                           "killed_by_operator: the operator ended this connection; ask them before "
                           "you go on");
@@ -88,7 +92,7 @@ bool grant_refuse_paused(const struct grant *grant, struct outcome *outcome)
 bool grant_is_in_force(const struct grantor *grantor)
 {
     if (link_killed(grantor->setup->link))
-        return grant_refuse_killed(grantor->outcome);
+        return grant_refuse_killed(grantor->setup->link, grantor->outcome);
     if (link_paused(grantor->setup->link))
         return grant_refuse_paused(&grantor->grant, grantor->outcome);
     return true;

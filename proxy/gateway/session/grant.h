@@ -40,5 +40,5 @@ const struct policy_rule *grant_foresee(const struct grantor *grantor, const str
 MUST_CHECK bool grant_is_in_force(const struct grantor *grantor);
 
 bool grant_refuse_no_policy(struct outcome *outcome);
-bool grant_refuse_killed(struct outcome *outcome);
+bool grant_refuse_killed(const struct link *link, struct outcome *outcome);
 bool grant_refuse_paused(const struct grant *grant, struct outcome *outcome);

@@ -48,7 +48,7 @@ bool upstream_interrupted(struct upstream *upstream, enum interrupt why, struct 
                               cause->error.fault.message);
     }
     if (why == INTERRUPT_SHUTDOWN && link_killed(upstream->link))
-        return grant_refuse_killed(outcome);
+        return grant_refuse_killed(upstream->link, outcome);
     if (why == INTERRUPT_SHUTDOWN)
         return outcome_fatal(outcome, "57P01", "the gateway is shutting down; connect again later");
     if (why == INTERRUPT_CANCEL)

@@ -2,8 +2,8 @@
  * What supervisor.c sets up for all its parts. A process has one supervisor, so each part keeps its
  * own state in its own file. They run on one libev loop, and check every timeout on one tick.
  *
- * A part calls only those after it: operators, orders, reports, lobby, sessions, orphans,
- * approvals, helpers, pauses, policies. What goes the other way is a callback that supervisor.c
+ * A part calls only those after it: operators, orders, reports, clients, lobby, sessions,
+ * orphans, approvals, helpers, pauses, policies. What goes the other way is a callback that supervisor.c
  * hands over.
  */
 #pragma once

@@ -46,6 +46,7 @@ struct supervised {
     bool has_asked;             /* for an approval that it has not taken back */
     const char *killed_because; /* NULL unless the supervisor has killed it */
     int64_t leave_by_ms;        /* 0 unless the operator has ended it */
+    uint64_t clients_generation; /* of the list that it was forked with */
 
     enum session_wait wait;
     int64_t waiting_since_ms;
@@ -149,6 +150,34 @@ static bool is_paused(const struct supervised *session)
     return !session->arrival.is_operator && pauses_include(session->alias);
 }
 
+static void dismiss(struct supervised *session)
+{
+    if (!atomic_exchange(&session->page->killed, true))
+        session->leave_by_ms = clock_ms() + CANCEL_GRACE_MS + STARTUP_SLACK_MS;
+}
+
+static uint64_t clients_generation(void)
+{
+    return gateway.security->clients ? identities_generation(gateway.security->clients) : 0;
+}
+
+/* A session shows its identity before it asks for an alias. True if this has dismissed it. */
+static bool bind_client(struct supervised *session)
+{
+    struct activity_view view;
+
+    if (session->clients_generation == clients_generation() || session->arrival.is_operator ||
+        !session->alias[0] || session->page->killed)
+        return false;
+    activity_read(&session->page->activity, &view);
+    if (!view.identity[0] ||
+        identities_uphold(gateway.security->clients, view.identity, session->clients_generation))
+        return false;
+    session->page->withdrawn = true;
+    dismiss(session);
+    return true;
+}
+
 static bool claim_alias(struct supervised *session, struct wire_reader *in)
 {
     const char *alias = wire_get_string(in);
@@ -158,6 +187,7 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
         return false;
     snprintf(session->alias, sizeof session->alias, "%s", alias);
     session->page->paused = is_paused(session);
+    bind_client(session);
     begin_wait(session, WAITS_FOR_SLOT);
     sessions.on_room();
     return true;
@@ -244,6 +274,7 @@ static struct supervised *new_session(const struct arrival *arrival)
     *session = (struct supervised){
         .arrival = *arrival,
         .started_ms = clock_ms(),
+        .clients_generation = clients_generation(),
         .page = page,
         .channel = {.on_message = on_request, .on_closed = on_link_closed, .owner = session},
         .asker = {session->id, session->alias, session->arrival.client, page, &session->channel},
@@ -387,8 +418,7 @@ bool sessions_dismiss(const char *id, struct session_summary *summary)
             break;
     if (!session)
         return false;
-    if (!atomic_exchange(&session->page->killed, true))
-        session->leave_by_ms = clock_ms() + CANCEL_GRACE_MS + STARTUP_SLACK_MS;
+    dismiss(session);
     kill(session->pid, SIGNAL_SHUTDOWN);
     *summary = summarise(session);
     return true;
@@ -401,6 +431,18 @@ void sessions_bind_pauses(void)
     TAILQ_FOREACH (session, &sessions.running, in_list)
         if (atomic_exchange(&session->page->paused, is_paused(session)) != is_paused(session))
             kill(session->pid, SIGNAL_NEW_POLICY);
+}
+
+void sessions_bind_clients(void)
+{
+    struct supervised *session;
+
+    TAILQ_FOREACH (session, &sessions.running, in_list) {
+        bool is_dismissed = bind_client(session);
+
+        if (is_dismissed)
+            kill(session->pid, SIGNAL_SHUTDOWN);
+    }
 }
 
 void sessions_signal_all(int signal_number)

@@ -39,6 +39,8 @@ void sessions_cancel(uint32_t pid, uint32_t key);
 MUST_CHECK bool sessions_dismiss(const char *id, struct session_summary *summary);
 /* Tells each session whether its alias is paused. */
 void sessions_bind_pauses(void);
+/* Ends the sessions of each identity from which the clients file has taken something. */
+void sessions_bind_clients(void);
 void sessions_signal_all(int signal_number);
 /* False if `pid` was no session. */
 bool sessions_reap(pid_t pid, int status);

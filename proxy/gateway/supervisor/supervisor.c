@@ -6,6 +6,7 @@
 #include "proxy/common/policy_watch.h"
 #include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/child.h"
+#include "proxy/gateway/supervisor/clients.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/lobby.h"
@@ -54,13 +55,19 @@ static void reap_children(void)
     lobby_admit();
 }
 
+static void reload(void)
+{
+    policies_reload();
+    clients_reload();
+}
+
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)loop, (void)events;
     if (watcher->signum == SIGCHLD)
         reap_children();
     else if (watcher->signum == SIGHUP)
-        policies_reload();
+        reload();
     else
         begin_stop();
     stop_when_empty();
@@ -72,6 +79,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 
     (void)loop, (void)timer, (void)events;
     policies_tick(now_ms);
+    clients_tick();
     sessions_resume();
     sessions_tick(now_ms);
     orphans_tick(now_ms);
@@ -131,6 +139,7 @@ static bool start_parts(struct fault *fault)
     gateway.audit = audit_open(&gateway.options->audit, fault);
     if (!gateway.audit || !lobby_open(fault) || !load_security(fault) || !operators_open(fault))
         return false;
+    clients_start();
     if (!helpers_start(approvals_synced, fault))
         return false;
     return policies_start(sessions_bind_policy, announce_policy, fault);

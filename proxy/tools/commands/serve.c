@@ -13,7 +13,7 @@
 
 static const char help[] =
     "Usage: levee serve [OPTION]...\n"
-    "Run the gateway until SIGTERM or SIGINT. SIGHUP reads the policy again.\n"
+    "Run the gateway until SIGTERM or SIGINT. SIGHUP reads the policy and the clients again.\n"
     "\n"
     "  --policy FILE           the policy, which is watched; 'push' waits for `levee push`\n"
     "                          (default ~/.config/levee/policy.json, then /etc/levee/policy.json)\n"
@@ -35,7 +35,8 @@ static const char help[] =
     "  --tls-cert FILE         the gateway's certificate\n"
     "  --tls-key FILE          its private key\n"
     "  --tls-client-ca FILE    accept the client certificates that this authority signed\n"
-    "  --clients FILE          identities and their aliases\n"
+    "  --clients FILE          identities and their aliases; the file is watched\n"
+    "  --clients-everywhere    with --clients, ask for proof on loopback and sockets too\n"
     "  --trust-network         ask for no proof, on a network that only the sandbox can reach\n"
     "\n"
     "Audit trail:\n"
@@ -143,6 +144,7 @@ static void read_flags(int argc, char **argv, struct supervisor_options *options
         {"tls-key", &security->tls_key, .parse = not_empty},
         {"tls-client-ca", &security->tls_client_ca, .parse = not_empty},
         {"clients", &security->clients_file, .parse = not_empty},
+        {"clients-everywhere", .is_given = &security->clients_everywhere},
         {"trust-network", .is_given = &security->trust_network},
         {"audit-key-file", &options->audit.key_file, .parse = not_empty},
         {"audit-rotate", .parse = parse_size, &options->audit.rotate_bytes},
@@ -175,7 +177,7 @@ int command_serve(int argc, char **argv)
         options.policy_path = NULL;
     else
         options.policy_path = paths_policy(options.policy_path, arena);
-    options.audit.folder = options.state = paths_state(options.state, arena);
+    options.audit.folder = options.state = paths_state_to_serve(options.state, arena);
     if (!options.listen.count)
         *ARENA_PUSH(arena, options.listen.items, options.listen.count) = "127.0.0.1:5544";
     if (supervisor_run(&options, &fault))
