@@ -40,7 +40,8 @@ static bool read_options(const char *query, struct arena *arena, struct url *url
 
         end = strchrnul(start, '&');
         const char *equals = memchr(start, '=', (size_t)(end - start));
-        const char *value = equals ? url_decode(equals + 1, (size_t)(end - equals - 1), arena) : NULL;
+        const char *value =
+            equals ? url_decode(equals + 1, (size_t)(end - equals - 1), arena) : NULL;
         if (!value)
             return refuse_malformed(error);
         char *key = arena_copy(arena, start, (size_t)(equals - start));

@@ -67,7 +67,8 @@ static enum policy_file unreadable(const char *name, int error, struct fault *fa
 }
 
 /* Judges the file that was opened, since its path may lead elsewhere by now. */
-static enum policy_file judge_writers(int fd, const char *name, const char *path, struct fault *fault)
+static enum policy_file judge_writers(int fd, const char *name, const char *path,
+                                      struct fault *fault)
 {
     struct statvfs mount;
     struct stat file;
@@ -88,8 +89,7 @@ static enum policy_file judge_writers(int fd, const char *name, const char *path
         return POLICY_FILE_REFUSED;
     }
     if (file.st_mode & S_IWGRP) {
-        fault_set(fault, "01000", "%s is writable by its group; run: chmod g-w %s", name,
-                  path);
+        fault_set(fault, "01000", "%s is writable by its group; run: chmod g-w %s", name, path);
         return POLICY_FILE_GROUP_WRITABLE;
     }
     return POLICY_FILE_READ;
@@ -108,13 +108,14 @@ static bool read_all(int fd, const char *name, struct buf *text, struct fault *f
         }
         buf_put(text, chunk, (size_t)got);
         if (text->failed || text->length > MAX_POLICY_BYTES)
-            return fault_set(fault, "F0000", "%s is larger than the limit of %d MiB",
-                             name, MAX_POLICY_BYTES >> 20);
+            return fault_set(fault, "F0000", "%s is larger than the limit of %d MiB", name,
+                             MAX_POLICY_BYTES >> 20);
     }
     return true;
 }
 
-enum policy_file paths_read_grants(const char *noun, const char *path, struct buf *text, struct fault *fault)
+enum policy_file paths_read_grants(const char *noun, const char *path, struct buf *text,
+                                   struct fault *fault)
 {
     char name[sizeof fault->message];
 

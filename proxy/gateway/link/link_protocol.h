@@ -30,8 +30,8 @@ enum link_message {
     LINK_CANCEL = 'K',   /* u32 pid, u32 key; answer: empty */
     LINK_LACKS = 'G',    /* for each protection, why the host lacks it, or an empty string */
     LINK_ASK = 'Q',      /* a card (proxy/common/card.h); answer: u8 outcome, id, u8 shown */
-    LINK_IMPACT = 'I', /* of the pending card (proxy/common/impact.h) */
-    LINK_REPORT = 'R', /* id, u8 fate, u64 rows, error */
+    LINK_IMPACT = 'I',   /* of the pending card (proxy/common/impact.h) */
+    LINK_REPORT = 'R',   /* id, u8 fate, u64 rows, error */
     LINK_WITHDRAW = 'X', /* id, cause; answer: empty */
     LINK_WAKE = 'W',     /* to the session: look at `approval`; from it: send that again */
 };

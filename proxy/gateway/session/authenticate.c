@@ -112,8 +112,8 @@ bool authenticate(const struct session *session, const char *user, const struct 
     bool has_password = claimed && claimed->has_password;
     bool has_passwords = identities_have_passwords(security->clients);
 
-    if (has_passwords &&
-        prove_password(session, has_password ? &claimed->verifier : &decoy) && has_password) {
+    if (has_passwords && prove_password(session, has_password ? &claimed->verifier : &decoy) &&
+        has_password) {
         *identity = claimed;
         return true;
     }

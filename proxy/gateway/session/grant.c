@@ -73,9 +73,10 @@ bool grant_refuse_killed(const struct link *link, struct outcome *outcome)
 {
     outcome->ends_session = true;
     if (link_withdrawn(link))
-        return outcome_refuse(outcome, "identity_withdrawn", "28000",
-                              "identity_withdrawn: the operator has removed this client, or "
-                              "changed its credentials or aliases; connect again to see what holds");
+        return outcome_refuse(
+            outcome, "identity_withdrawn", "28000",
+            "identity_withdrawn: the operator has removed this client, or "
+            "changed its credentials or aliases; connect again to see what holds");
     return outcome_refuse(outcome, "killed_by_operator", "57P01",
                           "killed_by_operator: the operator ended this connection; ask them before "
                           "you go on");

@@ -3,8 +3,8 @@
  * own state in its own file. They run on one libev loop, and check every timeout on one tick.
  *
  * A part calls only those after it: operators, orders, reports, clients, lobby, sessions,
- * orphans, approvals, helpers, pauses, policies. What goes the other way is a callback that supervisor.c
- * hands over.
+ * orphans, approvals, helpers, pauses, policies. What goes the other way is a callback that
+ * supervisor.c hands over.
  */
 #pragma once
 

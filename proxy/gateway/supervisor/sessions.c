@@ -43,9 +43,9 @@ struct supervised {
     struct link_page *page;
     struct channel channel;
     struct asker asker;
-    bool has_asked;             /* for an approval that it has not taken back */
-    const char *killed_because; /* NULL unless the supervisor has killed it */
-    int64_t leave_by_ms;        /* 0 unless the operator has ended it */
+    bool has_asked;              /* for an approval that it has not taken back */
+    const char *killed_because;  /* NULL unless the supervisor has killed it */
+    int64_t leave_by_ms;         /* 0 unless the operator has ended it */
     uint64_t clients_generation; /* of the list that it was forked with */
 
     enum session_wait wait;

@@ -7,7 +7,7 @@
 
 struct typed_dsn {
     const char *host_dsn;
-    const char *password; /* taken out of it, or NULL */
+    const char *password;        /* taken out of it, or NULL */
     bool is_read_only;           /* it asks for that, and only the rule can say so */
     struct string_list left_out; /* the names of options that only tune another client */
 };

@@ -9,7 +9,8 @@
 /* The last is the empty value, as in JDBC's `?ssl`. */
 #define YES "true, 1, yes, on, "
 #define NO "false, 0, no, off"
-#define MYSQL_VERIFY "verifyServerCertificate, ssl_verify_cert, ssl_verify_identity, ssl_check_hostname"
+#define MYSQL_VERIFY                                                                               \
+    "verifyServerCertificate, ssl_verify_cert, ssl_verify_identity, ssl_check_hostname"
 
 enum {
     POSTGRES = 1 << DIALECT_POSTGRES,

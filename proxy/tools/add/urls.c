@@ -98,7 +98,8 @@ static const char *encode(struct reading *reading, const char *text, const char 
     struct buf out = {0};
 
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_plain = isalnum(*at) || *at > SCHAR_MAX || strchr("-._~", *at) || strchr(plain, *at);
+        bool is_plain =
+            isalnum(*at) || *at > SCHAR_MAX || strchr("-._~", *at) || strchr(plain, *at);
 
         buf_printf(&out, is_plain ? "%c" : "%%%02X", *at);
     }
@@ -295,7 +296,11 @@ static bool take_keyword(struct reading *reading, const char *key, const char *v
 bool add_read_keywords(const char *text, struct arena *arena, struct typed_dsn *dsn,
                        struct fault *fault)
 {
-    struct reading reading = {arena, dsn, fault, schemes, .options.dialect = DIALECT_POSTGRES,
+    struct reading reading = {arena,
+                              dsn,
+                              fault,
+                              schemes,
+                              .options.dialect = DIALECT_POSTGRES,
                               .url = {.host = "", .path = "/"}};
     PQconninfoOption *options = PQconninfoParse(text, NULL);
     bool is_read = options;

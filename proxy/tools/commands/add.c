@@ -51,7 +51,7 @@ struct addition {
     cJSON *rule;
     bool skip_test, ask;
     unsigned password_sources;
-    struct buf typed; /* a password to store */
+    struct buf typed;          /* a password to store */
     const char *password_file; /* the one that was made for it, or NULL */
     struct fault fault;
 };
@@ -315,7 +315,8 @@ static int add(struct addition *addition, int argc, char **argv)
     const char *path = paths_policy(addition->path, command_arena());
     if (!add_check_rule(path, addition->rule, command_arena(), &addition->fault) ||
         (addition->ask && !ask_password(addition)) ||
-        (!addition->skip_test && !test_connection(addition, rule)) || !store_password(addition, path) ||
+        (!addition->skip_test && !test_connection(addition, rule)) ||
+        !store_password(addition, path) ||
         !add_write_rule(path, addition->rule, command_arena(), &addition->fault))
         return fail(addition, EXIT_FAILURE);
     printf("Added %s to %s.\nWhile 'levee serve' runs, agents reach it with: psql -h 127.0.0.1 -p "
