@@ -2,12 +2,15 @@
 import concurrent.futures
 import configparser
 import json
+import os
+import re
 import shlex
+import subprocess
 
 import psycopg
 import pytest
 
-from harness import LEVEE, ROOT, Gateway, client_env, levee, run, wait_for
+from harness import LEVEE, ROOT, Gateway, client_env, free_port, levee, run, wait_for
 
 UNIT = configparser.ConfigParser(strict=False, interpolation=None)
 UNIT.read_string((ROOT / "packaging/levee.service").read_text().replace("\\\n", " "))
@@ -133,3 +136,38 @@ def test_status_says_when_it_has_no_right_to_look(tmp_path):
     done = run("unshare", "--map-root-user", "--mount", "sh", "-c", script, LEVEE,
                env=client_env(HOME=tmp_path))
     assert done.returncode == 1 and "no right to look into the state folder /var" in done.stderr
+
+
+def test_the_recipe_for_two_agents_works_as_it_is_written(hosts, tmp_path):
+    shop = hosts.create("libpq", "CREATE TABLE orders AS SELECT generate_series(1, 9) AS id;"
+                                 "CREATE TABLE credit_cards AS SELECT 1 AS number")
+    port = str(free_port())
+    recipe = (ROOT / "docs/recipes.md").read_text().split("## Two agents")[1].split("\n## ")[0]
+    recipe = recipe.replace("postgresql://app@db/shop", shop.dsn()).replace("5544", port)
+    add, clients, serve, analyst, builder = re.findall(r"```sh\n(.*?)```", recipe, re.S)
+    env = client_env(PATH=f"{LEVEE.parent}:{os.environ['PATH']}", HOME=tmp_path,
+                     DBUS_SESSION_BUS_ADDRESS=f"unix:path={tmp_path}/no-bus")
+    # An installed package's policy and state would be taken for want of the user's own.
+    (tmp_path / ".local/state/levee").mkdir(parents=True)
+    (tmp_path / ".config/levee").mkdir(parents=True)
+    (tmp_path / ".config/levee/policy.json").touch(0o600)
+
+    def shell(script, **options):
+        return run("bash", "-c", script, env=env, cwd=tmp_path, **options)
+
+    shell(f"set -e\n{add}{clients}", check=True)
+    with (subprocess.Popen([*serve.split()[:-1], "--listen", port], env=env, cwd=tmp_path,
+                           stderr=subprocess.DEVNULL) as served,
+          concurrent.futures.ThreadPoolExecutor() as pool):
+        try:
+            wait_for(lambda: shell("levee status").returncode == 0)
+            done = shell(analyst)
+            assert " 9\n" in done.stdout and "number" not in done.stdout
+            assert "credit_cards" in done.stderr and "no_rule" in done.stderr
+            write = pool.submit(shell, builder)
+            [card] = wait_for(lambda: json.loads(shell("levee approvals --json").stdout))
+            shell(f"levee approve {card['id']}", check=True)
+            assert write.result().stdout == "DELETE 1\n"
+            assert "count(*)" in shell("levee audit --identity analyst").stdout
+        finally:
+            served.terminate()

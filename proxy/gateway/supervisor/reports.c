@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "proxy/gateway/supervisor/approvals.h"
+#include "proxy/gateway/supervisor/clients.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/helpers.h"
 #include "proxy/gateway/supervisor/lacks.h"
@@ -146,6 +147,8 @@ void reports_status(struct buf *out)
         add_text(status, "notReadyBecause", not_ready);
     add_addresses(status);
     add_policy(status);
+    if (*clients_rejection())
+        add_text(status, "rejectedClients", clients_rejection());
     const cJSON *counts = cJSON_AddObjectToObject(status, "connections");
     cJSON_AddNumberToObject(status, "consoles", 0);
     sessions_visit(count_connection, status);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "policy/file/load.h"
 #include "proxy/common/paths.h"
+#include "proxy/tools/add/secret.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -268,13 +269,6 @@ bool add_check_rule(const char *path, const cJSON *rule, struct arena *arena, st
     return compose(path, &change, arena, fault) != NULL;
 }
 
-/* A failure shows when the file is made. */
-static void make_folders(const char *path, struct arena *arena)
-{
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        mkdir(arena_copy(arena, path, (size_t)(slash - path)), 0700);
-}
-
 static bool cannot_write(const char *path, struct fault *fault)
 {
     return fault_set(fault, "58030", "cannot write %s: %s", path, strerror(errno));
@@ -318,7 +312,7 @@ static bool write_change(const char *path, const struct change *change, struct a
     if (target)
         path = arena_strdup(arena, target);
     free(target);
-    make_folders(path, arena);
+    add_make_folders(path, arena);
 
     const char *draft = arena_printf(arena, "%s.levee-add", path);
     FILE *file = open_draft(draft, fault);

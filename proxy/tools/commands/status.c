@@ -113,6 +113,9 @@ static void put_status(struct buf *out, cJSON *status)
     buf_putc(out, '\n');
     put_policy(out, cJSON_GetObjectItem(status, "policy"));
     put_warnings(out, cJSON_GetObjectItem(status, "policy"));
+    if (*overview_string(status, "rejectedClients"))
+        buf_printf(out, "Clients    the last update was rejected: %s\n",
+                   overview_string(status, "rejectedClients"));
     if (cJSON_IsTrue(cJSON_GetObjectItem(status, "unattended")))
         buf_puts(out, "Approvals  unattended: writes that need one are refused\n");
     else
