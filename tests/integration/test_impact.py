@@ -483,11 +483,11 @@ class Writes:
         if self.dialect == "mysql":
             forms += [
                 f"DELETE o FROM orders o JOIN archive p ON p.a = o.customer WHERE {where}",
-                f"DELETE FROM c USING orders o LEFT JOIN customers c ON c.id = o.id + 3 "
-                f"WHERE {where}",
+                "DELETE FROM o USING parcels p LEFT JOIN orders o ON o.id = p.id "
+                f"WHERE {where} OR p.id > 50",
                 f"UPDATE orders o, parcels p SET total = p.id WHERE {joined}",
                 "UPDATE orders o JOIN customers c ON c.id = o.customer "
-                f"SET o.total = 1, c.tier = 1 WHERE {where}",
+                f"SET o.total = 1, c.tier = 1 WHERE o.id < {limit}",
             ]
         sql = self.random.choice(forms)
         return sql, {f"p{n}": value for n, value in enumerate(self.parameters)
