@@ -407,7 +407,7 @@ def test_a_phone_shows_whole_numbers_and_every_heading(page, gateway):
         return lines;""")
 
     assert lines_of_each_number == [1] * 15
-    assert page.texts(".parameters dt") == ["$1", "$2", "$3", "$4", "$5"]
+    assert page.texts(".card .parameters dt") == ["$1", "$2", "$3", "$4", "$5"]
     for view, part in [("1", "#aliases"), ("2", "#sessions"), ("3", "#activity")]:
         page.press(view)
         page.await_text(part, LONG_ALIAS)
@@ -461,6 +461,7 @@ def test_a_transaction_takes_two_answers(page, gateway, database):
     assert database.query("SELECT * FROM notes ORDER BY 1") == [("b",), ("c",)]
 
 
+@slow
 def test_a_standing_approval_is_listed_until_it_is_revoked(page, gateway):
     sql = "INSERT INTO notes VALUES ('again')"
     with gateway.connect("sales") as connection:
@@ -481,6 +482,7 @@ def test_a_standing_approval_is_listed_until_it_is_revoked(page, gateway):
         error_of(asked_again)
 
 
+@slow
 def test_the_page_kills_a_session_and_pauses_an_alias(page, gateway):
     reports = "#aliases .row:last-child"
     wait_for(lambda: not gateway.children(), "the earlier sessions to end")
