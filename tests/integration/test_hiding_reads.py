@@ -193,6 +193,8 @@ def test_mysqls_invisible_columns_and_timestamps(hosts, serve, path):
         INSERT INTO t (id, quiet, at, n) VALUES (1, 'a', '2020-12-31 23:30:00', 5);""")
     gateway = serve([database.rule("a", tables={"columns": {"t.quiet": "redact", "t.at": "year"}})])
     [row] = gateway.query("a", "SELECT * FROM t")
+    with gateway.connect("a") as connection:
+        assert connection.execute("SELECT DISTINCT t.N FROM t").description[0].name == "N"
     assert row[2:] == (5, "it's 5", None)
     assert gateway.query("a", "SELECT quiet, t.* FROM t") == [("***", *row)]
     assert gateway.query("a", "SELECT unix_timestamp(at) FROM t") == [(1577836800,)]

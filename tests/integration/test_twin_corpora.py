@@ -66,6 +66,13 @@ def read_corpus(name):
     return queries
 
 
+def rounded(answer):
+    """The last digits of a sum of floats depend on the order in which a plan adds them."""
+    def value_of(text):
+        return f"{float(text):.12g}" if text and re.fullmatch(rb"-?\d+\.\d+", text) else text
+    return answer._replace(rows=[list(map(value_of, row)) for row in answer.rows])
+
+
 def compare(hosts, kind, databases):
     """`databases` are pairs of tables and queries. Most of the queries must run."""
     wrong, ran, count = [], 0, 0
@@ -76,7 +83,7 @@ def compare(hosts, kind, databases):
                 # Which of the rows that tie come before a LIMIT is the engine's choice.
                 if difference(answers):
                     answers = triplet.read(re.sub(r"(?i)\bLIMIT \d+", "LIMIT 100000", sql))
-                if found := difference(answers):
+                if found := difference(list(map(rounded, answers))):
                     wrong.append(f"{sql}\n  {found}")
                 ran += answers[0].outcome.startswith(b"SELECT")
                 count += 1

@@ -297,6 +297,28 @@ static const char *name_of(const struct editing *editing, struct range item)
     return quoted(editing, arena_keep(editing->editor->arena, &name));
 }
 
+/* MariaDB names a table's column as the client spelled it, but a subquery's as the subquery did. */
+static void keep_spelling(const struct editing *editing, struct range item)
+{
+    enum { MYSQL_MOST_JOINED = 64 };
+
+    if (editing->tokens->dialect != DIALECT_MYSQL || !outline_is_name(editing->tokens, item.last) ||
+        outline_name_end(&editing->outline, item.first) != item.last)
+        return;
+    const char *name = token_value(editing->tokens, item.last, editing->editor->arena);
+
+    for (size_t i = 0; i < editing->statement->table_count && i < MYSQL_MOST_JOINED; i++) {
+        const struct twin *twin = twin_read_at(editing, i);
+        const struct twin_column *column = twin ? twin_column(twin, name) : NULL;
+
+        if (!column || column->mask == MASK_DENY || strcmp(column->column->name, name) == 0)
+            continue;
+        editor_wrap(editing->editor, token_span(editing->tokens, item.first, item.last + 1), "",
+                    arena_printf(editing->editor->arena, " AS %s", quoted(editing, name)));
+        return;
+    }
+}
+
 /* A column that is named after its text would show the subquery, with the filter and the key. */
 static void keep_column_names(struct editing *editing)
 {
@@ -314,6 +336,8 @@ static void keep_column_names(struct editing *editing)
         while (tokens->dialect == DIALECT_MYSQL && token_in(tokens, item.first, SELECT_OPTIONS))
             item.first++;
         do {
+            if (token_is(tokens, at, "SELECT"))
+                keep_spelling(editing, item);
             /* A column keeps its own name, and a * has none. */
             if (item.first > item.last || edits_before[item.last + 1] == edits_before[item.first] ||
                 outline_name_end(&editing->outline, item.first) == item.last ||

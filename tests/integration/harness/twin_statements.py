@@ -143,7 +143,8 @@ GRAMMAR = {
                "WHERE <pcond> )",
                "p:SELECT p.id , x.* FROM <people> , LATERAL ( SELECT <sitem> FROM <sales> WHERE "
                "<link> AND <both> ) x"],
-    "odd": ["SELECT ssn FROM people", "SELECT p.id FROM <people> WHERE p.ssn = 'ssn1'",
+    "odd": ["SELECT ssn FROM people", "SELECT p.Name , EMAIL FROM <people> WHERE <pcond>",
+            "SELECT p.id FROM <people> WHERE p.ssn = 'ssn1'",
             "SELECT app.people.name , app.people.id + 1 FROM app.people WHERE app.people.id < <n>",
             "SELECT people.* FROM people WHERE id = <n>",
             "SELECT id FROM people WHERE abs( big ) > 0 AND id = <n>",
