@@ -27,19 +27,6 @@ bool policy_hides(const struct policy_rule *rule)
     return rule->column_rule_count || rule->row_rule_count;
 }
 
-const char *hiding_summary(const struct policy_rule *rule, struct arena *arena)
-{
-    struct buf summary = {0};
-
-    if (!rule || !policy_hides(rule))
-        return "";
-    for (size_t i = 0; i < rule->column_rule_count; i++)
-        buf_printf(&summary, "%s=%d\n", rule->column_rules[i].key, (int)rule->column_rules[i].mask);
-    for (size_t i = 0; i < rule->row_rule_count; i++)
-        buf_printf(&summary, "%s:%s\n", rule->row_rules[i].table, rule->row_rules[i].filter);
-    return arena_keep(arena, &summary);
-}
-
 bool hiding_supports(enum dialect dialect)
 {
     return dialect == DIALECT_POSTGRES || dialect == DIALECT_MYSQL || dialect == DIALECT_SQLITE;

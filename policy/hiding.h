@@ -13,8 +13,6 @@
 const char *mask_name(enum mask mask);
 
 bool policy_hides(const struct policy_rule *rule);
-/* Equal for two rules that hide the same. `rule` may be NULL. */
-const char *hiding_summary(const struct policy_rule *rule, struct arena *arena);
 /* Whether tables.columns and tables.rows can be enforced on such a host. */
 bool hiding_supports(enum dialect dialect);
 bool hiding_trusts_view(const struct policy_rule *rule, struct qualified_name view);
