@@ -27,6 +27,8 @@ REWRITTEN = {
         f"{PG}?sslrootcert=/ca.pem&sslmode=verify-full",
     f"{PRISMA}?schema=public&sslcert=/c&sslkey=/k&ssl=true":
         f"{PG}?sslcert=/c&sslkey=/k&sslmode=require",
+    f"{PRISMA}?schema=Public&options=-cwork_mem%3D1MB":
+        f"{PG}?options=-cwork_mem%3D1MB%20-csearch_path%3D%22Public%22",
     f"{JDBC}&ssl=true": f"{PG}?sslmode=verify-full",
     f"{JDBC}&ssl&amp;sslmode=prefer": f"{PG}?sslmode=require",
     f"{JDBC}&ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory": f"{PG}?sslmode=require",

@@ -84,8 +84,6 @@ static const struct meaning {
     {MYSQL, "ssl-capath", NULL, KEEP_PATH, "ssl-capath"},
     {MYSQL, "ssl-key", NULL, KEEP_PATH, "ssl-key"},
 
-    /* It is the default, and a pooler would refuse the start-up option that sets it. */
-    {POSTGRES, "schema, currentSchema", "public", LEAVE_OUT},
     {POSTGRES, "schema", NULL, SCHEMA},
     {POSTGRES, "currentSchema, search_path", NULL, SEARCH_PATH},
     {POSTGRES, "options", NULL, SERVER_OPTIONS},
@@ -169,6 +167,13 @@ static bool has_any(const struct translation *to, const char *keys)
 
 static const struct meaning *find_meaning(enum dialect dialect, const struct typed_option *option)
 {
+    static const struct meaning default_schema = {.effect = LEAVE_OUT};
+
+    /* A pooler would refuse the start-up option that sets it. A schema's name must match exactly.
+     */
+    if (dialect == DIALECT_POSTGRES && is_listed(option->key, "schema, currentSchema") &&
+        strcmp(option->value, "public") == 0)
+        return &default_schema;
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if ((meanings[i].dialects & 1U << dialect) && is_listed(option->key, meanings[i].keys) &&
             (!meanings[i].values || is_listed(option->value, meanings[i].values)))
