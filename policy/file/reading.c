@@ -76,9 +76,11 @@ double reading_number(const cJSON *item, enum quantity quantity)
 /* How a note on a bad number ends. */
 static const char *number_advice(struct reading *reading, const cJSON *item, uint64_t fallback)
 {
-    bool has_marks = cJSON_IsString(item) && strpbrk(item->valuestring, ".,");
+    const char *mark = cJSON_IsString(item) ? strpbrk(item->valuestring, ".,") : NULL;
+    bool is_unclear = mark && strspn(mark + 1, "0123456789") == 3;
     const char *advice =
-        has_marks ? " (a mark before three digits can be read in two ways: write 1500 or 1.5)" : "";
+        is_unclear ? " (a mark before three digits can be read in two ways: write 1500 or 1.5)"
+                   : "";
 
     if (reading->document->strict)
         return advice;

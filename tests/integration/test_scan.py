@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PASSWORD, levee, shared_data
+from harness import PASSWORD, client_env, levee, shared_data
 
 # A column's type, its value with {} for the row's digit, and what the scan should make of it.
 COLUMNS = {
@@ -216,6 +216,16 @@ def test_doctor_reports_a_secret_that_anyone_can_read(hosts, policy, tmp_path):
     policy.chmod(0o640)
     secret.chmod(0o640)
     assert "world-" not in doctor(policy)
+
+
+def test_doctor_reports_a_password_in_an_open_odbc_ini(hosts, policy, tmp_path):
+    ini = tmp_path / "odbc.ini"
+    source = f"Driver=SQLite3\nDatabase={hosts.create('sqlite').path}\n"
+    ini.write_text(f"[Plain]\n{source}[Guarded]\n{source}Password={PASSWORD}\n")
+    ini.chmod(0o644)
+    write(policy, {"alias": "a", "hostDsn": "Plain"}, {"alias": "b", "hostDsn": "DSN=Guarded"})
+    said = levee("doctor", "--policy", policy, env=client_env(ODBCINI=ini)).stdout
+    assert f"b\n  PROBLEM  {ini} is world-readable" in said and "1 of 2 aliases clean" in said
 
 
 def test_doctor_as_root_checks_as_the_gateways_user(hosts):

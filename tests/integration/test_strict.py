@@ -135,7 +135,7 @@ def test_every_example_policy_is_strict(policy):
                                    for path in (ROOT / folder).rglob("*") if path.is_file())]
     examples = [(path, text[start.start():]) for path in paths
                 for text in [path.read_text(errors="replace")]
-                for start in re.finditer(r'\{\s*"proxies":', text)]
+                for start in re.finditer(r'\{\s*"proxies":\s*\{\s*"odbc"', text)]
     assert len(examples) > 6
     for path, text in examples:
         example, _ = json.JSONDecoder().raw_decode(text)

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <odbcinst.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,6 +45,11 @@ bool files_become(const struct passwd *user)
     return !setgid(group) && !setuid(id);
 }
 
+static bool is_url(const char *host_dsn)
+{
+    return host_dsn[strcspn(host_dsn, ":;=")] == ':';
+}
+
 static bool holds_password(const char *host_dsn, struct arena *arena)
 {
     struct odbc_source source;
@@ -51,7 +57,7 @@ static bool holds_password(const char *host_dsn, struct arena *arena)
     struct url url;
     const char *why;
 
-    if (host_dsn[strcspn(host_dsn, ":;=")] != ':')
+    if (!is_url(host_dsn))
         return odbc_source_parse(host_dsn, arena, &source, &why) && source.password;
     if (url_read_server(host_dsn, arena, &url, &error))
         return url.password || url_option(&url, "password");
@@ -74,6 +80,35 @@ static void report_if_open(struct survey *survey, const char *path, const char *
                   secret);
 }
 
+static void report_if_holds_dsn(struct survey *survey, const char *path, const char *dsn)
+{
+    static const char *const keys[] = {"Password", "PWD"};
+    char first[2] = ""; /* enough to see that there is one */
+
+    for (size_t i = 0; i < COUNT_OF(keys) && !*first; i++)
+        SQLGetPrivateProfileString(dsn, keys[i], "", first, sizeof first, path);
+    if (*first)
+        report_if_open(survey, path, "the DSN's password");
+}
+
+/* unixODBC does not tell which of its two files a DSN comes from. */
+static void examine_odbc_ini(struct survey *survey)
+{
+    const char *own = getenv("ODBCINI"), *home = getenv("HOME"), *system = getenv("ODBCSYSINI");
+    const char *host_dsn = survey->rule->host_dsn, *why;
+    struct odbc_source source;
+
+    if (is_url(host_dsn) || !odbc_source_parse(host_dsn, survey->arena, &source, &why) ||
+        !source.dsn)
+        return;
+    if (!own && home)
+        own = arena_printf(survey->arena, "%s/.odbc.ini", home);
+    system = arena_printf(survey->arena, "%s/odbc.ini", system ? system : "/etc");
+    if (own && strcmp(own, system) != 0)
+        report_if_holds_dsn(survey, own, source.dsn);
+    report_if_holds_dsn(survey, system, source.dsn);
+}
+
 void files_examine(struct survey *survey, const char *policy_path)
 {
     const struct policy_rule *rule = survey->rule;
@@ -88,4 +123,5 @@ void files_examine(struct survey *survey, const char *policy_path)
         report_if_open(survey, rule->mask_key.words.items[0], "the maskKey");
     if (holds_password(rule->host_dsn, survey->arena))
         report_if_open(survey, policy_path, "the host's password in hostDsn");
+    examine_odbc_ini(survey);
 }

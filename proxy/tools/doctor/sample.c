@@ -88,7 +88,7 @@ static const char *ordered_key(const struct surveyed_table *table)
 static bool count_rows(struct survey *survey, const struct twin *twin, const char *sql,
                        struct sensitive_tally *tallies, struct arena *arena)
 {
-    struct host_rows rows;
+    struct host_rows rows = {0};
 
     if (!query_in_time(survey, arena_printf(arena, "%s LIMIT %d", sql, SAMPLE_ROWS), arena, &rows))
         return false;
