@@ -187,7 +187,8 @@ def test_scan_reads_a_bounded_sample_of_400_tables(hosts, kind, policy):
         f"CREATE TABLE t{i} (id int PRIMARY KEY, a text, email text);" for i in range(400)) + f"""
         INSERT INTO t0 SELECT {' + '.join(f'n{i}.d * {10**i}' for i in range(6))}, 'a', 'a@b.org'
         FROM {', '.join(f'({digits}) n{i}' for i in range(6))}""")
-    write(policy, database.rule("shop"))
+    # On MySQL the login sees the databases of the other tests too.
+    write(policy, database.rule("shop", tables={"allow": ["t*"]}))
     report = scan(policy, "--write")
     assert report["columns"] == {f"t{i}.email": "email" for i in range(400)}
     assert max(suggestion["sampled"] for suggestion in report["suggestions"]) == 200
