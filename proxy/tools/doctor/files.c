@@ -59,13 +59,16 @@ static bool holds_password(const char *host_dsn, struct arena *arena)
 
     if (!is_url(host_dsn))
         return odbc_source_parse(host_dsn, arena, &source, &why) && source.password;
+    /* An SQLite URL is a path, and has no login. */
+    if (!strstr(host_dsn, "://") || host_url_dialect(host_dsn) == DIALECT_SQLITE)
+        return false;
     if (url_read_server(host_dsn, arena, &url, &error))
         return url.password || url_option(&url, "password");
     /* libpq reads more forms, such as a list of hosts. */
     const char *login = strstr(host_dsn, "//"), *sign = strchr(host_dsn, '@');
 
     return strstr(host_dsn, "password=") ||
-           (login && sign > login && memchr(login, ':', (size_t)(sign - login)));
+           (sign && sign > login && memchr(login, ':', (size_t)(sign - login)));
 }
 
 static void report_if_open(struct survey *survey, const char *path, const char *secret)
