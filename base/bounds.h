@@ -14,6 +14,12 @@ enum {
     MAX_PARAMETERS = 65535,
     /* The columns that a COPY lists. No engine's tables have more. */
     MAX_COPY_COLUMNS = 4096,
+    /* What a pipeline sends to the host at once. A socket's buffers take this much, with the guards
+     * around each statement, so no replies pile up in the session while it is sent. */
+    MAX_FLIGHT_STATEMENTS = 128,
+    MAX_FLIGHT_BYTES = 32 * 1024,
+    /* How long a statement waits for the rest of its pipeline to arrive. */
+    FLIGHT_GATHERING_MS = 100,
     /* Prepared statements, portals and savepoints of one connection: each holds memory. */
     MAX_PREPARED = 1000,
     /* A stranger must not be able to hold a process or its memory for long. */

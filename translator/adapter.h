@@ -9,8 +9,9 @@ struct host {
     struct host_info info;
     bool (*announce)(void *context); /* see host_on_lookup */
     void *announce_context;
-    bool keeps_facts; /* `resolve` must not free what it has answered before */
-    bool may_recall;  /* see host_allow_recall */
+    bool keeps_facts;  /* `resolve` must not free what it has answered before */
+    bool may_recall;   /* see host_allow_recall */
+    bool asks_nothing; /* see host_resolve_at_hand */
 };
 
 /* An adapter's `resolve` asks the host nothing unless this has returned true. */
@@ -37,6 +38,10 @@ struct host_adapter {
     /* In place of `run` for a request with a source. Without it, COPY FROM STDIN is refused. */
     bool (*load)(struct host *, const struct host_request *, struct result *, struct host_error *);
     void (*forget)(struct host *, struct host_plan *);
+    /* All NULL for an engine that takes no flights. */
+    bool (*may_send)(const struct host_request *);
+    bool (*send)(struct host *, struct host_order *const *, size_t count, struct host_error *);
+    bool (*abandon)(struct host *);
     void (*cancel)(struct host *);
     void (*end_backend)(struct host *, uint64_t backend_id);
     bool (*begin)(struct host *, enum isolation, bool read_only, struct host_error *);

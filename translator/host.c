@@ -227,6 +227,39 @@ void host_forget(struct host *host, struct host_plan *plan)
         host->adapter->forget(host, plan);
 }
 
+bool host_takes_flights(const struct host *host)
+{
+    return host->adapter->send && !host->info.shares_backend;
+}
+
+bool host_resolve_at_hand(struct host *host, const struct statement *statement, struct arena *arena,
+                          struct host_facts *facts)
+{
+    struct host_error unused;
+
+    host->asks_nothing = true;
+    bool resolved = host_resolve_more(host, statement, arena, facts, &unused);
+
+    host->asks_nothing = false;
+    return resolved;
+}
+
+bool host_may_send(const struct host *host, const struct host_request *request)
+{
+    return host->adapter->may_send(request);
+}
+
+bool host_send(struct host *host, struct host_order *const *orders, size_t count,
+               struct host_error *error)
+{
+    return host->adapter->send(host, orders, count, error);
+}
+
+bool host_abandon(struct host *host)
+{
+    return host->adapter->abandon(host);
+}
+
 void host_cancel(struct host *host)
 {
     host->adapter->cancel(host);

@@ -63,10 +63,22 @@ struct host_request {
      * PostgreSQL it is then the only one. */
     bool has_check_column;
 
+    bool in_flight; /* it goes to the host by host_send */
+    struct {
+        size_t step, step_count;
+    } seat; /* the adapter's own: where its replies are among the flight's */
+
     /* Set by host_finish_text. */
     struct sql_text sql;      /* the final text: the only one that the engine gets */
     struct host_shape *shape; /* the adapter's own: what it knows of such queries, or NULL */
     const struct host_binding *binding; /* the adapter's own: what goes with its markers */
+};
+
+/* A request, and the formats of its rows as in struct result. */
+struct host_order {
+    struct host_request request;
+    const uint16_t *formats;
+    size_t format_count;
 };
 
 struct description {
@@ -154,6 +166,22 @@ MUST_CHECK bool host_estimate(struct host *host, const struct host_request *requ
 MUST_CHECK bool host_run(struct host *host, const struct host_request *request,
                          struct result *result, struct host_error *error);
 void host_forget(struct host *host, struct host_plan *plan);
+
+/* A flight is several requests that go to the host in one round trip. The next four calls are only
+ * for a host that takes flights. */
+bool host_takes_flights(const struct host *host);
+/* As host_resolve_more, but it asks the host nothing: false if it would have to. */
+MUST_CHECK bool host_resolve_at_hand(struct host *host, const struct statement *statement,
+                                     struct arena *arena, struct host_facts *facts);
+/* Whether a request with its final text needs no estimate, nor any other round trip of its own. */
+bool host_may_send(const struct host *host, const struct host_request *request);
+/* Any write must be in a transaction. Then host_run takes each one's result in turn, and no other
+ * call may come before the last has, or host_abandon. The host skips those after one that fails. */
+MUST_CHECK bool host_send(struct host *host, struct host_order *const *orders, size_t count,
+                          struct host_error *error);
+/* Ends a flight that has failed, dropping the results that are left. Returns whether any of those
+ * requests may have run. */
+bool host_abandon(struct host *host);
 
 /* The only call that another thread may make: stops what the engine is running, so that the call
  * in progress fails. Harmless if nothing is. */

@@ -108,6 +108,6 @@ void postgres_put_sync(struct postgres *pg)
 void postgres_send(struct postgres *pg)
 {
     postgres_put_sync(pg);
-    if (pg->channel.out.failed || !pg_channel_flush(&pg->channel))
+    if (pg->is_flight_out || pg->channel.out.failed || !pg_channel_flush(&pg->channel))
         pg_channel_break(&pg->channel);
 }

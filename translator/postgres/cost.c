@@ -327,6 +327,11 @@ static bool explain(struct postgres *pg, const struct host_request *request,
     return explained;
 }
 
+bool postgres_needs_estimate(const struct host_request *request)
+{
+    return could_matter(request) && runs_a_plan(request->statement) && !shapes_is_cheap(request);
+}
+
 bool postgres_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
                        struct arena *arena, struct scan_estimate *estimate,
                        struct host_error *error)
@@ -339,7 +344,7 @@ bool postgres_estimate(struct host *host, const struct host_request *request, ui
     uint32_t offset = request->statement->start;
 
     (void)max_rows;
-    if (!could_matter(request) || !runs_a_plan(request->statement) || shapes_is_cheap(request))
+    if (!postgres_needs_estimate(request))
         return true;
     /* The client's own EXPLAIN gives way to Levee's, so no edit may have moved its end. */
     editor_replace(&editor, (struct span){0, offset}, "EXPLAIN (FORMAT JSON, VERBOSE) ");

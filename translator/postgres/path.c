@@ -48,13 +48,18 @@ static const char *keep_name(struct postgres *pg, const char *name)
     return name;
 }
 
+bool postgres_path_is_checked(const struct postgres_path *path)
+{
+    return !path->has_changed ||
+           (path->checked_ms && clock_ms() - path->checked_ms < HOST_FACTS_MAX_AGE_MS);
+}
+
 bool postgres_path_check(struct postgres *pg, struct host_error *error)
 {
     struct postgres_path *path = &pg->path;
     const char **default_schema = &pg->host.info.facts.default_schema;
 
-    if (!path->has_changed ||
-        (path->checked_ms && clock_ms() - path->checked_ms < HOST_FACTS_MAX_AGE_MS))
+    if (postgres_path_is_checked(path))
         return true;
     if (!host_announce_lookup(&pg->host))
         return false;

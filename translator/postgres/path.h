@@ -19,6 +19,8 @@ MUST_CHECK bool postgres_path_check(struct postgres *pg, struct host_error *erro
 /* In place of that, has an old answer confirmed with the statement. False if there is none. */
 bool postgres_path_doubt(struct postgres *pg);
 void postgres_path_invalidate(struct postgres_path *path);
+/* Whether postgres_path_check has nothing to ask. */
+bool postgres_path_is_checked(const struct postgres_path *path);
 void postgres_path_close(struct postgres_path *path);
 /* Makes a missing bare name count as a table of every schema on a client's path. Else a refusal
  * would tell that one of them has a denied table of that name. */

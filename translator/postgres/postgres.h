@@ -37,7 +37,7 @@ struct postgres_cache {
     int64_t born_ms;
     size_t answers; /* that the arena holds, also those that were replaced */
     struct postgres_doubts doubts;
-    bool is_outdated; /* it is dropped by the next look-up: until then the facts are in use */
+    bool is_outdated;    /* it is dropped by the next look-up: until then the facts are in use */
     uint64_t statements; /* resolved so far */
 };
 
@@ -45,7 +45,8 @@ struct postgres {
     struct host host;
     struct arena arena; /* lives as long as the connection */
     struct pg_channel channel;
-    size_t steps; /* put since the last Sync */
+    size_t steps;       /* put since the last Sync */
+    bool is_flight_out; /* its batch has replies to come, so no other may be sent */
 
     PGconn *connection;
     void (*disconnect)(void *); /* with `driver`, if an ODBC driver owns the connection */
@@ -117,7 +118,8 @@ struct postgres_replies {
     struct result *result;    /* for warnings, or NULL */
     bool loads;               /* for a COPY: every message is yielded, once it is dealt with */
     bool failed;
-    size_t step; /* that `message` belongs to; in the end, the one that failed */
+    size_t step;       /* that `message` belongs to; in the end, the one that failed */
+    size_t step_count; /* if set, the replies end after this many steps, though the batch goes on */
     struct wire_message message;
 };
 
@@ -160,6 +162,8 @@ MUST_CHECK bool postgres_start_session(struct postgres *pg, const struct policy_
 void postgres_note_setting(struct postgres *pg, const char *name, const char *value);
 /* Comes before every batch with a client's text. It costs nothing unless something has changed. */
 MUST_CHECK bool postgres_pin(struct postgres *pg, int64_t timeout_ms, struct host_error *error);
+/* Steps that set anew the pins that decide how the server reads a text. */
+void postgres_put_reading_pins(struct postgres *pg);
 /* Batches of their own, around a write outside a transaction. The second has to be read by
  * postgres_end_writable. */
 void postgres_put_writable(struct postgres *pg);
@@ -202,6 +206,16 @@ bool postgres_describe(struct host *host, const struct host_request *request, st
 bool postgres_run(struct host *host, const struct host_request *request, struct result *result,
                   struct host_error *error);
 void postgres_forget(struct host *host, struct host_plan *plan);
+/* The step of a statement in a flight. Its plan counts as prepared, until the flight fails. */
+void postgres_put_ahead(struct postgres *pg, const struct host_request *request,
+                        const struct result *wanted);
+
+/* flight.c */
+
+bool postgres_may_send(const struct host_request *request);
+bool postgres_send_flight(struct host *host, struct host_order *const *orders, size_t count,
+                          struct host_error *error);
+bool postgres_abandon(struct host *host);
 
 /* copy.c */
 
@@ -228,6 +242,7 @@ MUST_CHECK bool postgres_confirm(struct postgres *pg, struct host_error *error);
 
 /* cost.c */
 
+bool postgres_needs_estimate(const struct host_request *request);
 bool postgres_estimate(struct host *host, const struct host_request *request, uint64_t max_rows,
                        struct arena *arena, struct scan_estimate *estimate,
                        struct host_error *error);

@@ -91,6 +91,7 @@ static void take_ready(struct postgres *pg, struct wire_reader body)
 {
     pg->status = (char)wire_get_u8(&body);
     pg->awaited--;
+    pg->is_flight_out = false;
     pg->pool.hidden_steps = 0;
     pg_channel_trim(&pg->channel);
     /* The transaction around a failed batch would keep the pooler's backend. */
@@ -142,6 +143,8 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
     struct wire_message *message = &replies->message;
 
     replies->step += ends_step(message->type);
+    if (replies->step_count && replies->step == replies->step_count)
+        return false;
     while (pg_channel_next(&pg->channel, message)) {
         char type = message->type;
         if (take_hidden(pg, message))
@@ -179,6 +182,7 @@ bool postgres_next(struct postgres *pg, struct postgres_replies *replies)
         host_fail(replies->error, "08006", "the connection to PostgreSQL was lost");
     replies->error->lost = replies->failed = true;
     pg->awaited = 0;
+    pg->is_flight_out = false;
     return false;
 }
 

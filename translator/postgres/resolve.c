@@ -37,6 +37,7 @@ struct search {
     struct arena *arena;
     int64_t now_ms;
     bool may_recall;
+    bool lacks_answer; /* where the host may not be asked */
     struct lookups due, old;
 };
 
@@ -95,6 +96,11 @@ static struct postgres_lookup *find_lookup(struct postgres *pg, enum lookup_kind
     key.name = name->name;
     struct postgres_lookup **found = tfind(&key, &cache->tree, compare_lookups);
 
+    if (pg->host.asks_nothing) {
+        search->lacks_answer |= !found || (*found)->missing ||
+                                search->now_ms - (*found)->checked_ms >= HOST_FACTS_MAX_AGE_MS;
+        return found ? *found : NULL;
+    }
     if (found && !(*found)->missing) {
         note_if_old(pg, *found, search);
         return *found;
@@ -274,6 +280,13 @@ static bool ask_host(struct postgres *pg, const struct statement *statement, str
     return statement->verbs & VERB_CREATE ? refresh_default_schema(pg, search->arena, error) : true;
 }
 
+/* Whether it needs the host even if the cache has a new answer for each of its names. */
+static bool needs_host(const struct postgres *pg, const struct statement *statement)
+{
+    return pg->cache.is_outdated || statement->reach_count || (statement->verbs & VERB_CREATE) ||
+           !postgres_path_is_checked(&pg->path);
+}
+
 bool postgres_resolve(struct host *host, const struct statement *statement, struct arena *arena,
                       struct host_facts *facts, struct host_error *error)
 {
@@ -287,6 +300,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     /* Keys serve a repeated query, so a session that sends only one is spared them. */
     bool wants_keys = statement->plain && statement->plain->count && pg->cache.statements;
 
+    if (host->asks_nothing && needs_host(pg, statement))
+        return false;
     if (pg->cache.is_outdated)
         host_invalidate(host);
     lookup_clear_doubts(pg);
@@ -306,6 +321,8 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
         const struct function_ref *call = &statement->functions[i];
         found[tables + i] = find_lookup(pg, call_kinds[call->form], &call->name, &search);
     }
+    if (search.lacks_answer)
+        return false;
     if (!ask_host(pg, statement, &search, error)) {
         postgres_drop_cache(pg);
         return false;

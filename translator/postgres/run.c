@@ -279,10 +279,11 @@ static void take_row(struct run *run, struct wire_message *message)
             result_pause(run->result);
         return;
     }
-    /* A cancel would fail an open transaction, and a write has to run to its end. */
+    /* A cancel would fail an open transaction or the rest of a flight, and a write has to run to
+     * its end. */
     run->dropped_bytes += message->size;
     if (run->dropped_bytes > MAX_DROPPED_BYTES && !run->abandoned && run->request->read_only &&
-        !pg->transaction.open) {
+        !pg->transaction.open && !run->request->in_flight) {
         run->abandoned = true;
         postgres_cancel(&pg->host);
     }
@@ -299,7 +300,8 @@ static void take_tag(struct run *run, struct wire_reader body)
 static bool read_result(struct run *run, struct host_error *error)
 {
     struct result *result = run->result;
-    struct postgres_replies replies = {.error = error, .result = result};
+    struct postgres_replies replies = {
+        .error = error, .result = result, .step_count = run->request->seat.step_count};
 
     while (postgres_next(run->pg, &replies)) {
         bool is_rows = replies.message.type == 'D' || replies.message.type == 'T';
@@ -335,6 +337,26 @@ static void put_statement(struct run *run)
     postgres_put_execute(run->pg, stop_fetching ? (uint32_t)max_rows + 1 : 0);
     if (stop_fetching)
         postgres_put_target(run->pg, 'C', 'P', "");
+}
+
+void postgres_put_ahead(struct postgres *pg, const struct host_request *request,
+                        const struct result *wanted)
+{
+    struct run run = {.pg = pg, .request = request, .plan = find_plan(pg, request)};
+
+    postgres_put_bind(pg, put_prepare(&run), request, wanted);
+    postgres_put_target(pg, 'D', 'P', "");
+    postgres_put_execute(pg, 0);
+    if (run.plan)
+        run.plan->prepared = true;
+}
+
+static bool receive(struct postgres *pg, const struct host_request *request, struct result *result,
+                    struct host_error *error)
+{
+    struct run run = {.pg = pg, .request = request, .result = result, .step = request->seat.step};
+
+    return read_result(&run, error);
 }
 
 static bool run_read(struct run *run, struct host_error *error)
@@ -439,6 +461,9 @@ bool postgres_run(struct host *host, const struct host_request *request, struct 
                   struct host_error *error)
 {
     struct postgres *pg = postgres_of(host);
+
+    if (request->in_flight)
+        return receive(pg, request, result, error);
     struct run run = {
         .pg = pg, .request = request, .result = result, .plan = find_plan(pg, request)};
 

@@ -87,6 +87,12 @@ static void put_pins(struct postgres *pg)
             put_set(pg, pins[i].name, pins[i].value);
 }
 
+void postgres_put_reading_pins(struct postgres *pg)
+{
+    put_set(pg, pins[PIN_ENCODING].name, pins[PIN_ENCODING].value);
+    put_set(pg, pins[PIN_STRINGS].name, pins[PIN_STRINGS].value);
+}
+
 static int64_t engine_timeout(const struct postgres *pg, int64_t wanted_ms)
 {
     int64_t ceiling = pg->login_timeout_ms ? pg->login_timeout_ms : INT32_MAX;

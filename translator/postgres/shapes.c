@@ -168,7 +168,7 @@ static bool may_prepare(const struct postgres *pg, const struct host_request *re
 
     return request->shape->has_succeeded && lifting->is_exact &&
            statement->plain->string_count == lifting->strings && !statement->parameter_count &&
-           !request->parameter_count && !request->plan && !statement->copy &&
+           !request->parameter_count && !request->plan && !statement->copy && !request->in_flight &&
            !pg->transaction.open && !pg->host.info.shares_backend;
 }
 

@@ -6,10 +6,10 @@
 #include "proxy/gateway/session/extended.h"
 
 #include "base/bounds.h"
-#include "policy/wrapper.h"
 #include "proxy/gateway/session/forms.h"
 #include "proxy/gateway/session/input.h"
 #include "proxy/gateway/session/parameters.h"
+#include "proxy/gateway/session/pipeline.h"
 #include "proxy/gateway/session/reply.h"
 #include "proxy/gateway/session/transaction.h"
 
@@ -41,12 +41,6 @@ static bool sync_is_next(const struct session *session)
     return *client_unread(session->client).data == 'S';
 }
 
-/* Where the host may keep a plan: only a named statement is worth one. */
-static struct host_plan **plan_of(struct prepared *prepared)
-{
-    return *prepared->name ? &prepared->plan : NULL;
-}
-
 static bool refuse_too_many(const struct session *session, const char *what)
 {
     return outcome_fail(session->outcome, "54000",
@@ -59,7 +53,7 @@ static bool describe_statement(const struct session *session, struct prepared *p
     struct parameter *parameters =
         arena_array(session->arena, prepared->type_count, sizeof *parameters);
     const struct call call = {prepared->statement, parameters, prepared->type_count,
-                              .plan = plan_of(prepared)};
+                              .plan = prepared_plan(prepared)};
     struct description description;
 
     for (size_t i = 0; i < prepared->type_count; i++)
@@ -76,23 +70,15 @@ static bool describe_statement(const struct session *session, struct prepared *p
 
 static void declare_types(struct prepared *prepared, struct wire_parse *parse)
 {
-    /* The parameters inside a PREPARE get their values from EXECUTE. */
-    size_t count = wrapper_kind(prepared->statement) == WRAPPER_PREPARE
-                       ? 0
-                       : prepared->statement->parameter_count;
+    size_t count = parameters_declared(prepared->statement, parse);
 
-    if (count < parse->type_count)
-        count = parse->type_count;
     if (count > prepared->type_capacity) {
         prepared->types = arena_array(&prepared->arena, count, sizeof *prepared->types);
         prepared->type_capacity = count;
     }
     prepared->type_count = count;
     prepared->is_described = false;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t type = i < parse->type_count ? wire_get_u32(&parse->types) : OID_UNSPECIFIED;
-        prepared->types[i] = type == OID_UNKNOWN ? OID_UNSPECIFIED : type;
-    }
+    parameters_read_types(parse, prepared->types, count);
 }
 
 /* Drivers parse the same unnamed text again and again, and its facts do not change. */
@@ -133,15 +119,6 @@ bool extended_parse(const struct session *session, struct wire_reader body)
     return true;
 }
 
-static bool has_untyped_binary(const struct wire_bind *bind, const struct prepared *prepared)
-{
-    for (size_t i = 0; i < bind->value_count; i++)
-        if (prepared->types[i] == OID_UNSPECIFIED &&
-            wire_format_at(&bind->parameter_formats, i) == WIRE_BINARY)
-            return true;
-    return false;
-}
-
 bool extended_bind(const struct session *session, struct wire_reader body)
 {
     struct portals *table = session->portals;
@@ -163,7 +140,7 @@ bool extended_bind(const struct session *session, struct wire_reader body)
     if (*bind.portal && portals_are_full(table))
         return refuse_too_many(session, "portals");
     /* Only its type tells what a binary value means, to the operator and to most hosts. */
-    if (has_untyped_binary(&bind, prepared) && !describe_statement(session, prepared))
+    if (parameters_lack_types(&bind, prepared->types) && !describe_statement(session, prepared))
         return false;
 
     struct portal *portal = portal_add(table, bind.portal, prepared);
@@ -171,10 +148,7 @@ bool extended_bind(const struct session *session, struct wire_reader body)
     portal->parameters =
         parameters_read(&bind, prepared->types, prepared->type_count, &portal->arena);
     portal->format_count = bind.result_formats.count;
-    uint16_t *formats = arena_array(&portal->arena, portal->format_count, sizeof *formats);
-    for (size_t i = 0; i < portal->format_count; i++)
-        formats[i] = (uint16_t)wire_format_at(&bind.result_formats, i);
-    portal->formats = formats;
+    portal->formats = parameters_read_formats(&bind, &portal->arena);
     if (!parameters_check(portal->parameters, bind.value_count, session->outcome)) {
         portal_close(table, bind.portal);
         return false;
@@ -269,11 +243,13 @@ static bool run_portal(const struct session *session, struct portal *portal, boo
         .parameters = portal->parameters,
         .parameter_count = prepared->type_count,
         .described = promised_columns(portal),
-        .plan = plan_of(prepared),
+        .plan = prepared_plan(prepared),
         .pipelined = !sync_is_next(session),
         .in_parts = in_parts,
     };
 
+    if (call.pipelined && !pipeline_start_flight(session, &call, &result))
+        return false;
     if (!forms_execute(session, &call, &result, &cut))
         return false;
     if (!in_parts)

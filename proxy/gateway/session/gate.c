@@ -14,6 +14,10 @@
 #include "proxy/gateway/session/transaction.h"
 #include "translator/errors.h"
 
+#include "proxy/gateway/session/boarding.h"
+#include "proxy/gateway/session/flight.h"
+#include <string.h>
+
 static bool goes_to_catalog(const struct passage *passage)
 {
     return passage->statement->kind == STATEMENT_SNAPSHOT || passage->verdict.uses_catalog;
@@ -22,6 +26,8 @@ static bool goes_to_catalog(const struct passage *passage)
 /* Records the refusal that the outcome holds. */
 static bool refuse(struct passage *passage)
 {
+    if (passage->is_boarding)
+        return false;
     record_refusal(passage->session->recorder, (struct audit_record){.event = AUDIT_STATEMENT},
                    passage->statement, &passage->verdict);
     approval_note_failure(passage->session, FATE_REFUSED);
@@ -68,6 +74,8 @@ static bool learn_facts(struct passage *passage)
     passage->facts = upstream_info(session->upstream)->facts;
     if (passage->statement->kind != STATEMENT_HOST)
         return true;
+    if (passage->is_boarding)
+        return host_resolve_at_hand(host, passage->statement, session->arena, &passage->facts);
     upstream_begin(session->upstream, passage_timeout_ms(passage));
     host_on_lookup(host, audit_lookup, passage);
     /* Twins and views are judged from these facts, and nothing would confirm those verdicts. */
@@ -171,7 +179,7 @@ static bool decide(struct passage *passage)
     if (!may_be_asked(passage->session, passage->statement))
         return refuse(passage);
     if (!learn_enough(passage))
-        return refuse_unresolved(passage);
+        return passage->is_boarding ? false : refuse_unresolved(passage);
     return judge(passage);
 }
 
@@ -189,7 +197,7 @@ static struct pending_write pending(const struct passage *passage)
                                   &passage->verdict};
 }
 
-static bool audit(struct passage *passage)
+static bool record_decision(struct passage *passage, enum audit_wait wait)
 {
     const struct session *session = passage->session;
     const struct pending_write write = pending(passage);
@@ -200,14 +208,21 @@ static bool audit(struct passage *passage)
         .detail = passage->call->detail,
         .approval_id = approval_covering(session, &write),
     };
+
+    link_count(session->setup->link, METRIC_STATEMENTS_ALLOWED, 1);
+    return put_on_trail(passage, record, wait);
+}
+
+static bool audit(struct passage *passage)
+{
+    const struct session *session = passage->session;
     /* What may commit a transaction's writes is a write. */
     bool may_commit = passage->statement->kind == STATEMENT_SESSION &&
                       transaction_has_written(session->transaction) &&
                       commands_commit(passage->statement);
 
-    link_count(session->setup->link, METRIC_STATEMENTS_ALLOWED, 1);
-    return put_on_trail(passage, record,
-                        passage_writes(passage) || may_commit ? AUDIT_ON_DISK : AUDIT_WRITTEN);
+    return record_decision(passage,
+                           passage_writes(passage) || may_commit ? AUDIT_ON_DISK : AUDIT_WRITTEN);
 }
 
 static bool approve(struct passage *passage)
@@ -276,6 +291,15 @@ static void succeed(struct passage *passage, const struct result *result)
         approval_note_write(session, &write, result->affected);
 }
 
+static bool complete(struct passage *passage, struct result *result, const struct fault **cut)
+{
+    if (!deliver(passage, result, cut))
+        return false;
+    succeed(passage, result);
+    result->tag = capping_tag(passage, result);
+    return true;
+}
+
 static struct passage enter(const struct session *session, const struct call *call)
 {
     record_start_clock(session->recorder);
@@ -291,7 +315,8 @@ bool gate_admit(const struct session *session, const struct statement *statement
     const struct call call = {.statement = statement};
     struct passage passage = enter(session, &call);
 
-    return decide(&passage);
+    /* A Parse that is served while a flight is out is that of its next statement. */
+    return flight_is_out(session->flight) ? true : decide(&passage);
 }
 
 bool gate_readmit(const struct session *session, const struct statement *statement,
@@ -380,10 +405,72 @@ static bool pass(struct passage passage, struct result *result, const struct fau
         return false;
     if (!count_first(&passage))
         return false;
-    if (!deliver(&passage, result, cut))
+    return complete(&passage, result, cut);
+}
+
+/* A flight takes the same steps in three parts: all are decided, all are recorded, and then each is
+ * completed in its turn. It takes only statements for which the steps between do nothing. */
+bool gate_board(const struct session *session, const struct call *call, const uint16_t *formats,
+                size_t format_count)
+{
+    const struct outcome before = *session->outcome;
+    struct ticket *ticket = arena_alloc(session->arena, sizeof *ticket);
+    struct passage *passage = &ticket->passage;
+
+    *passage = (struct passage){session, call, call->statement, .is_boarding = true};
+    ticket->order = (struct host_order){.formats = formats, .format_count = format_count};
+    bool ok = boarding_admits_statement(passage);
+
+    if (ok)
+        ok = decide(passage);
+    if (ok)
+        ok = transaction_admits(session->transaction, passage->statement);
+    if (ok)
+        ok = boarding_admits_verdict(passage);
+    if (ok)
+        ok = running_prepare_flight(passage, &ticket->order.request);
+    /* One that is turned away meets the same refusal in its turn. */
+    *session->outcome = before;
+    return ok ? flight_add(session->flight, ticket) : false;
+}
+
+bool gate_record_flight(const struct session *session)
+{
+    size_t count = flight_count(session->flight);
+    bool has_write = false;
+
+    for (size_t i = 0; i < count; i++) {
+        struct ticket *ticket = flight_ticket(session->flight, i);
+        struct passage passage = enter(session, ticket->passage.call);
+
+        passage.facts = ticket->passage.facts;
+        passage.verdict = ticket->passage.verdict;
+        has_write |= passage_writes(&passage);
+        /* The last record is on disk only once all are. */
+        if (!record_decision(&passage, has_write && i + 1 == count ? AUDIT_ON_DISK : AUDIT_WRITTEN))
+            return false;
+        ticket->seq = record_seq(session->recorder);
+    }
+    return true;
+}
+
+static bool take_turn(struct passage passage, struct result *result, const struct fault **cut)
+{
+    const struct session *session = passage.session;
+    const struct ticket *ticket = flight_take(session->flight);
+
+    record_resume(session->recorder, ticket->seq);
+    if (strcmp(ticket->passage.statement->source, passage.statement->source) != 0) {
+        outcome_fatal(session->outcome, "XX000", "a pipeline's statements are out of step");
+        return fail(&passage);
+    }
+    passage.facts = ticket->passage.facts;
+    passage.verdict = ticket->passage.verdict;
+    passage.in_flight = &ticket->order.request;
+    if (!complete(&passage, result, cut))
         return false;
-    succeed(&passage, result);
-    result->tag = capping_tag(&passage, result);
+    if (!flight_is_out(session->flight))
+        flight_clear(session->flight);
     return true;
 }
 
@@ -400,6 +487,8 @@ bool gate_execute(const struct session *session, const struct call *call, struct
 {
     struct passage passage = enter(session, call);
 
+    if (flight_is_out(session->flight))
+        return take_turn(passage, result, cut);
     passage.may_recall = may_recall(session, call->statement);
     if (pass(passage, result, cut))
         return true;

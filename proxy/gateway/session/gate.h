@@ -19,6 +19,13 @@ bool gate_fail(const struct session *session, const struct statement *statement)
 MUST_CHECK bool gate_describe(const struct session *session, const struct call *call,
                               struct description *description);
 
+/* Adds `call` to the flight that is being made, if it is allowed and needs nothing of its own. Else
+ * it leaves no trace. The session's arena must be the flight's. */
+MUST_CHECK bool gate_board(const struct session *session, const struct call *call,
+                           const uint16_t *formats, size_t format_count);
+/* Records all that have boarded. The next calls of gate_execute must be theirs. */
+MUST_CHECK bool gate_record_flight(const struct session *session);
+
 /*
  * The caller sets the rows, formats, drain and context of `result`. On success its tag is whole
  * (NULL for the empty statement), and `*cut` says what was cut, or is NULL: as a warning (01000),

@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "proxy/gateway/session/flight.h"
 #include "proxy/gateway/session/transaction.h"
 
 bool input_client_left(const struct session *session)
@@ -25,7 +26,8 @@ bool input_keep_current(const struct session *session)
         session->outcome->ends_session = true;
         return grant_refuse_paused(session->grant, session->outcome);
     }
-    if (!grant_is_stale(session->grantor))
+    /* A flight keeps the policy that it left under. A new one can only withdraw its statements. */
+    if (!grant_is_stale(session->grantor) || flight_is_out(session->flight))
         return true;
     catalog_invalidate(upstream_catalog(session->upstream));
     twins_invalidate(upstream_twins(session->upstream));

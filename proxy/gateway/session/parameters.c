@@ -4,6 +4,7 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "policy/wrapper.h"
 #include "wire/values.h"
 
 #include <cjson/cJSON.h>
@@ -12,6 +13,40 @@
 
 /* PostgreSQL numbers the catalogs' row types from the first, and users' types from the second. */
 enum { FIRST_GENERATED_OID = 10000, FIRST_USER_OID = 16384 };
+
+size_t parameters_declared(const struct statement *statement, const struct wire_parse *parse)
+{
+    /* The parameters inside a PREPARE get their values from EXECUTE. */
+    size_t count = wrapper_kind(statement) == WRAPPER_PREPARE ? 0 : statement->parameter_count;
+
+    return count < parse->type_count ? parse->type_count : count;
+}
+
+void parameters_read_types(struct wire_parse *parse, uint32_t *types, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t type = i < parse->type_count ? wire_get_u32(&parse->types) : OID_UNSPECIFIED;
+        types[i] = type == OID_UNKNOWN ? OID_UNSPECIFIED : type;
+    }
+}
+
+bool parameters_lack_types(const struct wire_bind *bind, const uint32_t *types)
+{
+    for (size_t i = 0; i < bind->value_count; i++)
+        if (types[i] == OID_UNSPECIFIED &&
+            wire_format_at(&bind->parameter_formats, i) == WIRE_BINARY)
+            return true;
+    return false;
+}
+
+const uint16_t *parameters_read_formats(const struct wire_bind *bind, struct arena *arena)
+{
+    uint16_t *formats = arena_array(arena, bind->result_formats.count, sizeof *formats);
+
+    for (size_t i = 0; i < bind->result_formats.count; i++)
+        formats[i] = (uint16_t)wire_format_at(&bind->result_formats, i);
+    return formats;
+}
 
 struct parameter *parameters_read(const struct wire_bind *bind, const uint32_t *types,
                                   size_t type_count, struct arena *arena)

@@ -5,6 +5,14 @@
 #include "translator/host.h"
 #include "wire/frontend.h"
 
+/* How many parameters a Parse gives its statement, and their types. */
+size_t parameters_declared(const struct statement *statement, const struct wire_parse *parse);
+void parameters_read_types(struct wire_parse *parse, uint32_t *types, size_t count);
+/* Whether a binary value has no type. `types` has one for each value. */
+bool parameters_lack_types(const struct wire_bind *bind, const uint32_t *types);
+/* The formats that `bind` asks its rows to have. */
+const uint16_t *parameters_read_formats(const struct wire_bind *bind, struct arena *arena);
+
 /* The values of `bind`, which they point into. `types` may be fewer than the values. */
 struct parameter *parameters_read(const struct wire_bind *bind, const uint32_t *types,
                                   size_t type_count, struct arena *arena);

@@ -27,4 +27,5 @@ struct session {
     struct ledger *ledger;
     struct transaction *transaction;
     struct approved_batch *approved;
+    struct flight *flight;
 };

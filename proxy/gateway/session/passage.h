@@ -14,7 +14,9 @@ struct passage {
     struct host_facts facts;
     struct verdict verdict;
     struct allowance allowance; /* of its approval */
-    bool may_recall; /* old facts will do, if the host confirms them before it runs anything */
+    bool may_recall;  /* old facts will do, if the host confirms them before it runs anything */
+    bool is_boarding; /* it is tried for a flight, so the host is not asked and no refusal counts */
+    const struct host_request *in_flight; /* what its flight has for it, once it is its turn */
     enum { TRAIL_UNASKED, TRAIL_ACCEPTED, TRAIL_REFUSED } trail; /* its last record */
 };
 

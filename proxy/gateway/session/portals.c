@@ -123,6 +123,11 @@ void prepared_close_named(struct portals *table)
             prepared_release(table, list_take(list, &list->entries[i]));
 }
 
+struct host_plan **prepared_plan(struct prepared *prepared)
+{
+    return *prepared->name ? &prepared->plan : NULL;
+}
+
 static bool same_columns(struct columns left, struct columns right)
 {
     if (left.count != right.count || left.is_empty_list != right.is_empty_list)

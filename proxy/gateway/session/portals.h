@@ -56,6 +56,8 @@ bool prepared_are_full(const struct portals *table);
 struct prepared *prepared_find(const struct portals *table, const char *name);
 void prepared_close(struct portals *table, const char *name);
 void prepared_close_named(struct portals *table);
+/* Where the host may keep a plan, or NULL: only a named statement is worth one. */
+struct host_plan **prepared_plan(struct prepared *prepared);
 void prepared_remember_columns(struct prepared *prepared, struct columns columns);
 
 /* Replaces any of that name. */

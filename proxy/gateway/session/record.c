@@ -77,6 +77,11 @@ uint64_t record_seq(const struct recorder *recorder)
     return recorder->seq;
 }
 
+void record_resume(struct recorder *recorder, uint64_t seq)
+{
+    recorder->seq = seq;
+}
+
 static uint64_t append(struct recorder *recorder, struct audit_record *record, enum audit_wait wait)
 {
     const struct session_setup *setup = recorder->setup;

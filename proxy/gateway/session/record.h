@@ -20,6 +20,8 @@ void record_follow(struct recorder *recorder, const struct result *result);
 void record_start_clock(struct recorder *recorder);
 /* The seq of the request's own record, which its result cites. */
 uint64_t record_seq(const struct recorder *recorder);
+/* Goes back to a request whose record was written ahead, with those of others. */
+void record_resume(struct recorder *recorder, uint64_t seq);
 
 /* Appends `record` as the request's own. `statement` and `verdict` may be NULL. */
 MUST_CHECK bool record_request(struct recorder *recorder, struct audit_record record,

@@ -4,6 +4,7 @@
 #include "proxy/gateway/session/budget.h"
 #include "proxy/gateway/session/commands.h"
 #include "proxy/gateway/session/copy.h"
+#include "proxy/gateway/session/flight.h"
 #include "proxy/gateway/session/parameters.h"
 #include "proxy/gateway/session/set_config.h"
 #include "proxy/gateway/session/transaction.h"
@@ -198,6 +199,40 @@ static bool run_on_host(struct passage *passage, struct result *result)
     return ok;
 }
 
+bool running_prepare_flight(struct passage *passage, struct host_request *request)
+{
+    const struct session *session = passage->session;
+
+    *request = request_for(passage);
+    request->max_rows = request->rule->max_rows;
+    request->in_flight = true;
+    if (!finish_text(passage, request))
+        return false;
+    return host_may_send(upstream_host(session->upstream), request);
+}
+
+/* The first statement of a flight sends them all. */
+static bool run_in_flight(struct passage *passage, struct result *result)
+{
+    const struct session *session = passage->session;
+    struct host_request request = *passage->in_flight;
+    struct admission admission = {session, passage->statement, &passage->facts,
+                                  passage->verdict.decision, session->grant->generation};
+
+    request.described = passage->call->described;
+    if (!withdrawal_check(&admission))
+        return false;
+    if (!transaction_enter(session->transaction, passage->statement, passage->call->pipelined))
+        return false;
+    if (!flight_send(session->flight, &session->outcome->error))
+        return false;
+    request.seat = passage->in_flight->seat;
+    withdrawal_watch(&admission);
+    bool ok = run_request(passage, &request, result);
+    withdrawal_unwatch(session);
+    return ok;
+}
+
 /* The empty statement has none. */
 static bool run_command(struct passage *passage, struct result *result)
 {
@@ -221,10 +256,14 @@ bool running_run(struct passage *passage, struct result *result)
         result->drain = NULL;
     upstream_begin(session->upstream,
                    is_command ? rule->query_timeout_ms : passage_timeout_ms(passage));
-    bool ok = (is_command ? run_command : run_on_host)(passage, result);
+    bool ok = is_command           ? run_command(passage, result)
+              : passage->in_flight ? run_in_flight(passage, result)
+                                   : run_on_host(passage, result);
     for (size_t i = 0; i < result->warning_count; i++)
         twins_scrub(upstream_twins(session->upstream), result->warnings[i].fault.message);
-    return upstream_end(session->upstream, ok, !is_command && !passage_writes(passage));
+    /* A write in a flight is in a transaction, which the failure undoes. */
+    return upstream_end(session->upstream, ok,
+                        !is_command && (!passage_writes(passage) || passage->in_flight));
 }
 
 static bool describe_on_host(struct passage *passage, struct description *description)

@@ -9,7 +9,9 @@
 #include "proxy/gateway/session/approval.h"
 #include "proxy/gateway/session/budget.h"
 #include "proxy/gateway/session/extended.h"
+#include "proxy/gateway/session/flight.h"
 #include "proxy/gateway/session/input.h"
+#include "proxy/gateway/session/pipeline.h"
 #include "proxy/gateway/session/reply.h"
 #include "proxy/gateway/session/simple.h"
 #include "proxy/gateway/session/startup.h"
@@ -94,6 +96,7 @@ static void put_outcome(const struct session *session, enum wire_severity severi
 
 static void report_error(const struct session *session)
 {
+    flight_abandon(session->flight);
     if (session->outcome->ends_session)
         return;
     put_outcome(session, WIRE_ERROR);
@@ -126,6 +129,8 @@ static bool handle(const struct session *session, const struct handler *handler,
     if (next.type == 'E' && next.size <= SMALL_MESSAGE_BYTES &&
         !input_await(session, message->size + next.size))
         return false;
+    if (message->type == 'E' && (next.type == 'P' || next.type == 'B'))
+        pipeline_await(session);
     if (!input_peek_body(session, 0, message) || !input_keep_current(session))
         return false;
     client_consume(session->client, message->size);
@@ -231,6 +236,8 @@ static void end_session(const struct session *session)
 {
     const char *cause = session->outcome->error.fault.message;
 
+    flight_abandon(session->flight);
+    flight_free(session->flight);
     link_set_deadline(session->setup->link, clock_ms() + 2 * CANCEL_GRACE_MS);
     portals_free(session->portals);
     upstream_close(session->upstream);
@@ -277,6 +284,7 @@ int session_main(const struct session_setup *setup)
     parts.ledger = ledger_new(setup->link, &lifetime);
     parts.transaction = transaction_new(parts.grant, parts.upstream, parts.variables, parts.portals,
                                         &outcome, parts.ledger, &lifetime);
+    parts.flight = flight_new(parts.upstream, parts.recorder, &lifetime);
     parts.approved = approval_new(&lifetime);
     if (!parts.watchdog)
         outcome_fatal(&outcome, "53000",

@@ -69,12 +69,22 @@ static const char *stand_in(const struct setting_call *found, const char *answer
         local ? arena_printf(arena, "$%u", local) : "NULL");
 }
 
+bool set_config_is_called(const struct statement *statement, struct arena *arena)
+{
+    struct setting_call found;
+
+    for (size_t i = 0; i < statement->function_count; i++)
+        if (setting_call_read(statement, &statement->functions[i], arena, &found))
+            return true;
+    return false;
+}
+
 bool set_config_edit(const struct session *session, const struct statement *statement,
                      const struct call *call, bool runs, struct editor *editor)
 {
     for (size_t i = 0; i < statement->function_count; i++) {
         struct setting_call found;
-        struct change change;
+        struct change change = {0};
         const char *answer = NULL;
 
         if (!setting_call_read(statement, &statement->functions[i], session->arena, &found))
@@ -93,7 +103,7 @@ bool set_config_apply(const struct session *session, const struct statement *sta
 {
     for (size_t i = 0; i < statement->function_count; i++) {
         struct setting_call found;
-        struct change change;
+        struct change change = {0};
 
         if (!setting_call_read(statement, &statement->functions[i], session->arena, &found))
             continue;

@@ -4,6 +4,7 @@
 #include "proxy/gateway/session/call.h"
 #include "proxy/gateway/session/parts.h"
 
+bool set_config_is_called(const struct statement *statement, struct arena *arena);
 /* Puts its answer in the place of each call. `runs` is false if it is only described. */
 MUST_CHECK bool set_config_edit(const struct session *session, const struct statement *statement,
                                 const struct call *call, bool runs, struct editor *editor);

@@ -110,6 +110,11 @@ static bool is_still_allowed(void *context, struct outcome *cause)
     return is_allowed;
 }
 
+bool withdrawal_check(struct admission *admission)
+{
+    return is_still_allowed(admission, admission->session->outcome);
+}
+
 void withdrawal_watch(struct admission *admission)
 {
     watchdog_supervise(admission->session->watchdog, is_still_allowed, admission);

@@ -20,3 +20,5 @@ struct admission {
  * socket. */
 void withdrawal_watch(struct admission *admission);
 void withdrawal_unwatch(const struct session *session);
+/* The same question, asked once by the session's own thread while nothing is watched. */
+MUST_CHECK bool withdrawal_check(struct admission *admission);

@@ -1,0 +1,8 @@
+/* Which statements may share a flight. Any other waits for it to end, and runs alone. */
+#pragma once
+
+#include "proxy/gateway/session/passage.h"
+
+/* Before the decision, and after one that is no refusal. */
+bool boarding_admits_statement(const struct passage *passage);
+bool boarding_admits_verdict(const struct passage *passage);
