@@ -183,6 +183,42 @@ def test_a_statement_never_runs_on_look_ups_that_no_longer_hold(gateway, databas
         connection.close()
 
 
+def test_a_write_has_its_old_look_ups_confirmed_in_its_own_round_trip(gateway, database, relay):
+    database.execute("""
+        CREATE SCHEMA IF NOT EXISTS hidden; CREATE TABLE hidden.base (id int);
+        CREATE TABLE kept (id int); CREATE TABLE taken (id int); CREATE SCHEMA far;
+        CREATE TABLE far.shadowed (id int)""")
+    tables = ["taken", "shadowed", "shadowed", "kept"]
+    taken, alone, in_block, kept = connections = [gateway.connect("writer") for _ in tables]
+
+    def insert(connection, table, value):
+        connection.execute(f"INSERT INTO {table} VALUES (%s)", [value], prepare=False)
+
+    for connection, table in zip(connections, tables):
+        connection.execute("SET search_path = public, far")
+        insert(connection, table, 1)
+    in_block.execute("BEGIN")
+    insert(in_block, "kept", 2)
+    database.execute("ALTER TABLE taken INHERIT hidden.base; CREATE TABLE shadowed (id int)")
+    time.sleep(EXPIRY)
+    with relay.flights() as flights:
+        insert(kept, "kept", 3)
+    assert [b"to_regclass" in flight for flight in flights] == [True]
+    # The write has not vouched for the table's size, so a read has that confirmed.
+    with relay.flights() as flights:
+        kept.execute("SELECT id FROM kept ORDER BY id")
+    assert b"to_regclass" in flights[0]
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        insert(taken, "taken", 4)
+    insert(alone, "shadowed", 5)
+    insert(in_block, "shadowed", 6)
+    in_block.execute("COMMIT")
+    for table, ids in ("kept", [1, 2, 3]), ("taken", [1]), ("shadowed", [5, 6]):
+        assert [row[0] for row in database.query(f"SELECT id FROM {table} ORDER BY id")] == ids
+    for connection in connections:
+        connection.close()
+
+
 def test_a_cheap_value_does_not_let_a_costly_one_past_the_cost_guard(gateway):
     sort = "SELECT id FROM item WHERE id < {} ORDER BY size"
     with gateway.connect("guarded") as connection:

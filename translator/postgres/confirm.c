@@ -57,6 +57,8 @@ static const char *most_bytes(const struct lookup_check *check, struct arena *ar
 {
     double bytes = 0;
 
+    if (!check->sized_ms)
+        return "1e30";
     for (size_t row = 0; check->size_column && row < check->rows->count; row++)
         bytes += postgres_cell_number(check->rows, row, check->size_column);
     return arena_printf(arena, "%.0f", bytes * LOOKUP_GROWTH);
@@ -120,8 +122,11 @@ bool postgres_take_checks(struct postgres *pg, const struct postgres_replies *re
     if (!doubts->count)
         return true;
     if (!replies->failed || replies->step >= doubts->first_step + doubts->count) {
-        for (size_t i = 0; i < doubts->count; i++)
+        for (size_t i = 0; i < doubts->count; i++) {
             *doubts->checks[i].checked_ms = doubts->sent_ms;
+            if (doubts->checks[i].sized_ms)
+                *doubts->checks[i].sized_ms = doubts->sent_ms;
+        }
         lookup_clear_doubts(pg);
         return true;
     }

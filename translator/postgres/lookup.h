@@ -41,6 +41,7 @@ struct postgres_lookup {
     enum lookup_stage answered_at;
     struct host_rows answer;
     int64_t checked_ms;
+    int64_t sized_ms; /* the same for the sizes in it, which not every statement has confirmed */
     bool saw_old_snapshot;
     uint64_t noted; /* the last statement that found it old */
     struct relation_fact relation;
@@ -71,6 +72,7 @@ struct lookup_check {
     const struct host_rows *rows;
     size_t size_column;
     int64_t *checked_ms;
+    int64_t *sized_ms; /* NULL if its tables may have any size */
 };
 
 /* A size counts as confirmed until its table has grown by this factor. */

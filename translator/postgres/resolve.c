@@ -37,6 +37,7 @@ struct search {
     struct arena *arena;
     int64_t now_ms;
     bool may_recall;
+    bool ignores_sizes;
     bool lacks_answer; /* where the host may not be asked */
     struct lookups due, old;
 };
@@ -68,17 +69,27 @@ static void ask_anew(struct postgres *pg, struct postgres_lookup *lookup, struct
 {
     bool is_old = postgres_snapshot_is_old(pg);
 
-    *lookup = (struct postgres_lookup){lookup->kind, lookup->schema, lookup->name,
-                                       .checked_ms = search->now_ms, .saw_old_snapshot = is_old};
+    *lookup = (struct postgres_lookup){lookup->kind,
+                                       lookup->schema,
+                                       lookup->name,
+                                       .checked_ms = search->now_ms,
+                                       .sized_ms = search->now_ms,
+                                       .saw_old_snapshot = is_old};
     if (is_old && queries[lookup->kind][LOOKUP_THOROUGH].sql)
         lookup->stage = LOOKUP_THOROUGH;
     *ARENA_PUSH(search->arena, search->due.items, search->due.count) = lookup;
 }
 
+static bool has_expired(const struct postgres_lookup *lookup, const struct search *search)
+{
+    int64_t known_ms = search->ignores_sizes ? lookup->checked_ms : lookup->sized_ms;
+
+    return search->now_ms - known_ms >= HOST_FACTS_MAX_AGE_MS;
+}
+
 static void note_if_old(struct postgres *pg, struct postgres_lookup *lookup, struct search *search)
 {
-    if (search->now_ms - lookup->checked_ms < HOST_FACTS_MAX_AGE_MS ||
-        lookup->noted == pg->cache.statements)
+    if (!has_expired(lookup, search) || lookup->noted == pg->cache.statements)
         return;
     lookup->noted = pg->cache.statements;
     search->may_recall &= !lookup->saw_old_snapshot;
@@ -97,8 +108,7 @@ static struct postgres_lookup *find_lookup(struct postgres *pg, enum lookup_kind
     struct postgres_lookup **found = tfind(&key, &cache->tree, compare_lookups);
 
     if (pg->host.asks_nothing) {
-        search->lacks_answer |= !found || (*found)->missing ||
-                                search->now_ms - (*found)->checked_ms >= HOST_FACTS_MAX_AGE_MS;
+        search->lacks_answer |= !found || (*found)->missing || has_expired(*found, search);
         return found ? *found : NULL;
     }
     if (found && !(*found)->missing) {
@@ -245,16 +255,20 @@ static struct function_fact function_fact(const struct postgres *pg, struct post
 }
 
 /* Checks with one query come together, so that it is parsed once. */
-static void doubt_old(struct postgres *pg, const struct lookups *old)
+static void doubt_old(struct postgres *pg, const struct search *search)
 {
+    const struct lookups *old = &search->old;
+
     for (unsigned kind = 0; old->count && kind < LOOKUP_KIND_COUNT; kind++) {
         for (size_t i = 0; i < old->count; i++) {
             struct postgres_lookup *lookup = old->items[i];
             const struct lookup_query *query = &queries[lookup->kind][lookup->answered_at];
 
             if (lookup->kind == kind)
-                lookup_doubt(pg, (struct lookup_check){query->sql, lookup, &lookup->answer,
-                                                       query->size_column, &lookup->checked_ms});
+                lookup_doubt(
+                    pg, (struct lookup_check){query->sql, lookup, &lookup->answer,
+                                              query->size_column, &lookup->checked_ms,
+                                              search->ignores_sizes ? NULL : &lookup->sized_ms});
         }
     }
 }
@@ -264,7 +278,7 @@ static bool ask_host(struct postgres *pg, const struct statement *statement, str
                      struct host_error *error)
 {
     if (search->may_recall && !search->due.count && postgres_path_doubt(pg)) {
-        doubt_old(pg, &search->old);
+        doubt_old(pg, search);
         return true;
     }
     for (size_t i = 0; i < search->old.count; i++)
@@ -278,6 +292,14 @@ static bool ask_host(struct postgres *pg, const struct statement *statement, str
     if (search->due.count && !look_up(pg, &search->due, search->arena, error))
         return false;
     return statement->verbs & VERB_CREATE ? refresh_default_schema(pg, search->arena, error) : true;
+}
+
+/* The cost guard passes such a write at any size. Were the size confirmed, a table that is being
+ * filled would have its writes decided again and again. */
+static bool is_cheap_write(const struct statement *statement)
+{
+    return (statement->verbs & VERBS_WRITING) && statement->table_count == 1 &&
+           !statement->may_be_costly;
 }
 
 /* Whether it needs the host even if the cache has a new answer for each of its names. */
@@ -300,6 +322,7 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
     /* Keys serve a repeated query, so a session that sends only one is spared them. */
     bool wants_keys = statement->plain && statement->plain->count && pg->cache.statements;
 
+    search.ignores_sizes = (search.may_recall || host->asks_nothing) && is_cheap_write(statement);
     if (host->asks_nothing && needs_host(pg, statement))
         return false;
     if (pg->cache.is_outdated)
@@ -328,7 +351,7 @@ bool postgres_resolve(struct host *host, const struct statement *statement, stru
         return false;
     }
     *facts = host->info.facts;
-    facts->are_recalled = pg->cache.doubts.count > 0;
+    facts->are_recalled = pg->cache.doubts.count > 0 || (search.may_recall && search.ignores_sizes);
     for (size_t i = 0; i < tables; i++) {
         const struct table_ref *table = &statement->tables[i];
 

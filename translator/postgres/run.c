@@ -383,11 +383,13 @@ static bool send_write(struct run *run, struct host_error *error)
         return postgres_load(pg, run->request, run->result, error);
     if (pg->transaction.open) {
         postgres_put_begin(pg);
+        postgres_put_checks(pg);
         put_statement(run);
         postgres_send(pg);
         return read_result(run, error);
     }
     postgres_put_writable(pg);
+    postgres_put_checks(pg);
     put_statement(run);
     postgres_put_read_only(pg);
     postgres_send(pg);
@@ -406,7 +408,7 @@ static bool check_columns_first(struct run *run, struct host_error *error)
 
     if (!described || described->count == 0 || plan_is_current(run->pg, run->plan, run->request))
         return true;
-    if (!describe(run, run->result->arena, &now, error))
+    if (!postgres_confirm(run->pg, error) || !describe(run, run->result->arena, &now, error))
         return false;
     return differs(described, &now.columns) ? refuse_changed(error) : true;
 }
@@ -443,8 +445,13 @@ static bool run_write(struct run *run, struct host_error *error)
 {
     struct arena *arena = run->result->arena;
     struct host_rows settings;
+    /* Only a plain write has old facts confirmed in its own batch. */
+    bool is_plain = !run->request->source && !run->pg->host.info.shares_backend &&
+                    !may_change_settings(run->request);
 
-    if (!postgres_confirm(run->pg, error) || !check_columns_first(run, error))
+    if (!is_plain && !postgres_confirm(run->pg, error))
+        return false;
+    if (!check_columns_first(run, error))
         return false;
     if (run->pg->host.info.shares_backend)
         return send_pooled_write(run, error);

@@ -11,7 +11,7 @@
 
 enum { ORDINARY_VERBS = VERB_SELECT | VERB_INSERT | VERB_UPDATE | VERB_DELETE };
 
-static bool is_ordinary(const struct statement *statement, struct arena *arena)
+bool boarding_is_ordinary(const struct statement *statement, struct arena *arena)
 {
     if (statement->kind != STATEMENT_HOST || statement->wrapper || statement->copy ||
         statement->explain || (statement->verbs & ~(unsigned)ORDINARY_VERBS))
@@ -53,7 +53,7 @@ static bool may_follow(const struct passage *passage)
 bool boarding_admits_statement(const struct passage *passage)
 {
     return passage->session->grant->rule &&
-           is_ordinary(passage->statement, passage->session->arena) &&
+           boarding_is_ordinary(passage->statement, passage->session->arena) &&
            !needs_rule_checks(passage) && may_follow(passage);
 }
 

@@ -310,11 +310,28 @@ static struct passage enter(const struct session *session, const struct call *ca
     return (struct passage){.session = session, .call = call, .statement = call->statement};
 }
 
+/* A statement that has told the client nothing and counted nothing before it runs can be decided
+ * again if need be. */
+static bool may_recall(const struct session *session, const struct statement *statement)
+{
+    const struct policy_rule *rule = session->grant->rule;
+
+    if (!rule || policy_hides(rule) || statement->copy)
+        return false;
+    if (statement->verbs == VERB_SELECT)
+        return true;
+    if (rule->max_rows_per_write || (rule->budget.window_ms && budget_expects_rows(statement)))
+        return false;
+    return boarding_is_ordinary(statement, session->arena);
+}
+
 bool gate_admit(const struct session *session, const struct statement *statement)
 {
     const struct call call = {.statement = statement};
     struct passage passage = enter(session, &call);
 
+    /* Nothing runs on this decision: each use of the statement is decided anew. */
+    passage.may_recall = !statement->wrapper && may_recall(session, statement);
     /* A Parse that is served while a flight is out is that of its next statement. */
     return flight_is_out(session->flight) ? true : decide(&passage);
 }
@@ -472,14 +489,6 @@ static bool take_turn(struct passage passage, struct result *result, const struc
     if (!flight_is_out(session->flight))
         flight_clear(session->flight);
     return true;
-}
-
-/* A read that has told the client nothing before it runs can be decided again if need be. */
-static bool may_recall(const struct session *session, const struct statement *statement)
-{
-    const struct policy_rule *rule = session->grant->rule;
-
-    return statement->verbs == VERB_SELECT && !statement->copy && rule && !policy_hides(rule);
 }
 
 bool gate_execute(const struct session *session, const struct call *call, struct result *result,
