@@ -1,4 +1,4 @@
-/* The lists of an overview: `cards`, `decisions` and `standing`. docs/approvals.md has their keys.
+/* The lists of an overview: `cards`, `decisions` and `standing`. See docs/approvals-json.md.
  */
 #pragma once
 
