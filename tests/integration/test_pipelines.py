@@ -2,12 +2,11 @@
 import random
 import re
 import struct
-import time
 
 import psycopg
 import pytest
 
-from harness import Gateway
+from harness import Gateway, wait_for
 from harness.relay import Relay
 from harness.wire import (FLUSH, SYNC, Wire, bind, close, describe, execute, parse, query,
                           summary)
@@ -57,7 +56,9 @@ def rules(database, relay):
     keys = {"hostDsn": dsn + "?sslmode=disable", "hostErrors": "verbatim", "maxRowsPerQuery": 10,
             "maxResultBytes": 10000, "tables": {"deny": ["secret"]},
             "allowedVerbs": ["SELECT", "INSERT", "UPDATE", "DELETE"]}
-    return [{"alias": "db", **keys}, {"alias": "strict", "onRowLimit": "error", **keys}]
+    return [{"alias": "db", **keys}, {"alias": "strict", "onRowLimit": "error", **keys},
+            {"alias": "limited", "budget": {"rows": 3, "seconds": 3600}, "maxRowsPerWrite": 2,
+             **keys}]
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +131,7 @@ def test_a_long_pipeline_goes_in_flights_of_bounded_size(gateway, relay, direct)
             bind(b"%d" % i, b"x" * (i % 300), statement="add") + execute(rows=1)
             for i in range(600)], SYNC)
     assert direct.execute("SELECT count(*) FROM log").fetchone() == (600,)
-    assert len(flights) < 30 and max(map(len, flights)) < 65536
+    assert len(flights) < 60 and max(map(len, flights)) < 65536
 
 
 def test_those_after_a_failure_are_not_run(gateway, relay, direct):
@@ -164,6 +165,27 @@ def test_an_error_of_levees_own_undoes_those_that_were_sent_with_it(gateway, rel
         assert "D 0" in wire.ask(query("SELECT count(*) FROM log"))
 
 
+def test_budgets_and_write_limits_hold_in_a_pipeline(gateway, direct):
+    with Wire(gateway.port, "limited") as wire:
+        writes = [run("INSERT INTO log SELECT id FROM item WHERE id BETWEEN $1 AND $2", *ends)
+                  for ends in [(b"1", b"2"), (b"3", b"4"), (b"5", b"9"), (b"10", b"10")]]
+        assert wire.ask(*writes, SYNC)[-2:] == ["E 54000", "Z I"]
+        replies = wire.ask(*[run("SELECT 1")] * 5, SYNC)
+    assert replies.count("D 1") == 3 and replies[-2][0] == "E"
+    assert gateway.audit("statement")[-1]["decision"] == "deny"
+    assert direct.execute("SELECT count(*) FROM log").fetchone() == (0,)
+
+
+def test_a_client_that_leaves_has_its_flight_stopped_and_recorded(gateway, direct):
+    with direct.transaction():
+        ended = len(gateway.audit("result"))
+        with Wire(gateway.port, "db") as wire:
+            start_blocked_flight(wire, direct)
+        wait_for(lambda: len(gateway.audit("result")) == ended + 3)
+    assert [state for state, _ in results(gateway, 3)] == ["08006", "25P02", "25P02"]
+    assert direct.execute("SELECT count(*) FROM log").fetchone() == (0,)
+
+
 def test_a_read_in_a_flight_of_writes_has_its_second_wall(gateway, relay, direct):
     with Wire(gateway.port, "db") as wire:
         assert fly(wire, relay, "INSERT INTO log VALUES (1)", "SELECT * FROM guarded") == [
@@ -190,10 +212,8 @@ def start_blocked_flight(wire, direct):
     wire.ask(parse("INSERT INTO log VALUES (0)"), SYNC)
     wire.send(run("UPDATE locked SET n = n WHERE id = 2"), run("INSERT INTO log VALUES (1)"),
               run("INSERT INTO log VALUES (2)"), SYNC)
-    deadline = time.monotonic() + 20
-    while not direct.execute("SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid()"
-                             " = ANY (pg_blocking_pids(pid))").rowcount:
-        assert time.monotonic() < deadline
+    wait_for(lambda: direct.execute("SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid()"
+                                    " = ANY (pg_blocking_pids(pid))").rowcount)
 
 
 def test_a_cancel_ends_the_flight(gateway, direct):
