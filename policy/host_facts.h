@@ -67,7 +67,7 @@ struct relation_fact {
     /* Tables that it counts as too: an index's or owned sequence's table, and all their parents. */
     const struct qualified_name *owners;
     size_t owner_count;
-    /* Tables that reading it reads too: its partitions and children. */
+    /* Tables that reading it reads too: its partitions and children, and their other parents. */
     const struct qualified_name *children;
     size_t child_count;
     bool is_partitioned;

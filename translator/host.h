@@ -59,6 +59,8 @@ struct host_request {
 
     struct parameter_copy *copies; /* in the order of the text */
     size_t copy_count;
+    /* How many of the edits put in twins, if those stay the same whatever the constants are. */
+    size_t steady_edits;
     /* The last column of a write's result is Levee's check of the row, which no client gets. On
      * PostgreSQL it is then the only one. */
     bool has_check_column;

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from harness import LOGIN, Gateway, levee, odbc
+from harness.relay import Relay
 from test_mcp import Mcp
 
 SCHEMA = """
@@ -114,8 +115,11 @@ def test_not_in_keeps_the_condition_of_its_subquery(hosts, serve, kind):
         CREATE TABLE t (id integer PRIMARY KEY, org integer); INSERT INTO t VALUES {rows};
         CREATE TABLE u (id integer); INSERT INTO u VALUES (1), (2), (3);""")
     gateway = serve([database.rule("a", tables={"rows": {"t": "org IN (SELECT 7 FROM u)"}})])
-    assert gateway.query("a", "SELECT count(*) FROM u WHERE id NOT IN"
-                              " (SELECT id FROM t WHERE abs(org) < 1)") == [(3,)]
+    for left, items in (("id", "id"), ("(id, 7)", "*"), ("(id, 7)", "t.*")):
+        for more, count in (("< 1", 3), ("> id + 5", 2), ("> u.id + 4", 1)):
+            sql = (f"SELECT count(*) FROM u WHERE {left} NOT IN"
+                   f" (SELECT {items} FROM t WHERE abs(org) {more})")
+            assert gateway.query("a", sql) == [(count,)], sql
 
 
 TELLING = {
@@ -181,6 +185,60 @@ def test_postgresqls_partitions_grants_and_types(hosts, serve, path):
         for sql in ("SELECT * FROM staff", "SELECT * FROM notes"):
             with pytest.raises(Refused):
                 rows(sql)
+
+
+@pytest.mark.parametrize("path", ["libpq", "postgres"])
+def test_a_child_of_two_parents_does_not_show_through_the_one_without_rules(hosts, serve, path):
+    database = hosts.create(path, """
+        CREATE TABLE ruled (org int, who text);
+        CREATE TABLE middle () INHERITS (ruled);
+        CREATE TABLE free (who text);
+        CREATE TABLE child () INHERITS (middle, free);
+        CREATE TABLE sibling () INHERITS (free);
+        CREATE VIEW over_free AS SELECT who FROM free;
+        INSERT INTO child VALUES (7, 'a'), (8, 'b');
+        INSERT INTO sibling VALUES ('c');""")
+    rules = {"rows": {"ruled": "org = 7"}, "columns": {"ruled.who": "redact"}, "deny": ["ruled"]}
+    gateway = serve([database.rule(key, tables={key: value}, allowedVerbs=["SELECT", "DELETE"])
+                     for key, value in rules.items()])
+    for alias in rules:
+        for sql in ("SELECT who FROM free", "DELETE FROM free WHERE who = 'b'"):
+            with pytest.raises(Refused, match="_denied.*free"):
+                gateway.query(alias, sql)
+        assert gateway.query(alias, "TABLE sibling") == [("c",)]
+    for alias, rows in (("rows", [("a",)]), ("columns", [("***",), ("***",)])):
+        assert gateway.query(alias, "SELECT who FROM ruled") == rows
+        with pytest.raises(Refused):
+            gateway.query(alias, "TABLE over_free")
+
+
+@pytest.mark.own_session
+@pytest.mark.parametrize("path", ["libpq"])
+def test_a_repeated_look_up_runs_prepared_and_obeys_a_new_filter(hosts, serve, path):
+    database = hosts.create(path, SCHEMA)
+    with Relay(database.server.port) as relay:
+        dsn = database.dsn().replace(f":{database.server.gateway_port}/", f":{relay.port}/")
+
+        def rules(filter):
+            return [{"alias": "a", "hostDsn": dsn + "?sslmode=disable",
+                     "tables": TABLES | {"rows": {"people": filter}}}]
+
+        gateway = serve(rules("org = 7"))
+        with gateway.connect("a") as connection:
+            def look_up():
+                """The rows, and whether any of the look-ups went without its text."""
+                with relay.flights() as flights:
+                    rows = [row for id in (1, 2, 3, 4) for row in connection.execute(
+                        f"SELECT id, email FROM people WHERE id = {id}", prepare=False)]
+                return rows, sum(b"SELECT id, email" in flight for flight in flights) < 4
+
+            look_up()
+            assert look_up() == (SEEN, True)
+            gateway.change_policy(rules("org = 8"))
+            assert look_up()[0] == [(3, "***@z.org")]
+            gateway.change_policy(rules("org = 7 AND date 'today' > date '2000-01-01'"))
+            look_up()
+            assert look_up() == (SEEN, False)
 
 
 @pytest.mark.parametrize("path", ["mysql"])

@@ -6,7 +6,6 @@ import psycopg
 import pytest
 
 from harness import CLIENTS, HOST, Database, Gateway, levee, run
-from harness.generated_writes import Writes, trap
 
 SCHEMA = """
     CREATE TABLE people (id integer PRIMARY KEY, {ssn} org integer, name varchar(20),
@@ -198,34 +197,30 @@ WRITES = [
 ]
 
 
+def trap(dialect, column, secret):
+    """A condition that fails where the column holds the secret, and is true elsewhere."""
+    if dialect == "sqlite":
+        return f"abs(-9223372036854775807 - ({column} = {secret})) > 0"
+    return f"1 / ({column} - {secret}) < 5"
+
+
 def test_a_write_does_what_it_does_on_the_twin(pair):
     traps = {"trap": trap(pair.true.dialect, "score", 30),
              "sales_trap": trap(pair.true.dialect, "amount", 300)}
     pair.refill()
     hidden = pair.true.query(HIDDEN)
-    for engines, sql, *parameters in WRITES:
-        if pair.takes(engines):
-            # Each starts from the same rows. The generated ones run outside a transaction.
+    writes = [write for engines, *write in WRITES if pair.takes(engines)]
+    for number, (sql, *parameters) in enumerate(writes):
+        # Each starts from the same rows. A rollback is quicker, but some run in autocommit.
+        if number % 3:
             with (pair.client.transaction(force_rollback=True),
                   pair.twin_client.transaction(force_rollback=True)):
                 pair.compare(sql.format(**traps), *parameters)
-    assert pair.true.query(HIDDEN) == hidden
-
-
-@pytest.mark.parametrize("count", [24, pytest.param(2000, marks=pytest.mark.slow)])
-def test_generated_writes_do_what_they_do_on_the_twin(pair, count):
-    writes, changed = Writes(count, pair.engine.split()[0]), 0
-    pair.refill()
-    hidden = pair.true.query(HIDDEN)
-    for number in range(1, count + 1):
-        write = writes.next()
-        said = pair.compare(*write)
-        assert isinstance(said, tuple), write
-        changed += not said[0].endswith(" 0")
-        if number % 6 == 0:
-            assert pair.true.query(HIDDEN) == hidden, number
+        else:
+            pair.compare(sql.format(**traps), *parameters)
+            assert pair.true.query(HIDDEN) == hidden, sql
             pair.refill()
-    assert changed > count / 3
+    assert pair.true.query(HIDDEN) == hidden
 
 
 def test_an_insert_fills_a_masked_column_and_an_update_keeps_the_true_values(pair):

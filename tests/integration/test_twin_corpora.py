@@ -9,7 +9,7 @@ import sqlite3
 
 import pytest
 
-from harness import shared_data
+from harness import shared_data, wire
 from harness.twins import Table, Triplet, difference
 from test_chinook import QUERIES, spell
 
@@ -69,8 +69,9 @@ def read_corpus(name):
 def rounded(answer):
     """The last digits of a sum of floats depend on the order in which a plan adds them."""
     def value_of(text):
-        return f"{float(text):.12g}" if text and re.fullmatch(rb"-?\d+\.\d+", text) else text
-    return answer._replace(rows=[list(map(value_of, row)) for row in answer.rows])
+        return b"%.12g" % float(text) if text and re.fullmatch(rb"-?\d+\.\d+", text) else text
+    return answer._replace(rows=[wire.row(list(map(value_of, wire.cells(row))))
+                                 for row in answer.rows])
 
 
 def compare(hosts, kind, databases):

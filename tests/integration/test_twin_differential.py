@@ -11,7 +11,8 @@ from harness import twin_statements
 from harness.twins import KEY, Triplet, difference
 
 MOST_SHOWN = 12
-READS_FOR_A_WRITE = 9
+READS_FOR_A_WRITE = 4
+STATEMENTS_FOR_A_REPORT = 1000
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +21,7 @@ def triplet(hosts, kind):
     # With statistics, PostgreSQL's planner tries a statement's operators on the stored values.
     script = twin_statements.SCRIPT + ("ANALYZE;" if dialect == "postgres" else "")
     with Triplet(hosts, kind, twin_statements.tables(dialect), script, twin_statements.DENIED,
+                 twin_statements.WITNESS,
                  allowedVerbs=["SELECT", "INSERT", "UPDATE", "DELETE"]) as built:
         yield built
 
@@ -27,18 +29,24 @@ def triplet(hosts, kind):
 def compare(triplet, count, seed):
     generator = twin_statements.TwinGenerator(triplet.dialect, seed)
     seen, wrong = collections.Counter(), []
-    for number in range(count):
-        writes = number % (READS_FOR_A_WRITE + 1) == READS_FOR_A_WRITE
+    for number in range(1, count + 1):
+        writes = number % (READS_FOR_A_WRITE + 1) == 0
         sql, parameters = generator.text("write" if writes else "read")
         answers = (triplet.write if writes else triplet.read)(sql, parameters)
         true = answers[0]
-        seen["errors" if true.outcome[:1].isdigit() else "with rows" if true.rows else "empty"] += 1
+        seen["errors" if true.failed else "with rows" if true.rows else "empty"] += 1
         seen["warnings"] += bool(true.warnings)
+        seen["writes"] += writes
+        seen["changing rows"] += writes and not true.failed and not true.outcome.endswith(b" 0")
+        # A long run that is cut short has still told what it saw.
         if found := difference(answers):
             wrong.append(f"{sql} {parameters or ''}\n  {found}")
-    print(f"{count} statements, {len(wrong)} differences; {dict(seen)}")
+            print(wrong[-1], flush=True)
+        if number % STATEMENTS_FOR_A_REPORT == 0 or number == count:
+            print(f"{number} statements, {len(wrong)} differences; {dict(seen)}", flush=True)
     assert not wrong, f"{len(wrong)} differ:\n" + "\n".join(sorted(wrong, key=len)[:MOST_SHOWN])
     assert seen["with rows"] > count / 2 and seen["errors"] < count / 10
+    assert seen["changing rows"] > seen["writes"] / 3
     for trail in triplet.gateway.state.glob("audit*"):
         assert KEY.encode().hex()[:16].encode() not in trail.read_bytes().lower()
 

@@ -19,7 +19,8 @@ enum { PAGE_BYTES = 8192, ROW_OVERHEAD_BYTES = 28, NARROW_COLUMN_BYTES = 4 };
 
 #define PG_CLASS "'pg_catalog.pg_class'::pg_catalog.regclass::pg_catalog.oid"
 
-/* From `start` (oid): itself, what it belongs to, and what belongs to it. */
+/* From `start` (oid): itself, what it belongs to, what belongs to it, and the other parents that
+ * show those rows too. */
 #define FAMILY_OF_START                                                                            \
     " up (oid) AS (SELECT oid FROM start UNION SELECT link.oid FROM up, LATERAL ("                 \
     "  SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = up.oid"                       \
@@ -31,12 +32,16 @@ enum { PAGE_BYTES = 8192, ROW_OVERHEAD_BYTES = 28, NARROW_COLUMN_BYTES = 4 };
     " down (oid) AS (SELECT oid FROM start UNION SELECT link.oid FROM down, LATERAL ("             \
     "  SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = down.oid"                     \
     "  UNION ALL SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_tree(down.oid)"         \
-    "   WHERE $5 AND down.oid IN (SELECT oid FROM start)) AS link (oid))"                          \
+    "   WHERE $5 AND down.oid IN (SELECT oid FROM start)) AS link (oid)),"                         \
+    " beside (oid) AS (SELECT oid FROM down UNION SELECT inhparent FROM beside"                    \
+    "  JOIN pg_catalog.pg_inherits ON inhrelid = beside.oid)"                                      \
     " SELECT family.role, CASE c.relkind WHEN 'p' THEN 'partitioned' ELSE it.type END,"            \
     " it.object_names[1], it.object_names[2], c.oid IS NULL,"                                      \
     " " LOOKUP_SIZE_COLUMNS " FROM (SELECT 'self', oid FROM start"                                 \
     "  UNION ALL (SELECT 'owner', oid FROM up EXCEPT SELECT 'owner', oid FROM start)"              \
     "  UNION ALL (SELECT 'child', oid FROM down EXCEPT SELECT 'child', oid FROM start)"            \
+    "  UNION ALL SELECT 'other parent', oid FROM (TABLE beside EXCEPT TABLE up EXCEPT TABLE down)" \
+    "   AS others"                                                                                 \
     " ) AS family (role, oid) LEFT JOIN pg_catalog.pg_class c ON c.oid = family.oid,"              \
     " pg_catalog.pg_identify_object_as_address(" PG_CLASS ", family.oid, 0) AS it"                 \
     " WHERE family.oid IS NOT NULL"
@@ -205,7 +210,7 @@ static void add_member(struct family *family, struct postgres_lookup *lookup,
         *ARENA_PUSH(arena, family->owners, family->owner_count) = name;
     else if (!is_self)
         *ARENA_PUSH(arena, family->children, family->child_count) = name;
-    if (!is_owner) {
+    if (is_self || strcmp(role, "child") == 0) {
         family->rows += lookup_rows(rows, row, FAMILY_SIZE);
         family->unsized |= kind == RELATION_VIEW || postgres_cell_flag(rows, row, FAMILY_UNSEEN);
     }

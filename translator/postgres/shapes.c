@@ -4,6 +4,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "policy/hiding.h"
 #include "policy/plain_query.h"
 
 #include <string.h>
@@ -25,6 +26,22 @@ static bool reads_plain_tables(const struct host_request *request, uint64_t *row
         *rows += (uint64_t)fact->rows;
     }
     return true;
+}
+
+/* A key with a hidden column is no key of the twin. */
+static bool uses_hidden_key(const struct host_request *request, const struct unique_column **keys)
+{
+    for (size_t i = 0; i < request->statement->table_count; i++) {
+        const struct twin *twin = request->facts->relations[i].twin;
+
+        for (size_t at = 0; twin && at < request->statement->plain->count; at++) {
+            const struct twin_column *column = keys[at] ? twin_column(twin, keys[at]->name) : NULL;
+
+            if (column && column->mask != MASK_NONE)
+                return true;
+        }
+    }
+    return false;
 }
 
 /* The type that the grammar gives a run of digits; 0 for any other number. */
@@ -116,8 +133,14 @@ static void put_key(struct buf *key, const struct host_request *request,
         at = span_end(lifting->spans[i]);
     }
     buf_put(key, statement->text + at, statement->length - at + 1);
-    for (size_t i = 0; i < statement->table_count; i++)
+    for (size_t i = 0; i < statement->table_count; i++) {
+        const struct twin *twin = request->facts->relations[i].twin;
+
         wire_put_string(key, request->facts->relations[i].schema);
+        wire_put_string(key, twin && twin->condition ? twin->condition : "");
+        for (size_t column = 0; twin && column < twin->column_count; column++)
+            buf_putc(key, (char)twin->columns[column].mask);
+    }
     for (size_t i = 0; i < request->parameter_count && key->length <= MOST_KEY_BYTES; i++) {
         wire_put_u32(key, request->parameters[i].type);
         /* The planner drops a table whose key is compared with NULL. */
@@ -178,12 +201,14 @@ void shapes_edit(struct postgres *pg, struct host_request *request, struct edito
     struct lifting lifting = {.is_exact = true};
     uint64_t table_rows;
 
-    if (!statement->plain || editor->count || !request->read_only || !request->max_rows ||
-        request->calls_trusted || !request->facts->relations ||
+    if (!statement->plain || editor->count > request->steady_edits || !request->read_only ||
+        !request->max_rows || request->calls_trusted || !request->facts->relations ||
         !reads_plain_tables(request, &table_rows))
         return;
     const struct unique_column **keys = plain_query_keys(statement, request->facts, editor->arena);
 
+    if (keys && uses_hidden_key(request, keys))
+        return;
     if (keys)
         find_constants(statement, keys, &lifting);
     put_key(&pg->shapes.key, request, &lifting, keys != NULL);

@@ -226,6 +226,16 @@ static bool lists_twin_values(const struct editing *editing, size_t select, bool
     return reads_twin && !outline_find(outline, inside, "HAVING");
 }
 
+/* A * cannot become expressions, so its rows are computed before any value is looked up in them. */
+static void compute_first(struct editing *editing, size_t select)
+{
+    struct range query = outline_inside(&editing->outline, editing->outline.nodes[select].parent);
+
+    editor_wrap(editing->editor, token_span(editing->tokens, query.first, query.last + 1),
+                "SELECT /*+ NO_MERGE(levee_values) */ * FROM (", ") levee_values");
+    editing->edited[query.first] = true;
+}
+
 /* For x NOT IN (SELECT a FROM fenced WHERE b), MySQL 8.4 may look x up in an index that it makes on
  * the fenced rows, and then forgets to test b. It makes no index on an expression. */
 static void avoid_lookups(struct editing *editing)
@@ -241,6 +251,10 @@ static void avoid_lookups(struct editing *editing)
         do {
             struct range column = item;
 
+            if (token_is(tokens, item.last, "*")) {
+                compute_first(editing, at);
+                break;
+            }
             outline_take_alias(&editing->outline, &column);
             while (token_is(tokens, column.first, "(") &&
                    token_next(tokens, column.first) == column.last + 1)
@@ -349,6 +363,22 @@ static void keep_column_names(struct editing *editing)
     }
 }
 
+/* A fence holds copies of the client's constants. A prepared statement reads a filter's strings
+ * once, so 'now' would stand still, and the cost of a filter's subquery is watched by no one. */
+static bool is_steady(const struct editing *editing)
+{
+    for (size_t i = 0; i < editing->statement->table_count; i++) {
+        const struct twin *twin = twin_read_at(editing, i);
+
+        if (!twin || !twin->condition)
+            continue;
+        if (editing->needs_fences || strpbrk(twin->condition, "'$") ||
+            twin->filter_tables.count > twin->filters.count)
+            return false;
+    }
+    return true;
+}
+
 void twins_edit(struct host_request *request, struct editor *editor)
 {
     const struct statement *statement = request->statement;
@@ -361,6 +391,7 @@ void twins_edit(struct host_request *request, struct editor *editor)
         outline_read(tokens, editor->arena),
         editor,
         .edited = arena_array(editor->arena, tokens->count + 1, sizeof *editing.edited)};
+    size_t edits_before = editor->count;
 
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
@@ -374,4 +405,6 @@ void twins_edit(struct host_request *request, struct editor *editor)
         avoid_lookups(&editing);
     if (editing.sql->names_by_text)
         keep_column_names(&editing);
+    if (is_steady(&editing))
+        request->steady_edits = editor->count - edits_before;
 }

@@ -6,6 +6,7 @@ those score 30, or have a `code` that is no number, or a `big` that overflows.
 """
 import datetime
 
+from .servers import ON_MYSQL
 from .statements import Generator
 from .twins import Table
 
@@ -15,9 +16,13 @@ PHONES = ["555-123-9876", "1234567", "12345678", None, "", "☎☎☎☎☎☎�
 TOKENS = ["tök", "b", None, "c", ""]
 LEAST = -2 ** 63
 DENIED = ["member"]
+# Only hidden rows have an id that is a multiple of 3.
+WITNESS = "hidden_rows"
 SCRIPT = """
     CREATE TABLE member (org integer, who varchar(10));
-    INSERT INTO member VALUES (7, 'agent'), (9, 'agent'), (8, 'other');"""
+    INSERT INTO member VALUES (7, 'agent'), (9, 'agent'), (8, 'other');
+    CREATE VIEW hidden_rows AS SELECT id, org, score, code, name FROM people WHERE id % 3 = 0
+        UNION ALL SELECT id, person, score, code, token FROM sales WHERE id % 3 = 0;"""
 
 
 def person(id, org, score, code, big, name=None):
@@ -51,8 +56,8 @@ def tables(dialect):
         [("email",), ("ssn",), ("score",), ("name",)])
     sales = Table(
         "sales",
-        {"id": "integer PRIMARY KEY", "org": "integer", "person": "integer", "score": "integer",
-         "code": "varchar(10)", "big": "bigint", "token": "varchar(40)"},
+        {"id": "integer PRIMARY KEY", "org": "integer DEFAULT 7", "person": "integer",
+         "score": "integer", "code": "varchar(10)", "big": "bigint", "token": "varchar(40)"},
         [(id, 7, id * 5 % 14 or None, id % 3 * 5, str(id % 4), id, TOKENS[id % 5])
          for id in range(1, 20) if id % 3],
         {"token": "hash", "org": "deny"}, "org = 7",
@@ -127,6 +132,10 @@ GRAMMAR = {
                "WHERE <scond> ) AND <pcond>",
                "SELECT t.id FROM places t WHERE t.person <not> IN ( SELECT p.id FROM <people> "
                "WHERE <pcond> )",
+               "SELECT t.id FROM places t WHERE t.person <not> IN ( SELECT * FROM ( SELECT p.id "
+               "FROM <people> WHERE <pcond> ) x WHERE x.id <op> <outer> )",
+               "SELECT t.id FROM places t WHERE ( t.id , 5 , 5 , '1' , 1 , 'x' ) <not> IN ( "
+               "SELECT s.* FROM <sales> WHERE <scond> AND s.id <op> <outer> )",
                "SELECT t.id , ( SELECT <pitem> FROM <people> WHERE p.id = t.person ) <name> FROM "
                "places t",
                "SELECT p.id , ( SELECT count(*) FROM <sales> WHERE <link> AND <scond> ) + 1 "
@@ -166,11 +175,54 @@ GRAMMAR = {
             "m:SELECT ( SELECT max( p.born ) FROM <people> WHERE <pcond> ) + INTERVAL 1 DAY",
             "m:SELECT SQL_NO_CACHE ( SELECT count(*) FROM <people> ) XOR id , ( SELECT count(*) "
             "FROM <sales> ) 'n' FROM places"],
-    "write": ["UPDATE people AS p SET score = <score> WHERE <plain>",
-              "ps:DELETE FROM sales AS s WHERE <scond>",
-              "INSERT INTO places SELECT p.id + 100 , p.score , p.phone FROM <people> WHERE "
-              "<pcond>",
-              "DELETE FROM places WHERE person IN ( SELECT p.id FROM <people> WHERE <pcond> )"],
+    "write": ["<insert>", "<update>", "<update>", "<delete>", "<joined>"],
+    "insert": ["INSERT INTO people ( id , org , name , score ) VALUES ( 100 , 7 , <name_of> , "
+               "<score> ) <returning>",
+               "INSERT INTO people ( id , org ) VALUES ( 100 , 9 ) , ( 101 , 7 ) <returning>",
+               "INSERT INTO sales VALUES ( 100 , <n> , <score> , <code> , 1 , NULL ) <returning>",
+               "INSERT INTO sales ( id , person ) VALUES ( 100 , <n> ) , ( 101 , <n> ) <returning>",
+               "INSERT INTO cards VALUES ( 100 , <n> , NULL ) <returning>",
+               "INSERT INTO places SELECT p.id + 100 , p.score , p.phone FROM <people> WHERE "
+               "<pcond> <returning>"],
+    "update": ["UPDATE people AS p SET <pset> WHERE <pown> <ending>",
+               "UPDATE people AS p SET <pset> WHERE <pown> <ending>",
+               "UPDATE sales AS s SET <sset> WHERE <sown> <ending>",
+               "UPDATE people SET <pset> WHERE <bare> <ending>", "UPDATE sales SET <sset> <ending>",
+               "UPDATE cards SET person = <n> WHERE id <op> <n> <ending>",
+               "UPDATE places SET town = ( SELECT max( p.phone ) FROM <people> WHERE p.id = "
+               "places.person AND <pcond> ) <ending>"],
+    "delete": ["DELETE FROM people WHERE <bare> <last>", "DELETE FROM sales WHERE <bare> <last>",
+               "DELETE FROM people WHERE <bare> <returning>", "DELETE FROM sales <returning>",
+               "ps:DELETE FROM people AS p WHERE <pown> <ending>",
+               "ps:DELETE FROM sales AS s WHERE <sown> <ending>",
+               "m:DELETE s FROM sales s WHERE <sown>",
+               "DELETE FROM places WHERE person <not> IN ( SELECT p.id FROM <people> WHERE "
+               "<pcond> ) <returning>"],
+    "joined": ["ps:UPDATE people AS p SET <pset> FROM sales s WHERE <key> AND <plain> AND <scond>",
+               "ps:UPDATE sales AS s SET <sset> FROM people p WHERE <key> AND <scond> AND <pcond>",
+               "p:DELETE FROM people p USING sales s WHERE <key> AND <plain> AND <scond>",
+               "p:DELETE FROM sales s USING people p WHERE <key> AND <scond> AND <pcond>",
+               "m:UPDATE people p <left> JOIN sales s ON <key> AND <plain> SET p.name = <name_of> "
+               "WHERE <plain> AND <scond>",
+               "m:UPDATE people p JOIN sales s ON <key> AND <scond> SET s.big = <n> WHERE <pcond>",
+               "m:DELETE p FROM people p <left> JOIN sales s ON <key> AND <plain> WHERE <scond>",
+               "m:DELETE s FROM people p JOIN sales s ON <key> AND <scond> WHERE <pcond>"],
+    "pset": ["score = <score>", "name = <name_of>", "name = <name_of> , org = 9"],
+    "sset": ["score = <score>", "person = <n> , code = <code>"],
+    "name_of": ["'Eve'", "?s"], "left": ["", "LEFT"], "key": ["s.person = p.id", "p.id = s.id"],
+    "pown": ["<plain>"] * 4 + [
+        "<pown> AND <pown>", "<pown> OR <pown>", "NOT ( <pown> )", "( <pown> ) AND ( <pown> )",
+        "p.id <not> IN ( SELECT s.person FROM <sales> WHERE <scond> )",
+        "<not> EXISTS ( SELECT 1 FROM <sales> WHERE <key> AND <scond> )", "<itself>"],
+    "itself": ["p.id IN ( SELECT q.id FROM people q WHERE q.email LIKE <pattern> )"],
+    "sown": ["<scond>"] * 3 + [
+        "<sown> AND <sown>", "s.person <not> IN ( SELECT p.id FROM <people> WHERE <pcond> )",
+        "<not> EXISTS ( SELECT 1 FROM <people> WHERE <key> AND <pcond> )"],
+    "bare": [rule.replace("@.", "")
+             for rule in HARMLESS + [f"{trap} <op> <digit>" for trap in TRAPS]]
+    + ["<bare> AND <bare>"] * 4 + ["<bare> OR <bare>", "NOT ( <bare> )"],
+    "ending": ["", "<last>", "ps:<returning>"], "last": ["", "ms:ORDER BY id DESC LIMIT 1"],
+    "returning": ["", "", "RETURNING *", "RETURNING id + 1 AS n , id"],
     "people": ["people p"] * 6 + [
         "people AS p", "app.people p", "p:ONLY people p", "m:people p USE INDEX ( )",
         "s:people p NOT INDEXED", "s:people p INDEXED BY people_score"],
@@ -210,7 +262,7 @@ GRAMMAR = {
                "count( DISTINCT <pcolumn> )", "sum( p.score )"],
     "n": ["<digit>", "<digit>", "<hidden>", "?i"],
     "digit": [str(number) for number in (0, 1, 2, 4, 5, 7, 10, 20)],
-    "hidden": ["3", "6", "9"],
+    "outer": ["<n>", "t.id"], "hidden": ["3", "6", "9"],
     "score": ["5", "10", "30", "?i"],
     "code": ["'1'", "'junk'", "?s"],
     "text": ["'Ann'", "'Hidden'", "'***@X.ORG'", "'***@x.org'", "'a@x.org'", "?s"],
@@ -219,6 +271,8 @@ GRAMMAR = {
     "page": ["", "LIMIT 3", "LIMIT 2 OFFSET 1"], "cte": ["member", "x"],
     "setop": ["UNION", "UNION ALL", "EXCEPT", "INTERSECT"],
 }
+# MySQL lacks RETURNING. It refuses a subquery on the table that is written, but not on its twin.
+ON_MYSQL_INSTEAD = {"returning": [""], "itself": ["<plain>"]}
 PARAMETERS = {"?i": ([0, 21, 23, 20], ["1", "2", "3", "6", "10", "30"]),
               "?s": ([0, 25, 1043], ["junk", "1", "Bob", "***", "a@x.org"]),
               "?a": ([0, 1007], ["{1,3,4}", "{}"])}
@@ -226,7 +280,7 @@ PARAMETERS = {"?i": ([0, 21, 23, 20], ["1", "2", "3", "6", "10", "30"]),
 
 class TwinGenerator(Generator):
     def __init__(self, dialect, seed):
-        super().__init__(dialect, seed, GRAMMAR)
+        super().__init__(dialect, seed, GRAMMAR | (ON_MYSQL_INSTEAD if ON_MYSQL else {}))
         self.names_secret = False
 
     def text(self, symbol):

@@ -14,8 +14,7 @@ import datetime
 import hashlib
 import re
 
-from psycopg import pq
-
+from . import wire
 from .gateway import Gateway
 
 KEY = "a key that is longer than a few bytes"
@@ -102,62 +101,65 @@ def literal(value, dialect):
     return "'" + text.replace("'", "''") + "'"
 
 
-# `outcome` is the command tag, or the error's SQLSTATE; `words` are those of errors and warnings.
-Answer = collections.namedtuple("Answer", "outcome columns rows warnings words")
+class Answer(collections.namedtuple("Answer", "outcome columns rows warnings words")):
+    """`outcome` is the command tag or the SQLSTATE. `words` are those of errors and warnings."""
+
+    @property
+    def failed(self):
+        return not self.outcome.startswith((b"SELECT", b"INSERT", b"UPDATE", b"DELETE"))
 
 
-class Client:
-    """Plain libpq: values stay the bytes that were sent, and a statement costs little."""
+class Client(wire.Wire):
+    """Rows stay the messages that were sent, so a statement costs little."""
 
-    def __init__(self, url, schema, types):
-        self.types = types
-        self.connection = pq.PGconn.connect(url.encode())
-        assert self.connection.status == pq.ConnStatus.OK, self.connection.error_message
-        self.schema = schema.encode()
-        self.notices = []
-        self.connection.notice_handler = lambda notice: self.notices.append(self.fault(notice))
+    def __init__(self, port, alias, schema, types):
+        super().__init__(port, alias)
+        self.schema, self.types = schema, types
 
-    def fault(self, result):
-        message = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or b""
-        return (result.error_field(pq.DiagnosticField.SQLSTATE),
-                re.sub(rb"record \d+", b"", message).replace(self.schema, b"app"))
+    def fault(self, body):
+        fields = wire.fields(body)
+        return fields["C"], re.sub(r"record \d+", "", fields["M"]).replace(self.schema, "app")
 
-    def send(self, sql, parameters):
+    def submit(self, sql, parameters=()):
         """`parameters` are pairs of a type and a text. In `sql`, the schema is called app."""
-        self.notices = []
-        text = re.sub(rb"\bapp\b", self.schema, sql.encode())
-        if parameters:
-            types, values = zip(*parameters)
-            self.connection.send_query_params(text, [value.encode() for value in values], types)
-        else:
-            self.connection.send_query(text)
+        text = re.sub(r"\bapp\b", self.schema, sql)
+        if not parameters:
+            return self.send(wire.query(text))
+        types, values = zip(*parameters)
+        return self.send(wire.parse(text, types=types), wire.bind(*map(str.encode, values)),
+                         wire.describe("P"), wire.execute(), wire.SYNC)
 
     def receive(self):
-        *_, result = iter(self.connection.get_result, None)
-        assert self.connection.status == pq.ConnStatus.OK, self.connection.error_message
-        if result.status == pq.ExecStatus.FATAL_ERROR:
-            return Answer(self.fault(result)[0], (), [], set(), [self.fault(result)])
-        places = range(result.nfields)
-        return Answer(
-            result.command_status,
-            [(result.fname(i).replace(self.schema, b"app"),
-              self.types.get(result.ftype(i), result.ftype(i))) for i in places],
-            [[result.get_value(row, i) for i in places] for row in range(result.ntuples)],
-            {sqlstate for sqlstate, _ in self.notices}, self.notices)
+        replies = collections.defaultdict(list)
+        for kind, body in self.read():
+            replies[kind].append(body)
+        assert replies["Z"], replies
+        if replies["E"]:
+            fault = self.fault(replies["E"][0])
+            return Answer(fault[0].encode(), (), [], set(), [fault])
+        notices = list(map(self.fault, replies["N"]))
+        return Answer(replies["C"][0].rstrip(b"\0"),
+                      [(name.replace(self.schema.encode(), b"app"), self.types.get(type, type))
+                       for body in replies["T"] for name, type in wire.columns(body)],
+                      replies["D"], {sqlstate for sqlstate, _ in notices}, notices)
 
 
 class Triplet(contextlib.ExitStack):
-    """`keys` go into all three rules. `script` is run on all three databases."""
+    """
+    `keys` go into all three rules. `script` is run on all three databases. `witness` is a view of
+    the hidden rows, which shows whether a write has touched them.
+    """
 
-    def __init__(self, hosts, kind, tables, script="", deny=(), **keys):
+    def __init__(self, hosts, kind, tables, script="", deny=(), witness=None, **keys):
         super().__init__()
-        self.tables = tables
+        self.tables, self.witness, self.untouched = tables, witness, None
         self.databases = {alias: hosts.create(kind) for alias in ALIASES}
         self.dialect = self.databases["true"].dialect
         hiding = {
             "columns": {f"{table.name}.{column}": mask
                         for table in tables for column, mask in table.masks.items()},
             "rows": {table.name: table.filter for table in tables if table.filter},
+            "trustViews": [witness] if witness else [],
         }
         rules = []
         for alias, database in self.databases.items():
@@ -172,28 +174,48 @@ class Triplet(contextlib.ExitStack):
         types = {INT4: INT8} if self.dialect == "mysql" else {}
         for alias, database in self.databases.items():
             schema = {"postgres": "public", "sqlite": "main"}.get(self.dialect, database.name)
-            self.clients[alias] = Client(self.gateway.url(alias), schema, types)
-            self.callback(self.clients[alias].connection.finish)
+            self.clients[alias] = self.enter_context(
+                Client(self.gateway.port, alias, schema, types))
 
     def read(self, sql, parameters=()):
         """The three answers, in the order of ALIASES."""
         for client in self.clients.values():
-            client.send(sql, parameters)
+            client.submit(sql, parameters)
         return [client.receive() for client in self.clients.values()]
 
+    def hidden_rows(self):
+        self.clients["true"].submit(f"SELECT * FROM {self.witness}")
+        return sorted(self.clients["true"].receive().rows)
+
     def write(self, sql, parameters=()):
-        """Likewise. The tables' rows are added to an answer's, and the write is rolled back."""
+        """Likewise. The rows of the tables that it names are added, and it is rolled back."""
+        self.untouched = self.untouched or self.hidden_rows()
         self.read("BEGIN")
         answers = self.read(sql, parameters)
         for table in self.tables:
-            for answer, left in zip(answers, self.read(f"SELECT * FROM {table.name}")):
-                answer.rows.extend(left.rows)
+            if re.search(rf"\b{table.name}\b", sql):
+                for answer, left in zip(answers, self.read(f"SELECT * FROM {table.name}")):
+                    answer.rows.extend(left.rows)
+        if not answers[0].failed:
+            assert self.untouched and self.hidden_rows() == self.untouched, (sql, parameters)
         self.read("ROLLBACK")
-        return answers
+        if self.dialect == "postgres":
+            return answers
+        return list(map(self.without_mask_types, answers))
+
+    def without_mask_types(self, answer):
+        """Only PostgreSQL can give an expression in RETURNING the declared type of a column."""
+        masks = {name.encode() for table in self.tables for name in table.masks | table.computed}
+        return answer._replace(columns=[(name, None if name in masks else type)
+                                        for name, type in answer.columns])
 
 
 def brief(answer, beside):
-    """The fields in which it differs."""
+    """The fields in which it differs, and the rows that the other lacks."""
+    def only(one, other):
+        rows = collections.Counter(one.rows) - collections.Counter(other.rows)
+        return one._replace(rows=list(map(wire.cells, rows.elements())))
+    answer, beside = only(answer, beside), only(beside, answer)
     return "    " + str({field: value for field, value, other in zip(Answer._fields, answer, beside)
                          if value != other})[:400]
 
@@ -203,7 +225,7 @@ def difference(answers):
 
     Rows are sorted first: without ORDER BY their order is the plan's, and statistics choose that.
     """
-    true, twin, other = (answer._replace(rows=sorted(answer.rows, key=repr)) for answer in answers)
+    true, twin, other = (answer._replace(rows=sorted(answer.rows)) for answer in answers)
     if true != other:
         return f"depends on hidden values:\n{brief(true, other)}\n{brief(other, true)}"
     # The number of warnings depends on the plan, and a refusal has words of its own.

@@ -28,11 +28,16 @@ def parse(sql, name="", types=()):
     return message("P", name, sql, counted("I", types))
 
 
-def bind(*values, statement="", portal="", formats=(), results=()):
+def row(values):
+    """The reverse of `cells`."""
     data = [b"\xff" * 4 if value is None else struct.pack("!I", len(value)) + value
             for value in values]
-    return message("B", portal, statement, counted("H", formats), struct.pack("!H", len(values)),
-                   *data, counted("H", results))
+    return struct.pack("!H", len(values)) + b"".join(data)
+
+
+def bind(*values, statement="", portal="", formats=(), results=()):
+    return message("B", portal, statement, counted("H", formats), row(values),
+                   counted("H", results))
 
 
 def describe(kind, name=""):
@@ -52,6 +57,26 @@ def fields(body):
     return {part[:1].decode(): part[1:].decode() for part in body.split(b"\0") if part}
 
 
+def cells(body):
+    """Of a row: bytes, or None for NULL."""
+    values, at = [], 2
+    while at < len(body):
+        (length,) = struct.unpack_from("!i", body, at)
+        values.append(None if length < 0 else body[at + 4:at + 4 + length])
+        at += 4 + max(length, 0)
+    return values
+
+
+def columns(body):
+    """Of a description of rows: each name and type."""
+    found, at = [], 2
+    while at < len(body):
+        end = body.index(0, at)
+        found.append((body[at:end], struct.unpack_from("!I", body, end + 7)[0]))
+        at = end + 19
+    return found
+
+
 def summary(kind, body):
     """A reply as short text: 'E 42501', 'C SELECT 1', 'D 1|a', 'Z I', or its bare letter."""
     if kind in "EN":
@@ -60,12 +85,8 @@ def summary(kind, body):
         return f"{kind} {body.rstrip(bytes(1)).decode()}"
     if kind != "D":
         return kind
-    values, at = [], 2
-    while at < len(body):
-        (length,) = struct.unpack_from("!i", body, at)
-        values.append("NULL" if length < 0 else body[at + 4:at + 4 + length].decode("latin-1"))
-        at += 4 + max(length, 0)
-    return "D " + "|".join(values)
+    return "D " + "|".join("NULL" if cell is None else cell.decode("latin-1")
+                           for cell in cells(body))
 
 
 class Wire:
