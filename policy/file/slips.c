@@ -116,7 +116,7 @@ static bool names_column(const struct policy_rule *rule, const char *pattern, st
     const char *last = arena_copy(arena, parts[0].bytes, parts[0].length);
     const char *owner = arena_copy(arena, parts[1].bytes, parts[1].length);
 
-    if (pattern_find(usual_schemas, owner))
+    if (pattern_find(usual_schemas, owner) || strcmp(last, "*") == 0)
         return false;
     /* A plural, such as `emails`, is more likely a table. */
     bool is_columns_name =
@@ -125,7 +125,7 @@ static bool names_column(const struct policy_rule *rule, const char *pattern, st
     if (strchr(owner, '*'))
         return is_columns_name;
     return is_columns_name || policy_likely_dialect(rule) == DIALECT_SQLITE ||
-           (is_named_as_table(rule, parts[1]) && strcmp(last, "*") != 0);
+           is_named_as_table(rule, parts[1]);
 }
 
 static void check_pattern(struct reading *reading, const cJSON *list, const cJSON *entry)

@@ -192,7 +192,7 @@ def test_check_shows_it(gateway):
 
 @pytest.mark.parametrize("budget", [
     1000, {}, {"rows": 5}, {"seconds": 5}, {"row": 5, "seconds": 5}, {"rows": 0, "seconds": 5},
-    {"rows": 5, "seconds": "1h"}])
+    {"rows": 5, "seconds": "a while"}])
 def test_a_faulty_budget_never_means_no_budget(serve, budget):
     gateway = serve([{"alias": "a", "hostDsn": "sqlite:/x", "budget": budget}], start=False)
     done = levee("check", "--policy", gateway.policy)

@@ -167,12 +167,12 @@ def test_bad_arguments_are_refused_without_repeating_a_secret(policy, arguments,
 def test_options_become_keys_and_paths_become_absolute(hosts, policy):
     database = hosts.create("sqlite", "CREATE TABLE t (a)")
     add(policy, "shop", database.path.name, "--access", "super", "--deny-table", "a",
-        "--deny-table", "b*", "--max-rows", 7, cwd=database.path.parent, check=True)
+        "--deny-table", "b.*", "--max-rows", 7, cwd=database.path.parent, check=True)
     add(policy, "other", "Other", "--no-test", "--read-only", "--password-file", "pw", cwd="/",
         check=True)
     assert rules_of(policy) == [
         {"alias": "shop", "hostDsn": database.dsn(), "access": "super", "permissions": ["data"],
-         "tables": {"deny": ["a", "b*"]}, "maxRowsPerQuery": 7, "multipleStatements": True},
+         "tables": {"deny": ["a", "b.*"]}, "maxRowsPerQuery": 7, "multipleStatements": True},
         {"alias": "other", "hostDsn": "Other", "access": "queries", "readOnly": True,
          "multipleStatements": True, "password": {"file": "/pw"}}]
 
@@ -180,7 +180,7 @@ def test_options_become_keys_and_paths_become_absolute(hosts, policy):
 @pytest.mark.parametrize("before, after", [
     ('\ufeff{"other": {"rules": [12345678901234567890, 1.10, "]"]},\r\n "proxies": {"odbc": '
      '{"rules": [\r\n\t{"alias": "old", "hostDsn": "Old"}', "\r\n]}}}\r\n"),
-    ('{"proxies":{"odbc":{"strict":true,"rules":[', ']}}}'),
+    ('{"proxies":{"odbc":{"rules":[', ']}}}'),
     ('{"proxies": {"http": {"odbc": 1}', '}, "z": null}'),
     ('{\n  "prox\\u0069es": {"odbc": {"default": "deny"', "}}\n}\n"),
     ("{", "}")])

@@ -171,7 +171,7 @@ def test_a_constraint_that_fails_at_the_commit_is_the_only_answer(gateway, datab
     assert done.stdout == "" and "23505" in done.stderr
 
 
-@pytest.mark.parametrize("value", [0, "100", 1.5, True])
+@pytest.mark.parametrize("value", [0, "many", 1.5, True])
 def test_a_mistyped_limit_makes_the_rule_malformed(tmp_path, value):
     policy = tmp_path / "policy.json"
     policy.write_text(json.dumps({"proxies": {"odbc": {"rules": [

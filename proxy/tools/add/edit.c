@@ -141,7 +141,7 @@ static const char *find_rule(const char *text, const char *alias)
         const char *start = at;
         cJSON *rule = take_value(&at, end);
         const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(rule, "alias"));
-        bool found = !alias || (name && !strcasecmp(name, alias));
+        bool found = name && !strcasecmp(name, alias);
 
         cJSON_Delete(rule);
         if (found)
@@ -200,7 +200,7 @@ static const char *with_strict(const char *text, struct arena *arena)
 {
     struct policy_notes notes;
 
-    if (find_rule(text, NULL) || find_in_section(text, "strict") ||
+    if (find_in_section(text, "rules") || find_in_section(text, "strict") ||
         !policy_load_strictly(text, strlen(text), arena, &notes))
         return text;
     cJSON *strict = cJSON_Parse("{\"strict\": true}");
