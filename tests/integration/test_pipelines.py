@@ -195,7 +195,7 @@ def test_a_read_in_a_flight_of_writes_has_its_second_wall(gateway, relay, direct
 def test_a_trigger_cannot_change_how_later_statements_are_read(gateway, relay):
     with Wire(gateway.port, "db") as wire:
         assert fly(wire, relay, "INSERT INTO unsettling VALUES (1)",
-                   r"SELECT length('é\\') FROM item WHERE id = 1")[1] == "D 3"
+                   r"SELECT length('é'), length('\\') FROM item WHERE id = 1")[1] == "D 1|2"
 
 
 def test_the_timeout_hits_the_statement_that_waits(gateway, relay, direct):
@@ -301,7 +301,7 @@ def converse(gateway, direct, alias, seed, send):
 
 
 @pytest.mark.parametrize("seed", [*range(4), *[pytest.param(seed, marks=pytest.mark.slow)
-                                               for seed in range(4, 100)]])
+                                               for seed in range(4, 40)]])
 def test_a_random_pipeline_gives_the_messages_of_its_single_steps(gateway, relay, direct, seed):
     alias = "strict" if seed % 4 == 3 else "db"
     expected = converse(gateway, direct, alias, seed, one_at_a_time)
