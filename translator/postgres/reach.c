@@ -105,6 +105,13 @@ static const char *const queries[REACH_KIND_COUNT] = {
 
 /* clang-format on */
 
+/* The planner overrates these queries so far that it would spend seconds compiling them. */
+static const char stop_compiling[] =
+    "SELECT pg_catalog.set_config('levee.jit', pg_catalog.current_setting('jit'), true),"
+    " pg_catalog.set_config('jit', 'off', true)";
+static const char resume_compiling[] =
+    "SELECT pg_catalog.set_config('jit', pg_catalog.current_setting('levee.jit'), true)";
+
 static void put_reach(struct postgres *pg, const struct reach *reach, struct arena *arena)
 {
     const struct object_name *name = &reach->name;
@@ -141,12 +148,14 @@ bool lookup_reaches(struct postgres *pg, const struct statement *statement, stru
 
     /* One at a time, since each query is kilobytes long and a statement can have thousands. */
     for (size_t i = 0; i < count; i++) {
-        struct host_rows rows;
+        struct host_rows answers[2];
 
+        postgres_put_command(pg, stop_compiling);
         put_reach(pg, &statement->reaches[i], arena);
-        if (!postgres_fetch(pg, arena, &rows, 1, error))
+        postgres_put_command(pg, resume_compiling);
+        if (!postgres_fetch(pg, arena, answers, COUNT_OF(answers), error))
             return false;
-        reaches[i] = read_reach(&rows, arena);
+        reaches[i] = read_reach(&answers[1], arena);
     }
     facts->reaches = reaches;
     facts->reaches_are_old = postgres_snapshot_is_old(pg);
