@@ -1,6 +1,7 @@
 /* Goes by names alone. A column too many costs a little time, and one too few gives an error. */
 #include "translator/twin/uses.h"
 
+#include "base/text.h"
 #include "policy/name_counts.h"
 #include "translator/twin/sql.h"
 
@@ -55,8 +56,14 @@ bool uses_rename_columns(const struct tokens *tokens, const struct table_ref *ta
 static unsigned *counter(struct mentions *mentions, enum mention kind, const char *scope,
                          const char *name)
 {
-    char *key = arena_printf(mentions->arena, "%c%s\n%s", kind, scope, name);
+    /* A short statement makes a hundred of these keys, and printf would double its cost. */
+    char *key = arena_alloc(mentions->arena, strlen(scope) + strlen(name) + sizeof "k\n");
 
+    key[0] = (char)kind;
+    char *end = stpcpy(key + 1, scope);
+
+    *end = '\n';
+    memcpy(end + 1, name, strlen(name) + 1);
     for (char *at = key; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return name_counter(&mentions->names, key, mentions->arena);
@@ -64,7 +71,11 @@ static unsigned *counter(struct mentions *mentions, enum mention kind, const cha
 
 static unsigned *counter_in_query(struct mentions *mentions, size_t query, const char *name)
 {
-    return counter(mentions, MENTION_IN_QUERY, arena_printf(mentions->arena, "%zu", query), name);
+    uint32_t token = (uint32_t)query;
+    char digits[2 * sizeof token + 1];
+
+    text_hex(digits, &token, sizeof token);
+    return counter(mentions, MENTION_IN_QUERY, digits, name);
 }
 
 static bool is_system_name(enum dialect dialect, const char *name)

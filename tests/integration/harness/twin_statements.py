@@ -81,7 +81,9 @@ def on(alias, rules):
 
 NUMBERS = ["@.id", "@.id", "@.score", "@.big"]
 TRAPS = ["pm:100 / ( @.score - 30 )", "abs( @.big )", "p:CAST( @.code AS integer )", "m:@.code + 0",
-         "m:exp( @.score * 30 )", "s:json( @.code )", "m:CAST( @.code AS signed )"]
+         "m:exp( @.score * 30 )", "m:CAST( @.code AS signed )",
+         # Beside code = 'junk', SQLite would compute json('junk') before it reads any row.
+         "s:json( @.code || substr( @.big , 1 , 0 ) )"]
 HARMLESS = ["@.id = <n>", "@.id = <n>", "@.score <op> <score>", "<n> <op> @.id",
             "@.id IN ( <n> , <n> , 3 )",
             "@.id NOT IN ( <n> , 4 )", "@.id BETWEEN 2 AND <n>", "@.score IS NULL",
