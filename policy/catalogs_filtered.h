@@ -9,10 +9,10 @@
 #include <stddef.h>
 
 /* A class is the name of the catalog that an OID belongs to, or one of these. */
-#define CLASS_ANY "any"         /* hidden in any class */
-#define CLASS_SOURCE "source"   /* views and routines whose source may be read */
-#define CLASS_FIGURES "figures" /* relations whose size and counters tell nothing of hidden data   \
-                                 */
+#define CLASS_ANY "any"       /* hidden in any class */
+#define CLASS_SOURCE "source" /* views and routines whose source may be read */
+/* Relations whose size and counters tell nothing of hidden data. */
+#define CLASS_FIGURES "figures"
 #define CLASS_PARTITIONING "partitioning" /* relations that are partitioned by no denied column */
 
 /* The OID of pg_database_owner, the built-in role that owns the schema public. */
