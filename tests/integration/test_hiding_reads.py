@@ -122,6 +122,18 @@ def test_not_in_keeps_the_condition_of_its_subquery(hosts, serve, kind):
             assert gateway.query("a", sql) == [(count,)], sql
 
 
+def test_a_column_is_named_as_on_a_direct_connection(gateway, database):
+    """MariaDB takes the client's spelling for a table's column, but not for a subquery's."""
+    with gateway.connect("hidden") as connection, contextlib.closing(database.connect()) as direct:
+        for sql in ("SELECT ID, p.Email FROM people p",
+                    "WITH x AS (SELECT id, EMAIL FROM people) SELECT ID, email FROM x",
+                    "SELECT x.ID, p.Id FROM (SELECT id FROM people) x, people p"):
+            cursor = direct.cursor()
+            cursor.execute(sql)
+            assert ([column.name for column in connection.execute(sql).description]
+                    == [column[0] for column in cursor.description]), sql
+
+
 TELLING = {
     "postgres": ["SELECT ctid FROM people", "SELECT p.xmin FROM people p", "SELECT NULL::people"],
     "mysql": ["SELECT id FROM people FORCE INDEX (by_email)",

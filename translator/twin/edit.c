@@ -311,8 +311,19 @@ static const char *name_of(const struct editing *editing, struct range item)
     return quoted(editing, arena_keep(editing->editor->arena, &name));
 }
 
+/* Whether the column `item` of the SELECT at `select` can come from the statement's table `at`. */
+static bool may_come_from(const struct editing *editing, size_t select, struct range item,
+                          size_t at)
+{
+    if (editing->request->facts->relations[at].use->query != select)
+        return false;
+    return item.first == item.last ||
+           strcasecmp(token_value(editing->tokens, item.last - 2, editing->editor->arena),
+                      uses_label(&editing->statement->tables[at])) == 0;
+}
+
 /* MariaDB names a table's column as the client spelled it, but a subquery's as the subquery did. */
-static void keep_spelling(const struct editing *editing, struct range item)
+static void keep_spelling(const struct editing *editing, size_t select, struct range item)
 {
     enum { MYSQL_MOST_JOINED = 64 };
 
@@ -325,7 +336,8 @@ static void keep_spelling(const struct editing *editing, struct range item)
         const struct twin *twin = twin_read_at(editing, i);
         const struct twin_column *column = twin ? twin_column(twin, name) : NULL;
 
-        if (!column || column->mask == MASK_DENY || strcmp(column->column->name, name) == 0)
+        if (!column || column->mask == MASK_DENY || strcmp(column->column->name, name) == 0 ||
+            !may_come_from(editing, select, item, i))
             continue;
         editor_wrap(editing->editor, token_span(editing->tokens, item.first, item.last + 1), "",
                     arena_printf(editing->editor->arena, " AS %s", quoted(editing, name)));
@@ -351,7 +363,7 @@ static void keep_column_names(struct editing *editing)
             item.first++;
         do {
             if (token_is(tokens, at, "SELECT"))
-                keep_spelling(editing, item);
+                keep_spelling(editing, at, item);
             /* A column keeps its own name, and a * has none. */
             if (item.first > item.last || edits_before[item.last + 1] == edits_before[item.first] ||
                 outline_name_end(&editing->outline, item.first) == item.last ||

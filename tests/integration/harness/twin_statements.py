@@ -156,6 +156,8 @@ GRAMMAR = {
                "<link> AND <both> ) x"],
     "odd": ["SELECT ssn FROM people", "SELECT p.Name , EMAIL FROM <people> WHERE <pcond>",
             "SELECT p.id FROM <people> WHERE p.ssn = 'ssn1'",
+            "WITH x AS ( SELECT p.id , p.Name FROM <people> ) SELECT ID , name FROM x",
+            "SELECT x.ID , P.Id FROM ( SELECT id FROM <sales> ) x JOIN people P ON P.id = x.id",
             "SELECT app.people.name , app.people.id + 1 FROM app.people WHERE app.people.id < <n>",
             "SELECT people.* FROM people WHERE id = <n>",
             "SELECT id FROM people WHERE abs( big ) > 0 AND id = <n>",
