@@ -32,7 +32,8 @@ def costed(bench, name, url, script, flags):
         wait_for(lambda: not bench.gateway.children())
         return [cpu_microseconds(process.pid) for process in (proxy, bench.database.server.process)]
     before = spent()
-    rate, runs = pgbench(url, script, "-T", bench.seconds, *flags)
+    # pgbench takes the time for connecting out of the run.
+    rate, runs = pgbench(url, script, "-T", bench.seconds + 1, *flags)
     between = spent()
     _, first_runs = pgbench(url, script, "-t", 1, *flags)
     return rate, *(((middle - start) - (end - middle)) / max(runs - first_runs, 1)

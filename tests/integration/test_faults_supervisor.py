@@ -111,6 +111,11 @@ def test_a_gigabyte_value_costs_its_own_statement_alone(serve, database):
         assert other.execute("SELECT 1").fetchall() == [(1,)] and serves(gateway)
 
 
+def own_descriptors(gateway):
+    """How many the supervisor holds, apart from its link to each waiting process."""
+    return len(descriptors(gateway.process.pid)) - len(helpers(gateway, "levee-spare"))
+
+
 def test_without_descriptors_clients_are_told_and_service_returns(serve, database, sockets):
     gateway = serve([database.rule("shop")])
     pid = gateway.process.pid
@@ -161,7 +166,7 @@ def test_when_fork_fails_clients_are_told_and_service_returns(serve):
 def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets, first_bytes, count,
                                                        most_processes):
     gateway = serve([database.rule("shop")], binary=RELEASE)
-    baseline = len(descriptors(gateway.process.pid))
+    baseline = own_descriptors(gateway)
     sockets += [dial(gateway, first_bytes) for _ in range(count)]
 
     assert len(gateway.children()) <= most_processes
@@ -170,7 +175,7 @@ def test_a_flood_that_never_starts_up_locks_nobody_out(serve, database, sockets,
     assert refusal(sockets[0])[0] == "53300"
     for client in sockets:
         client.close()
-    wait_for(lambda: not gateway.children() and len(descriptors(gateway.process.pid)) == baseline,
+    wait_for(lambda: not gateway.children() and own_descriptors(gateway) == baseline,
              "the flood to drain")
     assert len(gateway.audit()) < 10 and len(gateway.log().splitlines()) < 10
 
@@ -204,14 +209,14 @@ def test_a_client_that_trickles_its_packet_is_served_once_it_is_whole(serve, dat
 def test_hundreds_of_sessions_run_at_once_under_a_low_soft_limit(serve, database, sockets):
     gateway = serve([database.rule("shop", maxConnections=300)], binary=RELEASE,
                     prefix=["prlimit", "--nofile=128:"])
-    baseline = len(descriptors(gateway.process.pid))
+    baseline = own_descriptors(gateway)
     sockets += [dial(gateway, startup_packet("shop")) for _ in range(300)]
 
     assert {client.recv(1) for client in sockets} == {b"R"}
     assert status(gateway)["connections"] == {"shop": 300}
     for client in sockets:
         client.close()
-    wait_for(lambda: len(descriptors(gateway.process.pid)) == baseline, "the sessions' end")
+    wait_for(lambda: own_descriptors(gateway) == baseline, "the sessions' end")
     assert len(gateway.audit("disconnect")) == 300
 
 

@@ -5,7 +5,9 @@
 #include "translator/handles/sqlite.h"
 #include "translator/odbc/ini.h"
 #include "translator/odbc/odbc_host.h"
+#include "translator/preload.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <odbcinst.h>
 #include <stdlib.h>
@@ -48,6 +50,33 @@ static const char *find_library(const struct odbc_source *source, struct arena *
     if (!driver)
         driver = read_driver_key("odbc.ini", source->dsn, named) ? named : "";
     return arena_strdup(arena, read_driver_key("odbcinst.ini", driver, library) ? library : driver);
+}
+
+/* unixODBC looks for a bare file name in the folder `odbc` beside its own library. */
+static const char *in_driver_folder(const char *name, struct arena *arena)
+{
+    Dl_info manager;
+
+    if (!dladdr(dlsym(RTLD_DEFAULT, "SQLDriverConnect"), &manager))
+        return name;
+    int folder_length = (int)(basename(manager.dli_fname) - manager.dli_fname);
+    return arena_printf(arena, "%.*sodbc/%s", folder_length, manager.dli_fname, name);
+}
+
+void preload_driver(const char *host_dsn, struct arena *arena)
+{
+    struct odbc_source source;
+    const char *why;
+
+    if (host_url_dialect(host_dsn) != DIALECT_GENERIC)
+        return;
+    /* A data source is not read ahead: unixODBC would remember it after it was changed. */
+    if (!odbc_source_parse(host_dsn, arena, &source, &why) || source.dsn)
+        return;
+    const char *library = find_library(&source, arena);
+    if (strncmp(basename(library), "psqlodbc", strlen("psqlodbc")) != 0)
+        return;
+    dlopen(*library == '/' ? library : in_driver_folder(library, arena), RTLD_LAZY | RTLD_LOCAL);
 }
 
 static void disconnect(void *link)

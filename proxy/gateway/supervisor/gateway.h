@@ -3,7 +3,7 @@
  * own state in its own file. They run on one libev loop, and check every timeout on one tick.
  *
  * A part calls only those after it: operators, orders, reports, clients, lobby, sessions,
- * orphans, approvals, helpers, pauses, policies. What goes the other way is a callback that
+ * spares, orphans, approvals, helpers, pauses, policies. What goes the other way is a callback that
  * supervisor.c hands over.
  */
 #pragma once
@@ -24,3 +24,6 @@ extern struct gateway {
     int64_t stop_by_ms; /* 0 until it is told to stop */
     uint64_t revision;  /* a part adds one when the cards, the decisions or the policy change */
 } gateway;
+
+/* Changes whenever the clients file does. */
+uint64_t gateway_clients_generation(void);

@@ -1,4 +1,4 @@
-/* Forks a process for each connection, answers it, holds it to its deadline, and tidies up after
+/* Takes a process for each connection, answers it, holds it to its deadline, and tidies up after
  * it. */
 #include "proxy/gateway/supervisor/sessions.h"
 
@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "proxy/common/log.h"
-#include "proxy/gateway/session/session.h"
+#include "proxy/gateway/security.h"
 #include "proxy/gateway/supervisor/approvals.h"
 #include "proxy/gateway/supervisor/child.h"
 #include "proxy/gateway/supervisor/gateway.h"
@@ -14,6 +14,7 @@
 #include "proxy/gateway/supervisor/orphans.h"
 #include "proxy/gateway/supervisor/pauses.h"
 #include "proxy/gateway/supervisor/policies.h"
+#include "proxy/gateway/supervisor/spares.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,12 +22,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* Lets a session that keeps its own time tell the client, before it is killed. */
-enum { STARTUP_SLACK_MS = 1000, EVICTION_SLACK_MS = 500 };
+enum { EVICTION_SLACK_MS = 500 };
 
 /* A client that closes and reconnects at once can overtake the end of its own last session. */
 enum { SLOT_WAIT_MS = 500 };
@@ -37,7 +37,7 @@ enum session_wait { WAITS_FOR_NOTHING, WAITS_FOR_POLICY, WAITS_FOR_SLOT };
 struct supervised {
     TAILQ_ENTRY(supervised) in_list;
     pid_t pid;
-    char id[32];
+    char id[SESSION_ID_SIZE];
     struct arrival arrival;
     int64_t started_ms;
     struct link_page *page;
@@ -156,18 +156,13 @@ static void dismiss(struct supervised *session)
         session->leave_by_ms = clock_ms() + CANCEL_GRACE_MS + STARTUP_SLACK_MS;
 }
 
-static uint64_t clients_generation(void)
-{
-    return gateway.security->clients ? identities_generation(gateway.security->clients) : 0;
-}
-
 /* A session shows its identity before it asks for an alias. True if this has dismissed it. */
 static bool bind_client(struct supervised *session)
 {
     struct activity_view view;
 
-    if (session->clients_generation == clients_generation() || session->arrival.is_operator ||
-        !session->alias[0] || session->page->killed)
+    if (session->clients_generation == gateway_clients_generation() ||
+        session->arrival.is_operator || !session->alias[0] || session->page->killed)
         return false;
     activity_read(&session->page->activity, &view);
     if (!view.identity[0] ||
@@ -190,6 +185,8 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
     bind_client(session);
     begin_wait(session, WAITS_FOR_SLOT);
     sessions.on_room();
+    /* Only now, because the session needs nothing more of the supervisor to start up. */
+    spares_refill(session->alias);
     return true;
 }
 
@@ -263,86 +260,30 @@ static void on_link_closed(void *owner)
         session->page->deadline_ms = clock_ms() + CANCEL_GRACE_MS;
 }
 
-static struct supervised *new_session(const struct arrival *arrival)
-{
-    struct link_page *page =
-        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-    if (page == MAP_FAILED)
-        return NULL;
-    struct supervised *session = memory_alloc(sizeof *session);
-    *session = (struct supervised){
-        .arrival = *arrival,
-        .started_ms = clock_ms(),
-        .clients_generation = clients_generation(),
-        .page = page,
-        .channel = {.on_message = on_request, .on_closed = on_link_closed, .owner = session},
-        .asker = {session->id, session->alias, session->arrival.client, page, &session->channel},
-    };
-    snprintf(session->id, sizeof session->id, "%s-%" PRIu64, sessions.run_id, ++sessions.started);
-    policies_hold(&session->snapshot, policies_state()->current);
-    page->policy_generation = policies_state()->generation;
-    page->cancel_key = arc4random();
-    page->deadline_ms = session->started_ms + MAX_STARTUP_MS + STARTUP_SLACK_MS;
-    TAILQ_INSERT_TAIL(&sessions.running, session, in_list);
-    return session;
-}
-
-static _Noreturn void run_session(const struct supervised *session, int client_fd, int link_fd)
-{
-    struct link link = {
-        .fd = link_fd,
-        .page = session->page,
-        .policy = session->snapshot ? session->snapshot->policy : NULL,
-        .generation = policies_state()->generation,
-    };
-
-    child_limit_memory(gateway.options->session_memory);
-    log_set_session(session->id);
-    int status = session_main(&(struct session_setup){
-        .fd = client_fd,
-        .id = session->id,
-        .client = session->arrival.client,
-        .is_operator = session->arrival.is_operator,
-        .is_local = session->arrival.is_local,
-        .state = gateway.options->state,
-        .link = &link,
-        .audit = gateway.audit,
-        .security = gateway.security,
-    });
-    arena_free(&link.arena);
-    child_exit(status);
-}
-
-static bool fork_session(struct supervised *session, int link_fd)
-{
-    int kept[] = {session->arrival.fd, link_fd};
-
-    session->pid = child_fork("levee-session", gateway.audit, kept, COUNT_OF(kept));
-    if (session->pid == 0)
-        run_session(session, kept[0], kept[1]);
-    return session->pid > 0;
-}
-
 int sessions_start(const struct arrival *arrival)
 {
-    int ends[2];
+    struct session_process process;
+    char id[SESSION_ID_SIZE];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return errno;
-    struct supervised *session = new_session(arrival);
-    bool forked = session && fork_session(session, ends[1]);
-    int error = errno;
-
-    close(ends[1]);
-    if (!forked) {
-        close(ends[0]);
-        if (session)
-            free_session(session);
+    snprintf(id, sizeof id, "%s-%" PRIu64, sessions.run_id, ++sessions.started);
+    int error = spares_hand_over(arrival, id, &process);
+    if (error)
         return error;
-    }
-    madvise(session->page, sizeof *session->page, MADV_DONTFORK);
-    channel_open(&session->channel, gateway.loop, ends[0]);
+    struct supervised *session = memory_alloc(sizeof *session);
+    *session = (struct supervised){
+        .pid = process.pid,
+        .arrival = *arrival,
+        .started_ms = clock_ms(),
+        .clients_generation = gateway_clients_generation(),
+        .page = process.page,
+        .channel = {.on_message = on_request, .on_closed = on_link_closed, .owner = session},
+        .asker = {session->id, session->alias, session->arrival.client, process.page,
+                  &session->channel},
+    };
+    memcpy(session->id, id, sizeof id);
+    policies_hold(&session->snapshot, policies_state()->current);
+    TAILQ_INSERT_TAIL(&sessions.running, session, in_list);
+    channel_open(&session->channel, gateway.loop, process.link_fd);
     log_line(LOG_LEVEL_DEBUG, "session %s: process %d serves %s", session->id, session->pid,
              arrival->client);
     return 0;

@@ -15,6 +15,7 @@
 #include "proxy/gateway/supervisor/pauses.h"
 #include "proxy/gateway/supervisor/policies.h"
 #include "proxy/gateway/supervisor/sessions.h"
+#include "proxy/gateway/supervisor/spares.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,6 +28,11 @@ enum { STOP_MS = CANCEL_GRACE_MS + 500 };
 enum { TICK_MS = POLICY_WATCH_INTERVAL_MS };
 
 struct gateway gateway;
+
+uint64_t gateway_clients_generation(void)
+{
+    return gateway.security->clients ? identities_generation(gateway.security->clients) : 0;
+}
 
 static void stop_when_empty(void)
 {
@@ -50,7 +56,7 @@ static void reap_children(void)
     int status;
 
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (!sessions_reap(pid, status) && !orphans_reap(pid, status))
+        if (!sessions_reap(pid, status) && !spares_reap(pid) && !orphans_reap(pid, status))
             helpers_reap(pid, status);
     lobby_admit();
 }
@@ -82,6 +88,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     clients_tick();
     sessions_resume();
     sessions_tick(now_ms);
+    spares_drop_outdated();
     orphans_tick(now_ms);
     approvals_tick(now_ms);
     lobby_tick(now_ms);
@@ -148,6 +155,7 @@ static bool start_parts(struct fault *fault)
 static void stop_parts(void)
 {
     lobby_close();
+    spares_stop();
     operators_close();
     helpers_stop();
     approvals_free();
