@@ -6,9 +6,14 @@
  */
 #include "audit/writer.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Far longer than a slow disk takes, so the holder of the lock is frozen. */
@@ -108,13 +113,40 @@ static bool sync_files(struct audit *audit, uint64_t seq)
     return true;
 }
 
+/* As writer_take, or EALREADY once another's sync has saved `seq`. In the lock's own queue, such a
+ * writer could be overtaken and sit through further syncs just to learn that. */
+static int await_turn(struct writer_shared *shared, uint64_t seq)
+{
+    /* A holder that dies wakes nobody. */
+    static const struct timespec look_again = {.tv_nsec = 50000000};
+    int64_t give_up_ms = clock_ms() + SYNC_WAIT_MS;
+
+    for (;;) {
+        uint32_t seen = shared->syncs_ended;
+
+        if (is_safe(shared, seq))
+            return EALREADY;
+        int status = writer_take(&shared->sync_lock, 0);
+        if (status != ETIMEDOUT || clock_ms() >= give_up_ms)
+            return status;
+        syscall(SYS_futex, &shared->syncs_ended, FUTEX_WAIT, seen, &look_again);
+    }
+}
+
+static void end_turn(struct writer_shared *shared)
+{
+    pthread_mutex_unlock(&shared->sync_lock);
+    shared->syncs_ended++;
+    syscall(SYS_futex, &shared->syncs_ended, FUTEX_WAKE, INT_MAX);
+}
+
 bool writer_sync(struct audit *audit, uint64_t seq)
 {
     struct writer_shared *shared = audit->shared;
+    int status = await_turn(shared, seq);
 
-    if (is_safe(shared, seq))
+    if (status == EALREADY)
         return true;
-    int status = writer_take(&shared->sync_lock, SYNC_WAIT_MS);
     /* A holder that died or froze may have been told of a failure. */
     if (status)
         shared->sync_failing = true;
@@ -126,6 +158,6 @@ bool writer_sync(struct audit *audit, uint64_t seq)
     if (!ok)
         shared->error = errno;
     shared->sync_failing = !ok;
-    pthread_mutex_unlock(&shared->sync_lock);
+    end_turn(shared);
     return ok;
 }

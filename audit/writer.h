@@ -33,6 +33,7 @@ struct writer_shared {
     /* Changed under the sync lock, which appends do not need. Until `settled` catches up with
      * `generation`, a sync takes in the folder and the newest archive as well. */
     pthread_mutex_t sync_lock;
+    _Atomic uint32_t syncs_ended; /* a futex, on which those who wait for sync_lock sleep */
     atomic_uint settled;
     off_t safe_size;         /* how much of the file of generation `settled` is on disk */
     _Atomic uint64_t synced; /* the last seq that is on disk */
