@@ -71,7 +71,7 @@ void preload_driver(const char *host_dsn, struct arena *arena)
     if (host_url_dialect(host_dsn) != DIALECT_GENERIC)
         return;
     /* A data source is not read ahead: unixODBC would remember it after it was changed. */
-    if (!odbc_source_parse(host_dsn, arena, &source, &why) || source.dsn)
+    if (!odbc_source_parse(host_dsn, arena, &source, &why) || source.dsn || !source.driver)
         return;
     const char *library = find_library(&source, arena);
     if (strncmp(basename(library), "psqlodbc", strlen("psqlodbc")) != 0)
