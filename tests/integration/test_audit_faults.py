@@ -13,6 +13,7 @@ import psycopg
 import pytest
 
 from harness import RELEASE_BUILD, levee, wait_for
+from harness.supervision import helpers
 
 WRITES = {"allowedVerbs": ["SELECT", "INSERT"]}
 
@@ -24,7 +25,7 @@ def records_of(gateway):
 
 def limit_file_size(gateway, limit):
     """To the trail this is a full disk, and it needs no privilege."""
-    for pid in [gateway.process.pid, *gateway.children()]:
+    for pid in [gateway.process.pid, *gateway.children(), *helpers(gateway, "levee-spare")]:
         with contextlib.suppress(ProcessLookupError):
             resource.prlimit(pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
 
