@@ -329,7 +329,9 @@ def test_watch_with_json_prints_a_line_for_each_change(gateway, database):
         write = in_background(gateway.query, "libpq", "DELETE FROM notes")
         card, = json.loads(watcher.stdout.readline())
         gateway.command("reject", card["id"], check=True)
-        assert json.loads(watcher.stdout.readline()) == []
+        # The card is printed again if its impact is counted before the answer arrives.
+        while cards := json.loads(watcher.stdout.readline()):
+            assert [each["id"] for each in cards] == [card["id"]]
         error_of(write)
 
 

@@ -9,6 +9,7 @@ import pyodbc
 import pytest
 
 from harness import KINDS, Gateway, odbc, shared_data
+from harness.servers import ON_MYSQL
 
 TABLES = ("album artist customer employee genre invoice invoice_line media_type playlist "
           "playlist_track track").split()
@@ -87,6 +88,9 @@ def test_chinook_through_the_driver_equals_the_engines_own_driver(chinook, kind)
             for expected, row in zip(own.execute(sql), levee.execute(sql), strict=True):
                 if kind == "sqlite":
                     expected = map(mend_sqliteodbc, expected, row)
+                if kind == "mysql" and ON_MYSQL and "rank()" in sql:
+                    # MySQL's rank is an unsigned bigint, which only numeric can hold.
+                    expected = (*expected[:-1], Decimal(expected[-1]))
                 assert [(type(v), v) for v in row] == [(type(v), v) for v in expected], sql
                 count += 1
     assert count > 19000

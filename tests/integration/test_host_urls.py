@@ -176,13 +176,18 @@ def test_a_server_without_tls_is_refused_if_tls_is_required_and_never_sees_the_p
     maria = databases["mysql"]
     with recording(maria.server.port) as (port, sent):
         url = maria.url().replace(f":{maria.server.port}/", f":{port}/")
-        gateway = serve([{"alias": mode, "hostDsn": f"{url}?ssl-mode={mode}"}
-                         for mode in ("REQUIRED", "VERIFY_CA", "PREFERRED")])
+        dsn = maria.dsn().replace(f"Port={maria.server.port};", f"Port={port};")
+        demands = [f"{url}?ssl-mode={mode}" for mode in ("REQUIRED", "VERIFY_CA")]
+        demands += [f"{dsn};{key}" for key in ("FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA")]
+        gateway = serve([{"alias": f"a{n}", "hostDsn": each} for n, each in enumerate(demands)]
+                        + [{"alias": "PREFERRED", "hostDsn": f"{url}?ssl-mode=PREFERRED"}])
         # MySQL then forgets its cached passwords, and asks for the password itself.
         maria.admin("FLUSH PRIVILEGES")
-        assert "offers none" in refusal(gateway, "REQUIRED")
-        assert "offers none" in refusal(gateway, "VERIFY_CA")
-        assert LOGIN.encode() not in sent
+        for n, each in enumerate(demands):
+            # Told to verify, the library refuses in its own words.
+            words = "SSL is required" if "SSLVERIFY" in each else "offers none"
+            assert words in refusal(gateway, f"a{n}"), each
+            assert LOGIN.encode() not in sent, each
         assert gateway.query("PREFERRED", "SELECT 1") == [(1,)]
     assert LOGIN.encode() in sent and PASSWORD.encode() not in sent
 
@@ -199,9 +204,12 @@ def test_tls_is_used_and_verified_as_the_url_asks(databases, serve):
         server.admin(f"ALTER USER {LOGIN} REQUIRE SSL;"
                      f"CREATE USER holder IDENTIFIED BY '{PASSWORD}' REQUIRE X509")
         url = f"mysql://{LOGIN}:{PASSWORD}@127.0.0.1:{server.port}/"
+        dsn = (f"Driver={{MariaDB Unicode}};Server=127.0.0.1;Port={server.port};UID={LOGIN};"
+               f"PWD={PASSWORD}")
         holder = url.replace(LOGIN, "holder")
         served = [url, f"{url}?sslmode=require", f"{url}?ssl-mode=VERIFY_IDENTITY&ssl-ca={own}.crt",
-                  f"{holder}?ssl-cert={other}.crt&ssl-key={other}.key"]
+                  f"{holder}?ssl-cert={other}.crt&ssl-key={other}.key", f"{dsn};FORCETLS=1",
+                  f"{dsn};SSLVERIFY=1;SSLCA={own}.crt"]
         refused = [f"{url}?ssl-mode=DISABLED", f"{url}?ssl-mode=VERIFY_CA", holder,
                    f"{url}?ssl-ca={other}.crt", f"{url}?ssl-mode=REQUIRED&ssl-ca={other}.crt",
                    f"{url}?ssl-mode=VERIFY_IDENTITY&ssl-ca={own}.crt".replace("127.0.0.1",

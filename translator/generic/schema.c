@@ -181,6 +181,7 @@ static bool read_indexes(struct host *host, struct schema_table *table, struct a
                          struct host_error *error)
 {
     const char *primary = arena_printf(arena, "%s_pkey", table->name.name);
+    bool is_mysql = ((struct generic_host *)host)->engine_dialect == DIALECT_MYSQL;
     struct host_rows key, indexes;
 
     if (!list(host, LIST_PRIMARY_KEY, table->name, arena, &key, error) ||
@@ -195,12 +196,16 @@ static bool read_indexes(struct host *host, struct schema_table *table, struct a
         const char *const *row = odbc_row(&indexes, i);
 
         /* A row without a name holds the table's statistics. */
-        if (row[INDEX_NAME] && strcmp(row[INDEX_NAME], primary) != 0)
-            odbc_add_index_column(table,
-                                  (const char *[]){row[INDEX_NAME],
-                                                   number_in(row[INDEX_NON_UNIQUE]) ? "0" : "1",
-                                                   "0", row[INDEX_COLUMN]},
-                                  arena);
+        if (!row[INDEX_NAME] || strcmp(row[INDEX_NAME], primary) == 0)
+            continue;
+        /* MariaDB's driver finds no primary key on MySQL 8, which keeps this name for it. */
+        bool is_primary = is_mysql && strcmp(row[INDEX_NAME], "PRIMARY") == 0;
+
+        odbc_add_index_column(table,
+                              (const char *[]){row[INDEX_NAME],
+                                               number_in(row[INDEX_NON_UNIQUE]) ? "0" : "1",
+                                               is_primary ? "1" : "0", row[INDEX_COLUMN]},
+                              arena);
     }
     if (key.count > 0)
         drop_key_index(table);

@@ -48,6 +48,25 @@ bool mysql_load_library(struct mysql_client *client)
     return library && find_functions(library, client);
 }
 
+static bool asks_for_tls(const struct mysql_client *client)
+{
+    static const enum mysql_option implying[] = {
+        MYSQL_OPT_SSL_KEY,    MYSQL_OPT_SSL_CERT,   MYSQL_OPT_SSL_CA,
+        MYSQL_OPT_SSL_CAPATH, MYSQL_OPT_SSL_CIPHER,
+    };
+    my_bool enforced = 1;
+
+    for (size_t i = 0; i < COUNT_OF(implying); i++) {
+        const char *value = NULL;
+
+        client->mysql_get_optionv(client->connection, implying[i], &value);
+        if (value)
+            return true;
+    }
+    client->mysql_get_optionv(client->connection, MYSQL_OPT_SSL_ENFORCE, &enforced);
+    return enforced;
+}
+
 /* The executable exports this, so a driver's call comes here first. It goes on to the function
  * that the calling driver was linked with. */
 __attribute__((visibility("default"))) MYSQL *
@@ -63,21 +82,28 @@ mysql_real_connect(MYSQL *connection, const char *host, const char *user, const 
     void *driver = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     if (!driver)
         return NULL;
-    if (find_function(driver, "mysql_real_connect", &connect))
+    struct mysql_client client = {.connection = connection};
+    struct mysql_greeting greeting = {&client, .requires_tls = true};
+    bool is_captured = capturing && find_functions(driver, &client);
+    bool is_ready = find_function(driver, "mysql_real_connect", &connect);
+
+    if (is_ready && is_captured && asks_for_tls(&client))
+        is_ready = mysql_expect_greeting(&greeting);
+    if (is_ready)
         connected = connect(connection, host, user, exact_password ? exact_password : password,
                             database, port, socket, flags);
-    if (connected && capturing && find_functions(driver, capturing))
-        capturing->connection = connected;
+    mysql_forget_greeting();
+    client.connection = connected;
+    client.withheld_login = greeting.lacks_tls;
+    if (is_captured)
+        *capturing = client;
     dlclose(driver);
     return connected;
 }
 
 bool mysql_lacks_tls(const struct mysql_client *client)
 {
-    my_bool wanted = 1;
-
-    client->mysql_get_optionv(client->connection, MYSQL_OPT_SSL_ENFORCE, &wanted);
-    return wanted && !client->mysql_get_ssl_cipher(client->connection);
+    return asks_for_tls(client) && !client->mysql_get_ssl_cipher(client->connection);
 }
 
 /* These two fields come after `net`, and on either side of `passwd`. */

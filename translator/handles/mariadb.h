@@ -1,6 +1,8 @@
 /* Gets at libmariadb's functions, and at the MariaDB ODBC driver's own connection. */
 #pragma once
 
+#include "base/macros.h"
+
 #include <mysql.h>
 #include <stdbool.h>
 
@@ -47,6 +49,7 @@
 /* Levee does not link libmariadb, whose names would shadow those of other drivers' libraries. */
 struct mysql_client {
     MYSQL *connection;
+    bool withheld_login; /* a driver asked for TLS, and the server offered none */
 #define MYSQL_CLIENT_SLOT(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     MYSQL_CLIENT_FUNCTIONS(MYSQL_CLIENT_SLOT)
 };
@@ -68,3 +71,15 @@ bool mysql_layout_is_known(const struct mysql_client *client);
 const char *mysql_kept_password(const struct mysql_client *client);
 /* The number of warnings of a statement whose last row has just been fetched. */
 unsigned mysql_final_warnings(const struct mysql_client *client);
+
+/* greeting.c */
+
+struct mysql_greeting {
+    const struct mysql_client *client;
+    bool requires_tls; /* the login is then not sent to a server without TLS */
+    bool lacks_tls;    /* set while connecting */
+};
+
+/* Brackets mysql_real_connect on a connection that asks for TLS. */
+MUST_CHECK bool mysql_expect_greeting(struct mysql_greeting *greeting);
+void mysql_forget_greeting(void);

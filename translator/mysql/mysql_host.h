@@ -54,18 +54,6 @@ struct mysql_cursor {
     struct buf long_value;
 };
 
-/* greeting.c */
-
-struct mysql_greeting {
-    const struct mysql_client *client;
-    bool requires_tls; /* the login is then not sent to a server without TLS */
-    bool lacks_tls;    /* set while connecting */
-};
-
-/* Brackets mysql_real_connect on a connection that asks for TLS. */
-MUST_CHECK bool mysql_expect_greeting(struct mysql_greeting *greeting);
-void mysql_forget_greeting(void);
-
 /* url.c */
 
 /* `password` is NULL to use the URL's own. The connection is ended with client.mysql_close. */

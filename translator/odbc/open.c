@@ -221,6 +221,8 @@ static struct host *open_source(const struct policy_rule *rule, const struct odb
         host = postgres_adopt(&libpq, rule, NULL, NULL, error);
     } else if (connected) {
         host = hand_over(rule, &offer, &libpq, arena, error);
+    } else if (client.withheld_login) {
+        host_refuse(error, "08006", MYSQL_OFFERS_NO_TLS);
     } else {
         name_missing_driver(library, error);
     }

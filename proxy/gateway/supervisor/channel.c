@@ -144,23 +144,39 @@ static void forget_incoming(struct channel *channel)
     channel->received = 0;
 }
 
-static void on_readable(struct ev_loop *loop, ev_io *reader, int events)
+/* Whether a whole message was handled. After false the channel may have been freed. */
+static bool take_message(struct channel *channel)
 {
-    struct channel *channel = reader->data;
     struct wire_message message;
     enum progress progress = receive(channel);
 
-    (void)loop, (void)events;
     if (progress == PROGRESS_PARTIAL)
-        return;
+        return false;
     if (progress == PROGRESS_WHOLE &&
         wire_peek_message(channel->incoming, channel->incoming_size, &message) == WIRE_COMPLETE &&
         channel->on_message(channel->owner, &message)) {
         forget_incoming(channel);
-        return;
+        return true;
     }
     channel_close(channel);
     channel->on_closed(channel->owner);
+    return false;
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *reader, int events)
+{
+    (void)loop, (void)events;
+    take_message(reader->data);
+}
+
+void channel_drain(struct channel *channel)
+{
+    if (!channel->loop)
+        return;
+    /* A process that has inherited the other end cannot keep this loop going. */
+    shutdown(channel->reader.fd, SHUT_RD);
+    while (take_message(channel))
+        continue;
 }
 
 void channel_open(struct channel *channel, struct ev_loop *loop, int fd)

@@ -25,6 +25,8 @@ struct channel {
 
 /* Takes `fd`. The caller has filled in the first three members and zeroed the rest. */
 void channel_open(struct channel *channel, struct ev_loop *loop, int fd);
+/* Handles the messages that a peer sent before it ended. Harmless on a closed channel. */
+void channel_drain(struct channel *channel);
 /* Does not call on_closed. Harmless on a closed channel. */
 void channel_close(struct channel *channel);
 /* Answers a request on the control socket. */

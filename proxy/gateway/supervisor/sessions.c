@@ -425,6 +425,8 @@ static void end_session(struct supervised *session, int status)
     /* A flood of strangers must not fill the trail. One that crashes is worth knowing of. */
     bool unremarkable = is_stranger(session) && (session->killed_because || WIFEXITED(status));
 
+    /* The end of a process can be noticed before its last report of a write. */
+    channel_drain(&session->channel);
     approvals_end_session(&session->asker);
     if (!session->page->finished && !unremarkable) {
         record_loss(session, status);

@@ -5,9 +5,10 @@
  * code that the library calls at that moment. This one authenticates nobody, so the server goes on
  * to name the login's real plugin.
  */
-#include "translator/mysql/mysql_host.h"
+#include "translator/handles/mariadb.h"
 
 #include <mysql/plugin_auth.h>
+#include <stddef.h>
 
 /* These stand in mysql/client_plugin.h, which includes a header that Debian does not ship. */
 enum { AUTHENTICATION_PLUGIN = 2, AUTHENTICATION_INTERFACE = 0x0100 };
@@ -21,6 +22,9 @@ static _Thread_local struct mysql_greeting *expected;
 
 static int read_greeting(MYSQL_PLUGIN_VIO *channel, MYSQL *connection)
 {
+    /* The library is reconnecting by itself, which would lose the session's settings too. */
+    if (!expected)
+        return CR_ERROR;
     const struct mysql_client *client = expected->client;
     unsigned long capabilities = 0;
     const my_bool off = 0;
