@@ -12,11 +12,14 @@ def concerns_host(test):
     """Whether its parameters name one of the host's kinds, or name none and it needs a server."""
     if HOST.pool_mode and test.get_closest_marker("own_session"):
         return False
+    if HOST.dialect and test.get_closest_marker("own_adapter"):
+        return False
     words = test.callspec.id.split("-") if hasattr(test, "callspec") else []
     named = set(words) & set(KINDS)
     if named:
         return bool(named & set(HOST.kinds))
-    return bool({"servers", "serve"} & set(test.fixturenames))
+    # A test without a kind is written for one engine's own adapter, or for none.
+    return not HOST.dialect and bool({"servers", "serve"} & set(test.fixturenames))
 
 
 def pytest_collection_modifyitems(config, items):

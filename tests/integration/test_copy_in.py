@@ -16,6 +16,8 @@ from harness import Gateway, wait_for
 from harness.copying import AWKWARD, FORMATS, copy_in, copy_out, failure, with_rows
 from harness.wire import FLUSH, SYNC, Wire, bind, describe, execute, fields, message, parse, query
 
+pytestmark = pytest.mark.own_adapter
+
 TABLES = """
     CREATE TABLE t (id bigint PRIMARY KEY, name varchar(200));
     CREATE TABLE pair (a varchar(200), b varchar(200));

@@ -6,6 +6,8 @@ import pytest
 
 from harness import Gateway
 
+pytestmark = pytest.mark.own_adapter
+
 KEY = "a key"
 SCHEMA = """
     CREATE TABLE people (id integer PRIMARY KEY, org integer, name varchar(20), {ssn}

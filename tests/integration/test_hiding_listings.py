@@ -8,6 +8,8 @@ import pytest
 from harness import Gateway, odbc, pg_tool, run
 from test_mcp import Mcp
 
+pytestmark = pytest.mark.own_adapter
+
 SCHEMA = """
     CREATE TABLE people (id {key}, org integer NOT NULL, ssn varchar(11) DEFAULT 'none',
         name varchar(20), email varchar(40) NOT NULL, login varchar(20) NOT NULL,

@@ -11,6 +11,8 @@ from harness import LOGIN, Gateway, levee, odbc
 from harness.relay import Relay
 from test_mcp import Mcp
 
+pytestmark = pytest.mark.own_adapter
+
 SCHEMA = """
     CREATE TABLE people (id integer PRIMARY KEY, org integer, ssn varchar(11), email varchar(40),
                          token varchar(40));

@@ -4,6 +4,8 @@ import pytest
 
 from harness import Gateway
 
+pytestmark = pytest.mark.own_adapter
+
 TABLES = """
     CREATE TABLE people (id integer PRIMARY KEY, name varchar(20), ssn varchar(11),
         email varchar(40), domain varchar(40) GENERATED ALWAYS AS (substr(email, 3)) STORED);

@@ -7,6 +7,8 @@ import pytest
 
 from harness import CLIENTS, HOST, Database, Gateway, levee, run
 
+pytestmark = pytest.mark.own_adapter
+
 SCHEMA = """
     CREATE TABLE people (id integer PRIMARY KEY, {ssn} org integer, name varchar(20),
         email varchar(40), score integer);

@@ -145,6 +145,7 @@ def test_a_wait_for_sqlites_lock_ends_at_the_timeout(databases, gateway):
         assert len(connection.execute("SELECT * FROM small").fetchall()) == 3
 
 
+@pytest.mark.own_adapter
 @ENGINES
 def test_costly_plans_are_refused(gateway, kind):
     with gateway.connect(kind) as connection:
@@ -169,6 +170,7 @@ def test_costly_plans_are_refused(gateway, kind):
             assert re.search(f'plan_too_expensive.* {ROWS} .*"big".*maxScanRows', str(raised.value))
 
 
+@pytest.mark.own_adapter
 @ENGINES
 def test_the_guard_sees_through_views_and_names_only_them(gateway, kind):
     with gateway.connect(f"{kind}-views") as connection:
@@ -201,6 +203,7 @@ def test_cheap_plans_on_a_large_table_run(gateway, kind):
             assert len(connection.execute(sql, parameters or None).fetchall()) == count, sql
 
 
+@pytest.mark.own_adapter
 @ENGINES
 def test_writes_are_weighed_too(databases, gateway, kind):
     with gateway.connect(f"{kind}-writes") as connection:

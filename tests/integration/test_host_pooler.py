@@ -9,6 +9,8 @@ import pytest
 
 from harness import LOGIN, POSTGRES_KINDS, Gateway, PgBouncer, wait_for
 
+pytestmark = pytest.mark.own_adapter
+
 SCHEMA = """
     CREATE TABLE open (id int, name text); INSERT INTO open VALUES (1, 'open');
     CREATE TABLE secret (id int, name text); INSERT INTO secret VALUES (1, 'secret');

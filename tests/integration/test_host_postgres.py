@@ -157,6 +157,7 @@ def big(hosts):
         yield gateway
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("path", ["postgres", "libpq"])
 @pytest.mark.parametrize("sql", [
     "SELECT * FROM big ORDER BY n", "SELECT sum(n) FROM big", "SELECT DISTINCT n FROM big",

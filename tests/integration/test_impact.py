@@ -10,6 +10,8 @@ import pytest
 from harness import KINDS, Gateway, wait_for
 from harness.supervision import error_of, in_background
 
+pytestmark = pytest.mark.own_adapter
+
 SUPER = {"access": "super", "permissions": ["data", "structure"], "maxScanRows": False}
 SCHEMA = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name VARCHAR(40), tier INTEGER, boss INTEGER,

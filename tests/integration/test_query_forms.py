@@ -3,6 +3,7 @@ import psycopg
 import pytest
 
 from harness import Gateway
+from harness.servers import ON_MYSQL
 from harness.wire import SYNC, Wire, bind, describe, execute, parse, query
 
 SCHEMA = ("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE secret (id int);"
@@ -26,7 +27,9 @@ def gateway(hosts):
         ("postgres mysql", "(SELECT id FROM t ORDER BY 1 LIMIT 1) UNION ALL "
                            "(SELECT id FROM t WHERE id = 5) ORDER BY 1 DESC", [5, 1], False),
         ("postgres mysql", "TABLE t ORDER BY id DESC", [5, 4, 3], True),
-        ("postgres mysql sqlite", "VALUES (7), (8), (9), (10)", [7, 8, 9], True),
+        ("postgres sqlite", "VALUES (7), (8), (9), (10)", [7, 8, 9], True),
+        ("mysql", "VALUES ROW(7), ROW(8), ROW(9), ROW(10)" if ON_MYSQL else
+         "VALUES (7), (8), (9), (10)", [7, 8, 9], True),
     ] for alias in aliases.split()])
 def test_a_query_of_any_form_is_answered_and_capped(gateway, alias, sql, rows, is_cut):
     with gateway.connect(alias) as connection:

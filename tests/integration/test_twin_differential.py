@@ -10,6 +10,8 @@ import pytest
 from harness import twin_statements
 from harness.twins import KEY, Triplet, difference
 
+pytestmark = pytest.mark.own_adapter
+
 MOST_SHOWN = 12
 READS_FOR_A_WRITE = 4
 STATEMENTS_FOR_A_REPORT = 1000

@@ -8,6 +8,8 @@ from harness import KINDS, Gateway
 from harness.gateway import levee
 from harness.servers import ON_MYSQL
 
+pytestmark = pytest.mark.own_adapter
+
 VERBS = "SELECT INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE EXEC".split()
 ROWS = [(n, 0) for n in range(1, 11)]
 
