@@ -349,7 +349,7 @@ static struct string_list distinct_tables(const struct statement *statement,
         if (statement->tables[i].role != TABLE_NAMED)
             continue;
         const struct object_name *written = &statement->tables[i].name;
-        const char *name = is_resolved(statement, relations, i)
+        const char *name = relations && is_resolved(statement, relations, i)
                                ? in_schema(relations[i].schema, written->name, arena)
                                : decide_written_name(written, arena);
 
