@@ -262,7 +262,7 @@ bool copy_by_inserts(struct host *host, const struct host_request *request, stru
     size_t width = load.columns.count;
     struct copy_reader *reader = copy_reader_new(&load.copy->options, &load.columns, result->arena);
 
-    load.most_rows = width < BATCH_VALUES ? BATCH_VALUES / width : 1;
+    load.most_rows = width > 0 && width < BATCH_VALUES ? BATCH_VALUES / width : 1;
     load.values = arena_array(result->arena, load.most_rows * width, sizeof *load.values);
     load.lines = arena_array(result->arena, load.most_rows, sizeof *load.lines);
     bool ok = load_rows(&load, reader, error);
