@@ -226,18 +226,9 @@ static bool lists_twin_values(const struct editing *editing, size_t select, bool
     return reads_twin && !outline_find(outline, inside, "HAVING");
 }
 
-/* A * cannot become expressions, so its rows are computed before any value is looked up in them. */
-static void compute_first(struct editing *editing, size_t select)
-{
-    struct range query = outline_inside(&editing->outline, editing->outline.nodes[select].parent);
-
-    editor_wrap(editing->editor, token_span(editing->tokens, query.first, query.last + 1),
-                "SELECT /*+ NO_MERGE(levee_values) */ * FROM (", ") levee_values");
-    editing->edited[query.first] = true;
-}
-
 /* For x NOT IN (SELECT a FROM fenced WHERE b), MySQL 8.4 may look x up in an index that it makes on
- * the fenced rows, and then forgets to test b. It makes no index on an expression. */
+ * the fenced rows, and then forgets to test b. It makes no index on an expression. A * is left
+ * alone, since the join in replace_table keeps that condition too. */
 static void avoid_lookups(struct editing *editing)
 {
     const struct tokens *tokens = editing->tokens;
@@ -251,10 +242,6 @@ static void avoid_lookups(struct editing *editing)
         do {
             struct range column = item;
 
-            if (token_is(tokens, item.last, "*")) {
-                compute_first(editing, at);
-                break;
-            }
             outline_take_alias(&editing->outline, &column);
             while (token_is(tokens, column.first, "(") &&
                    token_next(tokens, column.first) == column.last + 1)
