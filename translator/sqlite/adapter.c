@@ -10,11 +10,14 @@ enum {
     OWN_LOCK_WAIT_MS = 5000,
 };
 
+bool sqlite_must_stop(const struct sqlite_host *sqlite)
+{
+    return sqlite->deadline_ms && (sqlite->cancelled || clock_ms() >= sqlite->deadline_ms);
+}
+
 static int must_stop(void *context)
 {
-    struct sqlite_host *sqlite = context;
-
-    return sqlite->deadline_ms && (sqlite->cancelled || clock_ms() >= sqlite->deadline_ms);
+    return sqlite_must_stop(context);
 }
 
 /* The driver's own handler waits 100 s, and sqlite3_interrupt does not end that. */
@@ -24,7 +27,7 @@ static int wait_for_lock(void *context, int attempts)
 
     if (attempts == 0)
         sqlite->busy_since_ms = clock_ms();
-    if (must_stop(sqlite) ||
+    if (sqlite_must_stop(sqlite) ||
         (!sqlite->deadline_ms && clock_ms() - sqlite->busy_since_ms >= OWN_LOCK_WAIT_MS))
         return 0;
     sqlite->waiting = true;

@@ -1,8 +1,8 @@
 /* Maps SQLite's result codes and messages to PostgreSQL's SQLSTATEs. */
-#include "base/clock.h"
 #include "translator/sqlite/sqlite.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 /* Extended codes come before the primary code that they refine. */
 static const struct {
@@ -21,6 +21,11 @@ static const struct {
     {SQLITE_BUSY_SNAPSHOT, "40001"},
     {SQLITE_BUSY, "55P03"},
     {SQLITE_LOCKED, "55P03"},
+    /* A lock of the write-ahead log's index, for which SQLite has waited ten seconds. */
+    {SQLITE_PROTOCOL, "55P03"},
+    /* Others changed the schema each time that the statement was prepared again. */
+    {SQLITE_SCHEMA, "40001"},
+    {SQLITE_ABORT_ROLLBACK, "40000"},
     {SQLITE_INTERRUPT, "57014"},
     {SQLITE_READONLY, "25006"},
     {SQLITE_AUTH, "42501"},
@@ -32,6 +37,7 @@ static const struct {
     {SQLITE_RANGE, "42P02"},
     {SQLITE_IOERR, "58030"},
     {SQLITE_CANTOPEN, "58030"},
+    {SQLITE_NOLFS, "58030"},
     {SQLITE_CORRUPT, "XX001"},
     {SQLITE_NOTADB, "XX001"},
 };
@@ -95,11 +101,10 @@ const char *sqlite_last_sqlstate(sqlite3 *database)
 
 bool sqlite_fail(struct sqlite_host *sqlite, struct host_error *error)
 {
-    int code = sqlite3_extended_errcode(sqlite->database);
-    const char *message = sqlite3_errmsg(sqlite->database);
-    bool stopped = sqlite->deadline_ms && (sqlite->cancelled || clock_ms() >= sqlite->deadline_ms);
+    const char *sqlstate = sqlite_last_sqlstate(sqlite->database);
 
     /* A wait for a lock that was stopped reports the lock. */
-    return host_fail(error, stopped && code == SQLITE_BUSY ? "57014" : sqlstate_of(code, message),
-                     message);
+    if (strcmp(sqlstate, "55P03") == 0 && sqlite_must_stop(sqlite))
+        sqlstate = "57014";
+    return host_fail(error, sqlstate, sqlite3_errmsg(sqlite->database));
 }

@@ -134,11 +134,22 @@ static void put_value(struct odbc_rows *rows, sqlite3_stmt *prepared, int column
     }
 }
 
+/* SQLite does not call the busy handler for the locks of a write-ahead log's index: it gives up
+ * after ten seconds. A read has done nothing by then, so it may wait on until its own timeout. */
+static int first_step(const struct sqlite_host *sqlite, sqlite3_stmt *prepared)
+{
+    int code = sqlite3_step(prepared);
+
+    while (code == SQLITE_PROTOCOL && sqlite3_stmt_readonly(prepared) && !sqlite_must_stop(sqlite))
+        code = sqlite3_step(prepared);
+    return code;
+}
+
 static bool step_rows(struct sqlite_host *sqlite, const struct host_request *request,
                       sqlite3_stmt *prepared, struct result *result, struct host_error *error)
 {
     /* The first step prepares again if the schema has changed, so the columns come after it. */
-    int code = sqlite3_step(prepared);
+    int code = first_step(sqlite, prepared);
     struct odbc_rows rows;
     size_t count;
 

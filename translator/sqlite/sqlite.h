@@ -38,6 +38,8 @@ struct sqlite_host {
 /* Brackets the work on a client's statement, which a cancel or its timeout may stop. */
 void sqlite_enter(struct sqlite_host *sqlite, const struct host_request *request);
 void sqlite_leave(struct sqlite_host *sqlite);
+/* Whether that statement has been cancelled, or its time is up. */
+bool sqlite_must_stop(const struct sqlite_host *sqlite);
 /* Runs Levee's own SQL. */
 MUST_CHECK bool sqlite_execute(struct sqlite_host *sqlite, const char *sql,
                                struct host_error *error);
