@@ -1,6 +1,6 @@
 """
-Many clients over many aliases, on servers of its own, while the policy keeps changing. Every
-answer is checked; so are the audit trail and, at the end, leaks. Stops by itself.
+Many clients over many aliases, on servers of its own, while the policy and a table keep changing.
+Every answer is checked; so are the audit trail and, at the end, leaks. Stops by itself.
 """
 import argparse
 import collections
@@ -10,139 +10,125 @@ import itertools
 import json
 import multiprocessing
 import os
-import random
 import re
 import subprocess
-import threading
 import time
 
 import psycopg
-import psycopg2
+import pytest
 
 from harness import KINDS, LOGIN, RELEASE_BUILD, Gateway, Hosts, MariaDB, Postgres, wait_for
+from stress_client import BUDGET, CAP, ITEMS, PEOPLE, WRITE_LIMIT, Client
 
-ITEMS, CAP = 1500, 1000
-ENDLESS = ("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n")
 # In one process, the clients would wait for Python's lock and not for the gateway.
 CLIENTS_PER_PROCESS = 25
 FORK = multiprocessing.get_context("fork")
 FAILED = FORK.Event()
-SLOW = {"postgres": "SELECT pg_sleep(600)", "mysql": "SELECT sleep(600)", "sqlite": ENDLESS}
+# The processes inherit the clients, which cannot be pickled.
+CLIENTS = []
+EXPECTED_STATES = ("00000", "57014", "57P01", "54000", "42501", "40001")
 
 
-class Client:
-    """One agent. Its statements carry its number, so that their records can be counted."""
-
-    def __init__(self, number, url, alias, dialect):
-        self.number, self.url, self.alias, self.dialect = number, url, alias, dialect
-        self.random = random.Random(number)
-        self.driver = (psycopg2, psycopg)[number // 25 % 2]
-        self.done = collections.Counter()
-        self.sent = self.committed = 0
-        self.connection = None
-
-    def reconnect(self):
-        if self.connection:
-            self.connection.close()
-        self.connection = self.driver.connect(self.url)
-        self.connection.autocommit = True
-
-    def ask(self, sql, *parameters):
-        self.sent += 1
-        cursor = self.connection.cursor()
-        cursor.execute(f"/* client {self.number} */ {sql}", parameters or None)
-        return cursor.fetchall() if cursor.description else cursor.rowcount
-
-    def expect_error(self, sqlstate, sql):
-        try:
-            rows = self.ask(sql)
-        except self.driver.Error as error:
-            assert error.diag.sqlstate == sqlstate, (sql, error)
-        else:
-            raise AssertionError((sql, rows))
-
-    def small(self):
-        key = self.random.randrange(ITEMS)
-        rows = self.ask("SELECT label FROM item WHERE id = %s", key)
-        assert rows == [(f"{self.alias}-{key}",)], rows
-
-    def large(self):
-        rows = self.ask("SELECT id, label FROM item ORDER BY id")
-        assert rows == [(key, f"{self.alias}-{key}") for key in range(CAP)]
-
-    def refused(self):
-        sql = self.random.choice(["SELECT * FROM secret", "DROP TABLE item"])
-        self.expect_error("42501", sql)
-
-    def cancelled(self):
-        finished = threading.Event()
-
-        def cancel():
-            while not finished.wait(0.1):
-                self.connection.cancel()
-        canceller = threading.Thread(target=cancel)
-        canceller.start()
-        try:
-            self.expect_error("57014", SLOW[self.dialect])
-        finally:
-            finished.set()
-            canceller.join()
-
-    def transaction(self):
-        keep = self.random.random() < 0.5
-        self.ask("BEGIN")
-        assert self.ask("INSERT INTO ledger VALUES (%s, %s)", self.number, self.committed) == 1
-        self.ask("COMMIT" if keep else "ROLLBACK")
-        self.committed += keep
-        rows = self.ask("SELECT count(*) FROM ledger WHERE client = %s", self.number)
-        assert rows == [(self.committed,)], rows
-
-    def work(self, deadline, pause):
-        mix = {self.small: 800, self.large: 50, self.refused: 80, self.transaction: 55,
-               self.cancelled: 5, self.reconnect: 10}
-        time.sleep(self.random.random() * pause * 20)
-        self.reconnect()
-        # Each kind once, so that a short run covers them all.
-        steps = self.random.sample(list(mix), len(mix))
-        while (steps or time.monotonic() < deadline) and not FAILED.is_set():
-            step = steps.pop() if steps else self.random.choices(list(mix), list(mix.values()))[0]
-            step()
-            self.done[step.__name__] += 1
-            time.sleep(self.random.random() * pause * 2)
-        self.connection.close()
-
-
-def run_clients(group, deadline, pause):
-    """Returns each client's count of statements, and how often each kind of work was done."""
-    agents = [Client(*each) for each in group]
+def run_clients(first, deadline, pause):
+    """Returns the statements of each client, the work done, and the rows taken from each budget."""
+    agents = CLIENTS[first:first + CLIENTS_PER_PROCESS]
     with concurrent.futures.ThreadPoolExecutor(len(agents)) as pool:
-        running = [pool.submit(agent.work, deadline, pause) for agent in agents]
+        running = {pool.submit(agent.work, deadline, pause, FAILED): agent for agent in agents}
         for outcome in concurrent.futures.as_completed(running):
             if error := outcome.exception():
                 FAILED.set()
-                raise AssertionError(f"a client failed: {error!r}") from error
-    return ({agent.number: agent.sent for agent in agents},
-            sum((agent.done for agent in agents), collections.Counter()))
+                agent = running[outcome]
+                agent.connection.close()
+                raise AssertionError(f"client {agent.number} on {agent.dialect} failed: "
+                                     f"{error!r}") from error
+    return (collections.Counter({agent.number: agent.sent for agent in agents}),
+            total(agent.done for agent in agents),
+            total(collections.Counter({agent.alias: agent.spent}) for agent in agents))
+
+
+def total(counters):
+    return sum(counters, collections.Counter())
+
+
+def reshaped_table(name, generation):
+    """Its last column's name, type and values all depend on the generation."""
+    rows = ", ".join(f"({key}, {generation * PEOPLE + key})" for key in range(PEOPLE))
+    return (f"CREATE TABLE {name} (id int PRIMARY KEY, g{generation} "
+            f"{('int', 'bigint')[generation % 2]}); INSERT INTO {name} VALUES {rows};")
+
+
+def reshape(database, generation):
+    """Replaces the table in one step, so that no client may find it missing."""
+    name = f"reshaped{generation.value + 1}"
+    swap = f"BEGIN; DROP TABLE reshaped; ALTER TABLE {name} RENAME TO reshaped; COMMIT"
+    if database.dialect == "mysql":
+        swap = f"RENAME TABLE reshaped TO former, {name} TO reshaped; DROP TABLE former"
+    if database.dialect == "sqlite":
+        swap = swap.replace("BEGIN", "BEGIN IMMEDIATE")
+    database.execute(reshaped_table(name, generation.value + 1) + swap)
+    generation.value += 1
 
 
 def make_database(hosts, number):
     name = f"shop{number}"
     rows = ", ".join(f"({key}, '{name}-{key}')" for key in range(ITEMS))
+    people = ", ".join(f"({key}, {key % 2}, 'name@{key}.example', 'pin')" for key in range(PEOPLE))
     kind = KINDS[number % len(KINDS)]
     return hosts.create(kind, "PRAGMA journal_mode = WAL;" * (kind == "sqlite") + f"""
         CREATE TABLE item (id int PRIMARY KEY, label varchar(40)); INSERT INTO item VALUES {rows};
         CREATE TABLE ledger (client int, n int, PRIMARY KEY (client, n));
+        CREATE TABLE person (id int PRIMARY KEY, org int, email varchar(40), pin varchar(9));
+        INSERT INTO person VALUES {people}; {reshaped_table("reshaped", 0)}
         CREATE TABLE secret (id int)""", name)
 
 
-def recorded_statements(gateway):
-    counts = collections.Counter()
-    command = [gateway.binary, "audit", "--json", "--event", "statement", "--state", gateway.state]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as trail:
-        for line in trail.stdout:
-            if tag := re.match(r"/\* client (\d+) ", json.loads(line)["sql"]):
+def rules_of(database, connections, version):
+    """Hiding and limits turn some fast paths off, so they get aliases of their own."""
+    tables = {"deny": ["secret", f"unused_{version}"]}
+    hiding = {"columns": {"person.email": "email", "person.pin": "deny"},
+              "rows": {"person": "org = 1"}}
+    common = {"allowedVerbs": ["SELECT", "INSERT", "UPDATE"], "multipleStatements": True,
+              "maxRowsPerQuery": CAP, "maxConnections": connections, "tables": tables}
+    kinds = {"": {}, "-paused": {}, "-budgeted": {"budget": {"rows": BUDGET, "seconds": 86400}},
+             "-guarded": {"tables": tables | hiding, "maxRowsPerWrite": WRITE_LIMIT}}
+    return [database.rule(database.name + suffix, **common | keys)
+            for suffix, keys in kinds.items()]
+
+
+def trail(gateway):
+    command = [gateway.binary, "audit", "--json", "--state", gateway.state]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as printed:
+        yield from map(json.loads, printed.stdout)
+
+
+def check_trail(gateway, sent, killed):
+    counts, clients, kills = collections.Counter(), {}, 0
+    for record in trail(gateway):
+        if record["event"] == "statement":
+            if tag := re.match(r"\s*/\* client (\d+) ", record["sql"]):
+                clients[record["session"]] = int(tag[1])
                 counts[int(tag[1])] += 1
-    return counts
+        elif record["event"] == "result" and record["sqlstate"] == "40001":
+            # The host skipped it because a look-up was outdated, and it is recorded once more.
+            counts[clients[record["session"]]] -= 1
+        elif record["event"] == "result":
+            kills += record.get("reason") == "killed_by_operator"
+    assert counts == sent, f"missing {sent - counts}, surplus {counts - sent}"
+    assert kills == killed
+    gateway.command("audit", "verify", check=True, timeout=600)
+
+
+def show_causes(gateway):
+    """Clients get masked errors, and the trail goes with the gateway's folder."""
+    print(*(line for line in gateway.log().splitlines(True) if " info " not in line))
+    for record in trail(gateway):
+        if record["event"] == "result" and record["sqlstate"] not in EXPECTED_STATES:
+            print(record)
+
+
+def check_budget(gateway, database, spent):
+    with pytest.raises(psycopg.Error, match=f"and {BUDGET - spent} are left"):
+        gateway.query(f"{database.name}-budgeted", f"SELECT id FROM item WHERE id <= {BUDGET}")
 
 
 def host_connections(hosts):
@@ -161,47 +147,46 @@ def stress(clients, aliases, seconds, binary):
             contextlib.closing(MariaDB([f"--max-connections={room}"])))
         databases = [make_database(hosts, number) for number in range(aliases)]
 
+        generations = [FORK.RawValue("q") for _ in databases]
+
         def rules(version):
-            return [database.rule(database.name, allowedVerbs=["SELECT", "INSERT"],
-                                  maxRowsPerQuery=CAP, maxConnections=-(-clients // aliases) + 5,
-                                  tables={"deny": ["secret", f"unused_{version}"]})
-                    for database in databases]
+            return [rule for database in databases
+                    for rule in rules_of(database, -(-clients // aliases) + 5, version)]
 
         with Gateway(rules(0), binary=binary) as gateway:
             descriptors = f"/proc/{gateway.process.pid}/fd"
             open_before = len(os.listdir(descriptors))
-            agents = [(number, gateway.url(database.name), database.name, database.dialect)
-                      for number, database in zip(range(clients), itertools.cycle(databases))]
-            groups = [agents[at:at + CLIENTS_PER_PROCESS]
-                      for at in range(0, clients, CLIENTS_PER_PROCESS)]
+            turns = itertools.cycle(zip(databases, generations))
+            CLIENTS[:] = [Client(number, gateway, *next(turns)) for number in range(clients)]
+            firsts = range(0, clients, CLIENTS_PER_PROCESS)
             deadline, reloads = time.monotonic() + seconds, 0
-            with concurrent.futures.ProcessPoolExecutor(len(groups), FORK) as pool:
-                running = [pool.submit(run_clients, group, deadline, clients / 2000)
-                           for group in groups]
+            with concurrent.futures.ProcessPoolExecutor(len(firsts), FORK) as pool:
+                running = [pool.submit(run_clients, first, deadline, clients / 2000)
+                           for first in firsts]
                 while concurrent.futures.wait(running, timeout=1).not_done:
                     reloads += 1
                     gateway.write_policy(rules(reloads))
+                    for _ in KINDS:
+                        reshape(*next(turns))
             if FAILED.is_set():
-                print(*(line for line in gateway.log().splitlines(True) if " info " not in line))
-                print(*(record for record in gateway.audit("result")
-                        if record["sqlstate"] not in ("00000", "57014")), sep="\n")
-            sent, done = {}, collections.Counter()
-            for counts, kinds in (outcome.result() for outcome in running):
-                sent |= counts
-                done += kinds
+                show_causes(gateway)
+            sent, done, spent = map(total, zip(*(outcome.result() for outcome in running)))
 
+            for database in databases:
+                check_budget(gateway, database, spent[database.name])
             wait_for(lambda: not gateway.children(), "the sessions to end")
             wait_for(lambda: not host_connections(hosts), "the host connections to close")
             wait_for(lambda: len(os.listdir(descriptors)) <= open_before, "descriptors to close")
-            assert recorded_statements(gateway) == sent
-            gateway.command("audit", "verify", check=True, timeout=600)
-    return {"statements": sum(sent.values()), "policy changes": reloads, **done}
+            check_trail(gateway, sent, done["killed"])
+    return {"statements": sum(sent.values()), "policy changes": reloads,
+            "tables replaced": sum(each.value for each in generations), **done}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev stress", description=__doc__)
     parser.add_argument("--clients", type=int, default=500)
-    parser.add_argument("--aliases", type=int, default=25)
+    parser.add_argument("--aliases", type=int, default=25,
+                        help="databases; each has a main alias and three for special rules")
     parser.add_argument("--seconds", type=int, default=600)
     for name, count in stress(**vars(parser.parse_args()), binary=RELEASE_BUILD / "levee").items():
         print(f"{name:15}{count:10,}")
