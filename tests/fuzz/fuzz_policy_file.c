@@ -1,7 +1,34 @@
 /* A policy file. It is rejected with a reason, or every rule in it is usable. */
 #include "fuzz.h"
 
-#include "policy/policy.h"
+#include "policy/hiding.h"
+
+/* A filter that is accepted only reads, in every dialect that can hide. */
+static void check_hiding(const struct policy_rule *rule, struct arena *arena)
+{
+    static const struct qualified_name people = {"public", "people"};
+    static const struct schema_column columns[] = {
+        {"email", .kind = COLUMN_TEXT},
+        {"born", .kind = COLUMN_DATE},
+        {"loud", .generated = true, .generation = "upper(email)"}};
+
+    for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+        if (!hiding_supports(dialect))
+            continue;
+        const struct host_facts facts = {dialect, "public", "public"};
+        const struct twin *twin = hiding_twin(rule, dialect, (struct lineage){&people, 1}, columns,
+                                              COUNT_OF(columns), arena);
+
+        for (size_t i = 0; i < twin->filters.count; i++) {
+            struct span condition;
+            const struct statement *query =
+                hiding_read_filter(&facts, "people", twin->filters.items[i], &condition, arena);
+
+            REQUIRE(query->kind == STATEMENT_REFUSED ||
+                    (query->verbs == VERB_SELECT && span_end(condition) <= query->length));
+        }
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -18,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(policy_valid_alias(rule->alias) && rule->host_dsn && rule->max_rows > 0);
         REQUIRE(rule->query_timeout_ms > 0 && rule->max_connections > 0);
         REQUIRE(!rule->read_only || !(rule->verbs & VERBS_WRITING));
+        check_hiding(rule, &arena);
     }
     arena_free(&arena);
     return 0;

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include "policy/decide.h"
+#include "policy/plain_query.h"
 
 #include <string.h>
 
@@ -52,6 +53,28 @@ static void check_parts(const struct statement *statement)
     }
 }
 
+/* A plain query only reads, and its equalities name its own tokens, tables and keys. */
+static void check_plain(const struct statement *statement, struct arena *arena)
+{
+    static const struct unique_column keys[] = {{1, "id"}, {2, "a"}, {2, "b"}};
+    struct relation_fact *relations = arena_array(arena, statement->table_count, sizeof *relations);
+
+    for (size_t i = 0; i < statement->table_count; i++)
+        relations[i] = (struct relation_fact){RELATION_TABLE, .key_columns = keys,
+                                              .key_column_count = COUNT_OF(keys)};
+
+    const struct unique_column **used =
+        plain_query_keys(statement, &(struct host_facts){.relations = relations}, arena);
+    REQUIRE(statement->verbs == VERB_SELECT);
+    for (size_t i = 0; i < statement->plain->count; i++) {
+        const struct equality *equality = &statement->plain->equalities[i];
+
+        REQUIRE(equality->value < statement->tokens.count);
+        REQUIRE(equality->table < statement->table_count || equality->table == PLAIN_ANY_TABLE);
+        REQUIRE(!used || !used[i] || strcmp(used[i]->name, equality->column) == 0);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct arena kept;
@@ -78,6 +101,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             check_span(statement, statement->functions[i].name.span);
         check_span(statement, statement->limit.span);
         check_parts(statement);
+        if (statement->plain)
+            check_plain(statement, &arena);
     }
     arena_free(&arena);
     return 0;
