@@ -9,7 +9,6 @@ import contextlib
 import itertools
 import json
 import multiprocessing
-import os
 import re
 import subprocess
 import time
@@ -18,6 +17,7 @@ import psycopg
 import pytest
 
 from harness import KINDS, LOGIN, RELEASE_BUILD, Gateway, Hosts, MariaDB, Postgres, wait_for
+from harness.supervision import descriptors, helpers
 from stress_client import BUDGET, CAP, ITEMS, PEOPLE, WRITE_LIMIT, Client
 
 # In one process, the clients would wait for Python's lock and not for the gateway.
@@ -137,6 +137,11 @@ def host_connections(hosts):
                 f"SELECT id FROM information_schema.processlist WHERE user = '{LOGIN}'"))
 
 
+def open_descriptors(gateway):
+    """Leaves out the one that the supervisor holds for each process that waits for a client."""
+    return len(descriptors(gateway.process.pid)) - len(helpers(gateway, "levee-spare"))
+
+
 def stress(clients, aliases, seconds, binary):
     """Raises on any fault. Returns how often each kind of work was done."""
     with contextlib.closing(Hosts()) as hosts:
@@ -154,8 +159,7 @@ def stress(clients, aliases, seconds, binary):
                     for rule in rules_of(database, -(-clients // aliases) + 5, version)]
 
         with Gateway(rules(0), binary=binary) as gateway:
-            descriptors = f"/proc/{gateway.process.pid}/fd"
-            open_before = len(os.listdir(descriptors))
+            open_before = open_descriptors(gateway)
             turns = itertools.cycle(zip(databases, generations))
             CLIENTS[:] = [Client(number, gateway, *next(turns)) for number in range(clients)]
             firsts = range(0, clients, CLIENTS_PER_PROCESS)
@@ -176,7 +180,7 @@ def stress(clients, aliases, seconds, binary):
                 check_budget(gateway, database, spent[database.name])
             wait_for(lambda: not gateway.children(), "the sessions to end")
             wait_for(lambda: not host_connections(hosts), "the host connections to close")
-            wait_for(lambda: len(os.listdir(descriptors)) <= open_before, "descriptors to close")
+            wait_for(lambda: open_descriptors(gateway) <= open_before, "descriptors to close")
             check_trail(gateway, sent, done["killed"])
     return {"statements": sum(sent.values()), "policy changes": reloads,
             "tables replaced": sum(each.value for each in generations), **done}
