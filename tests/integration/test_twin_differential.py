@@ -57,6 +57,19 @@ def test_generated_statements_give_what_the_twin_gives(triplet):
     compare(triplet, 120, "short")
 
 
+@pytest.mark.parametrize("sql", [
+    # MySQL 8.4 has plans for these that forget a comparison.
+    "SELECT p.id FROM people p WHERE EXISTS"
+    " (SELECT 1 FROM sales s WHERE p.token = s.token AND s.code = '1')",
+    "SELECT p.id FROM people p WHERE p.token IN (SELECT s.token FROM sales s WHERE s.code = '1')",
+    "SELECT t.id FROM places t WHERE (t.id, 5, 5, '1', 1, 'x') NOT IN"
+    " (SELECT * FROM sales s WHERE abs(s.big) >= 1)",
+], ids=["exists", "in", "row"])
+def test_subqueries_give_what_the_twin_gives(triplet, sql):
+    answers = triplet.read(sql)
+    assert answers[0].rows and not difference(answers)
+
+
 @pytest.mark.slow
 def test_many_generated_statements_give_what_the_twin_gives(triplet):
     compare(triplet, int(os.environ.get("TWIN_STATEMENTS", 3000)),

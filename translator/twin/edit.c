@@ -208,15 +208,50 @@ static void drop_schemas(struct editing *editing)
     }
 }
 
+/* Whether the SELECT at `select` is in brackets that follow one of `words`. */
+static bool is_subquery_of(const struct editing *editing, size_t select, const char *words)
+{
+    size_t open = editing->outline.nodes[select].parent;
+
+    while (open != NO_TOKEN && token_is(editing->tokens, open - 1, "("))
+        open--;
+    return open != NO_TOKEN && token_in(editing->tokens, open - 1, words);
+}
+
+static bool reads_masks(const struct editing *editing)
+{
+    for (size_t i = 0; i < editing->statement->table_count; i++) {
+        const struct twin *twin = twin_read_at(editing, i);
+
+        for (size_t column = 0; twin && column < twin->column_count; column++)
+            if (twin->columns[column].mask != MASK_NONE &&
+                editing->request->facts->relations[i].use->needed[column])
+                return true;
+    }
+    return false;
+}
+
+/* Where MySQL 8.4 turns IN or EXISTS into a join, it can forget an equality of two masks. A hint
+ * against the faulty plan alone is not obeyed. To MariaDB 10 the hint is a comment. */
+static void avoid_semijoins(struct editing *editing)
+{
+    const struct tokens *tokens = editing->tokens;
+
+    for (size_t at = 1; at < tokens->count; at++) {
+        if (!token_is(tokens, at, "SELECT") ||
+            !is_subquery_of(editing, at, "IN ANY SOME ALL EXISTS"))
+            continue;
+        editor_wrap(editing->editor, token_span(tokens, at, at + 1), "", " /*+ NO_SEMIJOIN() */");
+        editing->edited[at] = true;
+    }
+}
+
 /* Whether the SELECT at `select` gives the values of IN, ANY or ALL, and could read a twin. */
 static bool lists_twin_values(const struct editing *editing, size_t select, bool has_ctes)
 {
     const struct outline *outline = &editing->outline;
-    size_t open = outline->nodes[select].parent;
 
-    while (open != NO_TOKEN && token_is(editing->tokens, open - 1, "("))
-        open--;
-    if (open == NO_TOKEN || !token_in(editing->tokens, open - 1, "IN ANY SOME ALL"))
+    if (!is_subquery_of(editing, select, "IN ANY SOME ALL"))
         return false;
     struct range inside = outline_inside(outline, outline->nodes[select].parent);
     bool reads_twin = has_ctes;
@@ -402,6 +437,8 @@ void twins_edit(struct host_request *request, struct editor *editor)
     /* MariaDB, which has no such hints, does not have that fault. */
     if (editing.needs_fences && (request->facts->modes & MODE_SETTING_HINTS))
         avoid_lookups(&editing);
+    if (tokens->dialect == DIALECT_MYSQL && reads_masks(&editing))
+        avoid_semijoins(&editing);
     if (editing.sql->names_by_text)
         keep_column_names(&editing);
     if (is_steady(&editing))

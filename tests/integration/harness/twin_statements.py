@@ -132,6 +132,8 @@ GRAMMAR = {
                "<link> AND <both> )",
                "SELECT <pitem> FROM <people> WHERE p.id <not> IN ( SELECT s.person FROM <sales> "
                "WHERE <scond> ) AND <pcond>",
+               "SELECT <pitem> FROM <people> WHERE p.token <not> IN ( SELECT s.token FROM <sales> "
+               "WHERE <scond> )",
                "SELECT t.id FROM places t WHERE t.person <not> IN ( SELECT p.id FROM <people> "
                "WHERE <pcond> )",
                "SELECT t.id FROM places t WHERE t.person <not> IN ( SELECT * FROM ( SELECT p.id "
