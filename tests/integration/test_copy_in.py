@@ -218,7 +218,7 @@ def test_psql_psycopg2_and_asyncpg(gateway, tmp_path):
         connection.cursor().copy_from(io.StringIO("3\t\\N\n"), "t", columns=("id", "name"))
         connection.cursor().copy_to(text, "t")
         connection.commit()
-    assert text.getvalue() == "1\ta,b\n2\tb\n3\t\\N\n"
+    assert sorted(text.getvalue().splitlines(True)) == ["1\ta,b\n", "2\tb\n", "3\t\\N\n"]
 
     async def with_asyncpg():
         connection, out = await asyncpg.connect(gateway.url("db")), io.BytesIO()
@@ -228,7 +228,8 @@ def test_psql_psycopg2_and_asyncpg(gateway, tmp_path):
         else:
             await connection.copy_records_to_table("t", records=[(4, "d")])
         await connection.copy_to_table("t", source=io.BytesIO(b"5,e\n"), format="csv")
-        await connection.copy_from_query("SELECT * FROM t WHERE id > 3", output=out, format="csv")
+        await connection.copy_from_query("SELECT * FROM t WHERE id > 3 ORDER BY id", output=out,
+                                         format="csv")
         await connection.close()
         return out.getvalue()
     assert asyncio.run(with_asyncpg()) == b"4,d\n5,e\n"
