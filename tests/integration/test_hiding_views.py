@@ -124,6 +124,7 @@ def test_a_trusted_view_does_not_spell_a_denied_column(gateway):
     assert "sales" in views["trusted_sum"]
 
 
+@pytest.mark.own_session
 def test_a_temporary_table_does_not_stand_in_for_what_a_view_reads(gateway):
     with gateway.connect("app") as connection:
         connection.execute("CREATE TEMPORARY TABLE trusted_sum (n integer)")

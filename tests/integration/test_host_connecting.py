@@ -73,6 +73,7 @@ def test_any_password_reaches_the_host_and_nobody_else(databases, serve, kind):
     assert "4711" not in told and PASSWORD not in told and LOGIN not in gateway.log()
 
 
+@pytest.mark.own_session
 def test_no_driver_keeps_a_log_on_levees_behalf(databases, serve, tmp_path):
     settings = {"postgres": "Debug=1\nCommLog=1", "mysql": "OPTION=4",
                 "sqlite": f"TraceFile={tmp_path}/sqlite.log"}
@@ -90,6 +91,7 @@ def test_no_driver_keeps_a_log_on_levees_behalf(databases, serve, tmp_path):
         assert b"telltale" not in written.read_bytes(), written
 
 
+@pytest.mark.own_session
 def test_a_dialect_that_contradicts_the_engine_is_refused(databases, serve):
     wrong = {"mysql": "sqlite", "sqlite": "postgres", "postgres": "mysql"}
     gateway = serve([databases[kind].rule(kind, dialect=wrong[kind]) for kind in wrong])

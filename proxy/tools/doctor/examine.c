@@ -39,6 +39,7 @@ static const char *connection_fix(const struct survey *survey)
          "check the path in hostDsn, and that the gateway's user may open the file"},
         {"password", login},
         {"Access denied", login},
+        {"authentication failed", login},
         {"role ", login},
         {"pg_hba", "allow this login and address in the server's pg_hba.conf"},
         {"database", database},
