@@ -194,7 +194,8 @@ static bool check_views_of(struct reader *reader, const struct statement *statem
             *ARENA_PUSH(arena, views, count) = (struct schema_table){
                 {arena_strdup(arena, facts->relations[i].schema), statement->tables[i].name.name},
                 .is_view = true};
-    for (struct schema_table *view = views; view < views + count; view++) {
+    for (size_t i = 0; i < count; i++) {
+        struct schema_table *view = &views[i];
         const struct statement *definition;
         struct host_facts behind;
 
