@@ -71,10 +71,16 @@ static bool query(struct host *host, const char *sql, const char *const *argumen
 
 static void check_brackets(enum dialect dialect, struct sql_text sql, struct arena *arena)
 {
+    char *text = arena_copy(arena, sql.text, sql.length);
     struct lex_error why;
     struct tokens tokens;
 
-    if (!lex(dialect, sql.text, sql.length, arena, &tokens, &why)) {
+    /* The lexer refuses MySQL's hints and markers, which only Levee may write. */
+    for (char *hint = text; (hint = strstr(hint, "/*+ NO_SEMIJOIN"));)
+        hint[strlen("/*")] = ' ';
+    for (char *marker = text; dialect != DIALECT_POSTGRES && (marker = strchr(marker, '?'));)
+        *marker = ' ';
+    if (!lex(dialect, text, sql.length, arena, &tokens, &why)) {
         REQUIRE(why.reason == REASON_LIMIT_EXCEEDED);
         return;
     }

@@ -17,7 +17,7 @@ import psycopg
 import pytest
 
 from harness import KINDS, LOGIN, RELEASE_BUILD, Gateway, Hosts, MariaDB, Postgres, wait_for
-from harness.supervision import descriptors, helpers
+from harness.supervision import descriptors, helpers, in_background
 from stress_client import BUDGET, CAP, ITEMS, PEOPLE, WRITE_LIMIT, Client
 
 # In one process, the clients would wait for Python's lock and not for the gateway.
@@ -67,6 +67,11 @@ def reshape(database, generation):
         swap = swap.replace("BEGIN", "BEGIN IMMEDIATE")
     database.execute(reshaped_table(name, generation.value + 1) + swap)
     generation.value += 1
+
+
+def keep_reshaping(turns, running):
+    while concurrent.futures.wait(running, timeout=0.25).not_done:
+        reshape(*next(turns))
 
 
 def make_database(hosts, number):
@@ -167,14 +172,14 @@ def stress(clients, aliases, seconds, binary):
             with concurrent.futures.ProcessPoolExecutor(len(firsts), FORK) as pool:
                 running = [pool.submit(run_clients, first, deadline, clients / 2000)
                            for first in firsts]
+                reshaping = in_background(keep_reshaping, turns, running)
                 while concurrent.futures.wait(running, timeout=1).not_done:
                     reloads += 1
                     gateway.write_policy(rules(reloads))
-                    for _ in KINDS:
-                        reshape(*next(turns))
             if FAILED.is_set():
                 show_causes(gateway)
             sent, done, spent = map(total, zip(*(outcome.result() for outcome in running)))
+            reshaping.result()
 
             for database in databases:
                 check_budget(gateway, database, spent[database.name])
