@@ -183,6 +183,16 @@ static bool bind_cells(struct mysql_cursor *cursor, struct arena *arena)
            !cursor->mysql->client.mysql_stmt_bind_result(cursor->statement, cursor->binds);
 }
 
+/* If a table changes between preparing and executing, libmariadb updates the statement's types but
+ * keeps its old names. The connection has what the server last sent, until its next reply. */
+static void take_newest_fields(struct mysql_cursor *cursor)
+{
+    const MYSQL *connection = cursor->mysql->client.connection;
+
+    if (connection->fields && connection->field_count == cursor->count)
+        cursor->fields = connection->fields;
+}
+
 bool mysql_cursor_execute(struct mysql_host *mysql, const struct odbc_sql *sql, struct arena *arena,
                           struct mysql_cursor *cursor, struct host_error *error)
 {
@@ -195,6 +205,7 @@ bool mysql_cursor_execute(struct mysql_host *mysql, const struct odbc_sql *sql, 
     if (!bind_arguments(cursor, sql, arena) || mysql->client.mysql_stmt_execute(cursor->statement))
         return mysql_fail(mysql, cursor->statement, error);
     read_fields(cursor);
+    take_newest_fields(cursor);
     return bind_cells(cursor, arena) || mysql_fail(mysql, cursor->statement, error);
 }
 
