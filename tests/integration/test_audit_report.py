@@ -41,6 +41,7 @@ def figures(row):
     return [row[key] for key in ("statements", "refusals", "rows", "rowsWritten", "bytes")]
 
 
+@pytest.mark.own_adapter
 def test_records_hold_the_names_the_table_and_the_whole_text(gateway, schema):
     sql = f"/* {'é' * 600} */ SELECT id FROM customers"
     with gateway.connect("shop", user="ann", application_name="reader") as connection:
@@ -55,6 +56,7 @@ def test_records_hold_the_names_the_table_and_the_whole_text(gateway, schema):
     assert records(gateway, "--identity", "ann") == []
 
 
+@pytest.mark.own_adapter
 def test_the_report_sums_by_agent_and_table(gateway, schema):
     with gateway.connect("shop", application_name="earlier") as connection:
         connection.execute("SELECT id FROM customers")

@@ -98,6 +98,7 @@ def test_a_prepared_statement_is_never_a_batch(gateway):
         assert wire.ask(parse("SELECT 1; SELECT 2"), SYNC) == ["E 42501", "Z I"]
 
 
+@pytest.mark.own_adapter
 def test_a_routine_keeps_its_semicolons(gateway, kind):
     routine = {
         "sqlite": "CREATE TRIGGER g AFTER INSERT ON t BEGIN DELETE FROM t WHERE id = CASE WHEN 1 "

@@ -66,6 +66,7 @@ def test_paging_ends_at_the_budget_whatever_names_the_client_gives(gateway, kind
     assert gateway.audit("statement")[-1]["reason"] == "budget_exhausted"
 
 
+@pytest.mark.own_adapter
 def test_cursors_copy_and_prepared_statements_draw_on_it(gateway, kind):
     with gateway.connect(f"{kind}-doors") as connection:
         refusal(connection.execute, "DECLARE c CURSOR WITH HOLD FOR SELECT id FROM t")
@@ -79,6 +80,7 @@ def test_cursors_copy_and_prepared_statements_draw_on_it(gateway, kind):
         assert len(connection.execute("FETCH ALL c").fetchall()) == 10
 
 
+@pytest.mark.own_adapter
 def test_a_write_whose_rows_do_not_fit_is_undone(gateway, databases, kind):
     def left():
         return databases[kind].query("SELECT count(*) FROM spare")[0][0]
@@ -106,6 +108,7 @@ def test_a_write_that_stands_says_that_its_rows_are_cut(gateway):
         assert sqlstate == "01000" and "budget_exhausted" in message
 
 
+@pytest.mark.own_adapter
 def test_rows_sent_before_the_error_are_counted_and_recorded(gateway, kind):
     with gateway.connect(f"{kind}-streams") as connection:
         refusal(copy_out, connection, "SELECT note FROM t", rows := [])

@@ -52,6 +52,7 @@ def sqlstate(connection, sql):
     return caught.value.sqlstate
 
 
+@pytest.mark.own_adapter
 def test_psql_describes_the_permitted_tables_alone(gateway, kind):
     done = gateway.psql(kind, r"\dt", r"\d orders", r"\d+ customers", r"\d+", r"\dv", r"\di",
                         r"\dn", r"\l", r"\d+ customer_names", r"\d+ staff_ids",
@@ -85,6 +86,7 @@ def test_statistics_show_permitted_objects_or_nothing(agent):
                          " WHERE word <> ALL ('{a,abs}'::text[]) AND word = 'a'") == [None]
 
 
+@pytest.mark.own_adapter
 def test_levee_catalog_lists_permitted_objects_with_their_types(agent):
     assert column(agent, "SELECT table_name FROM levee_catalog.tables ORDER BY 1") == PERMITTED
     for binary in (False, True):
@@ -114,6 +116,7 @@ def test_snapshot_conditions_mean_what_they_do_in_postgresql(gateway, condition,
     assert [name for name, in rows] == names
 
 
+@pytest.mark.own_adapter
 def test_information_schema_lists_permitted_objects(agent):
     assert column(agent, "SELECT table_name FROM information_schema.tables"
                          " WHERE table_schema = current_schema() ORDER BY 1") == PERMITTED
@@ -177,6 +180,7 @@ def test_mentioning_a_catalog_leaves_a_statement_with_the_host(agent):
     assert column(agent, "SELECT count(*) FROM all_orders") == [0]
 
 
+@pytest.mark.own_adapter
 @on_snapshot
 def test_probes_answer_as_postgresql_and_name_the_dialect(agent, kind):
     version, user, database = agent.execute(
@@ -185,6 +189,7 @@ def test_probes_answer_as_postgresql_and_name_the_dialect(agent, kind):
     assert (user, database) == ("levee", kind)
 
 
+@pytest.mark.own_adapter
 def test_the_cap_neither_cuts_a_listing_nor_is_escaped_by_a_catalog(agent, kind):
     assert len(column(agent, "SELECT attname FROM pg_attribute a, pg_class c"
                              " WHERE a.attrelid = c.oid AND relname = 'orders'"

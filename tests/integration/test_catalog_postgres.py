@@ -75,6 +75,7 @@ PERMITTED = [
 ]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("alias", [*ALIASES, "open"])
 def test_psql_prints_for_permitted_objects_what_it_prints_directly(gateway, database, alias):
     expected = psql(database.dsn(), PERMITTED).replace("|postgres", "|levee")
@@ -130,6 +131,7 @@ def reflect(url):
     return found
 
 
+@pytest.mark.own_adapter
 @pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
 @pytest.mark.parametrize("alias", ALIASES)
 def test_sqlalchemy_reflects_what_it_does_directly(gateway, database, alias):

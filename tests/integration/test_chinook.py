@@ -49,6 +49,7 @@ def spell(query, dialect):
                    for i, part in enumerate(parts))
 
 
+@pytest.mark.own_adapter
 def test_chinook_through_psql_equals_a_direct_read(chinook, kind):
     gateway, databases = chinook
     database = databases[kind]

@@ -60,6 +60,7 @@ def test_psql(gateway):
     assert done.stdout == f"BEGIN\nDELETE 2\nROLLBACK\n1|{FIRST[1]}\n2|two\n"
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("driver", [psycopg2, psycopg])
 def test_psycopg(gateway, driver):
     connection = driver.connect(gateway.url("shop"))
@@ -80,6 +81,7 @@ def test_psycopg(gateway, driver):
     assert ids(gateway) == [1, 2, *range(10, 18)]
 
 
+@pytest.mark.own_adapter
 def test_psycopg_binary_results_and_nested_transactions(gateway):
     with gateway.connect("shop") as connection:
         cursor = connection.execute(f"SELECT {COLUMNS} FROM item WHERE id = 1", binary=True)
@@ -92,6 +94,7 @@ def test_psycopg_binary_results_and_nested_transactions(gateway):
     assert ids(gateway) == [1]
 
 
+@pytest.mark.own_adapter
 def test_asyncpg_with_its_pool(gateway):
     async def work():
         async with asyncpg.create_pool(gateway.url("shop"), min_size=2, max_size=2) as pool:

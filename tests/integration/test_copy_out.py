@@ -9,6 +9,8 @@ from harness.copying import AWKWARD, FORMATS, copy_out, failure, with_rows
 from harness.servers import ON_MYSQL
 from harness.wire import SYNC, Wire, bind, describe, execute, parse, query
 
+pytestmark = pytest.mark.own_adapter
+
 TABLES = """
     CREATE TABLE t (id int PRIMARY KEY, name varchar(200));
     CREATE TABLE derived (id int, twice int GENERATED ALWAYS AS (id * 2) STORED, name varchar(9));

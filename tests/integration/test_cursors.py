@@ -7,6 +7,8 @@ import pytest
 from harness import LOGIN, PASSWORD, Gateway, wait_for
 from harness.wire import SYNC, Wire, bind, describe, execute, parse, query
 
+pytestmark = pytest.mark.own_adapter
+
 SCHEMA = ("CREATE TABLE t (id int PRIMARY KEY, name varchar(9)); CREATE TABLE secret (id int);"
           "INSERT INTO t VALUES (1, 'a'), (2, NULL), (3, 'c'), (4, 'd'), (5, 'e')")
 IDS = "SELECT id FROM t ORDER BY id"

@@ -32,6 +32,7 @@ def test_copy_is_refused_wherever_its_statement_is(dialect, rule):
     assert len(allowed[1]) > len(allowed[0]) / 2 > 0
 
 
+@pytest.mark.own_adapter
 def test_a_live_copy_gives_its_querys_rows_and_no_hidden_value(dialect, hosts, serve):
     database = hosts.create(dialect, TABLES)
     gateway = serve([database.rule("db", queryTimeoutSeconds=2, **READER)])

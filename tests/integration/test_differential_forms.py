@@ -129,6 +129,7 @@ def test_a_cascade_is_refused_exactly_if_it_would_change_a_denied_table(hosts, s
     assert 0 < len(harmful) < len(cascades)
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("dialect", ["postgres", "mysql", "sqlite"])
 def test_a_command_on_one_table_neither_shows_nor_changes_the_denied_one(hosts, serve, dialect):
     database = hosts.create(dialect, "".join(

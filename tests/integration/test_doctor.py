@@ -62,6 +62,7 @@ def problems(done):
     return "\n".join(re.findall(r"PROBLEM +(.*)", done.stdout))
 
 
+@pytest.mark.own_adapter
 def test_an_owners_rights_exceed_a_read_only_rule(doctor, database):
     done = doctor([database.rule("shop", tables=DENY)])
     assert re.search(r"write rights beyond .*\.orders \(INSERT, UPDATE, DELETE", problems(done))
@@ -88,6 +89,7 @@ def test_rights_through_a_role_or_on_one_column_are_found(doctor, database):
     assert re.fullmatch(r"the login has rights on denied tables: \w+\.secret", found)
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("login, keys", [
     ("doctor_reader", {"tables": DENY}),
     ("doctor_whole", {}),
@@ -108,6 +110,7 @@ def test_the_grants_make_a_fresh_login_clean_and_able(doctor, database, login, k
         assert cursor.rowcount > 0
 
 
+@pytest.mark.own_adapter
 def test_the_script_creates_a_login_when_the_present_one_has_rights_to_spare(doctor, database):
     script = doctor([database.rule("fresh", tables=DENY)], "--grants", "fresh").stdout
     database.admin(script)

@@ -37,6 +37,7 @@ def inline(gateway, kind, sql, *values):
         return cursor.fetchall() if cursor.description else None
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", ["mysql", "sqlite"])
 def test_inlined_text_and_bytes_are_stored_exactly(gateway, databases, kind):
     rows = [(text, text.encode() + bytes(range(256))) for text in TEXTS]
@@ -46,6 +47,7 @@ def test_inlined_text_and_bytes_are_stored_exactly(gateway, databases, kind):
     assert databases[kind].query("SELECT words, bytes FROM kept") == rows
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind, stored", [
     ("mysql", (MOMENT.date(), dt.timedelta(seconds=11045, microseconds=6), MOMENT)),
     ("sqlite", ("2020-01-02", "03:04:05.000006", "2020-01-02 03:04:05.000006"))])

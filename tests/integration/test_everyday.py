@@ -33,6 +33,7 @@ def as_typed_by(shown, direct):
             for rows in zip(shown, direct, strict=True)]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", ["mysql", "sqlite"])
 def test_everyday_queries_answer_as_they_do_directly(hosts, serve, kind):
     database = hosts.create(kind, (FOLDER / "schema.sql").read_text())

@@ -69,6 +69,7 @@ def test_a_crashed_session_is_recorded_frees_its_slot_and_harms_no_other(serve, 
     assert record["session"] == gateway.audit("connect")[1]["session"]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("way, sql, running", [
     ("libpq", "SELECT pg_sleep(40)", "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' "
                                      "AND datname = current_database()"),

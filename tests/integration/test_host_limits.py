@@ -59,6 +59,7 @@ def gateway(databases):
         yield started
 
 
+@pytest.mark.own_adapter
 def test_a_capped_read_keeps_the_session_under_30_megabytes(databases, serve, kind):
     gateway = serve([rule for rule in rules(databases) if rule["alias"] == kind],
                     binary=RELEASE_BUILD / "levee")

@@ -92,6 +92,7 @@ COLUMN_TYPES = [
 ]
 
 
+@pytest.mark.own_adapter
 def test_types_are_told_before_anything_runs(gateway, kind):
     async def describe(connection):
         for sql, types in PARAMETER_TYPES:
@@ -104,6 +105,7 @@ def test_types_are_told_before_anything_runs(gateway, kind):
     with_asyncpg(gateway, kind, describe)
 
 
+@pytest.mark.own_adapter
 def test_binary_values_go_in_and_come_back(gateway, kind):
     row = (2**62, "'); DROP -- é😀", Decimal("12345678.91"), 0.1 + 0.2, datetime.date(2024, 2, 29),
            datetime.datetime(2025, 3, 9, 2, 30, 0, 6), bytes(range(256)), True)
@@ -140,6 +142,7 @@ def test_untyped_text_takes_the_type_of_its_place(gateway, kind):
             assert untyped(connection, sql, *values) == found, sql
 
 
+@pytest.mark.own_adapter
 def test_typed_values_keep_their_meaning(gateway, kind):
     instant = datetime.datetime.fromisoformat("2024-01-02 12:00+02:00")
     seconds = "unix_timestamp(%s)" if kind == "mysql" else "unixepoch(%s)"

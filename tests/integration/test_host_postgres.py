@@ -40,6 +40,7 @@ def gateway(hosts, request):
         yield gateway
 
 
+@pytest.mark.own_adapter
 def test_values_print_as_they_do_directly(gateway):
     sql = """SELECT '2025-03-09 02:30:00.5+05:30'::timestamptz, 'infinity'::timestamp,
         '0044-03-15 BC'::date, 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'::uuid, false, 0.1::float4,
@@ -68,6 +69,7 @@ def test_a_write_runs_to_its_end_though_its_rows_are_cut(gateway):
             "T", "D 0", "D 0", "D 0", "N 01000", "C UPDATE 10", "Z I"]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("opening", [[], ["BEGIN"], ["BEGIN", "DELETE FROM log"]])
 @pytest.mark.parametrize("sql", ["SELECT scribble()", "SELECT lift_and_scribble()",
                                  "SELECT * FROM sly"])
@@ -78,12 +80,14 @@ def test_a_read_leaves_no_write_behind(gateway, opening, sql):
     assert gateway.database.query("SELECT * FROM log") == []
 
 
+@pytest.mark.own_adapter
 def test_writes_work_after_reads_in_one_transaction(gateway):
     done = gateway.psql("db", "BEGIN", "SELECT 1", "INSERT INTO log VALUES (7)",
                         "SELECT * FROM log", "DELETE FROM log", "COMMIT")
     assert (done.stdout, done.stderr) == ("BEGIN\n1\nINSERT 0 1\n7\nDELETE 1\nCOMMIT\n", "")
 
 
+@pytest.mark.own_adapter
 @pytest.mark.own_session
 def test_a_procedure_cannot_unsettle_the_session(gateway):
     with gateway.connect("db") as connection:
@@ -93,12 +97,14 @@ def test_a_procedure_cannot_unsettle_the_session(gateway):
         assert row == ("\\", "n1")
 
 
+@pytest.mark.own_adapter
 @pytest.mark.own_session
 def test_statements_that_refuse_a_transaction_block_run(gateway):
     done = gateway.psql("db", "CREATE INDEX CONCURRENTLY by_name ON t (name)", "DROP INDEX by_name")
     assert (done.stdout, done.stderr) == ("CREATE INDEX\nDROP INDEX\n", "")
 
 
+@pytest.mark.own_adapter
 def test_a_prepared_statement_notices_a_changed_table(gateway):
     gateway.database.execute("CREATE TABLE shifting AS SELECT 1 AS a")
     with Wire(gateway.port, "db") as wire:
@@ -109,6 +115,7 @@ def test_a_prepared_statement_notices_a_changed_table(gateway):
         assert wire.ask(*again) == ["2", "E 0A000", "Z I"]
 
 
+@pytest.mark.own_adapter
 def test_errors_are_masked_but_keep_their_code_position_and_record(gateway):
     sql = "/* é */ SELECT id FROM t ORDER BY nam"
     with pytest.raises(psycopg.errors.UndefinedColumn) as masked:

@@ -74,6 +74,7 @@ def sqlstate(connection, sql):
     return raised.value.sqlstate
 
 
+@pytest.mark.own_adapter
 @ENGINES
 def test_rows_are_counted_as_postgresql_counts_them(gateway, kind):
     upsert = "DUPLICATE KEY UPDATE" if kind == "mysql" else "CONFLICT DO UPDATE SET"
@@ -93,6 +94,7 @@ def test_rows_are_counted_as_postgresql_counts_them(gateway, kind):
         assert run_all(connection, *cases) == list(cases.values())
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", [pytest.param("mysql", marks=MARIADB_ONLY), "sqlite"])
 def test_a_write_runs_to_its_end_when_its_rows_are_cut(databases, gateway, kind):
     values = ", ".join(f"({n})" for n in range(30))

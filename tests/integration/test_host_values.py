@@ -106,6 +106,7 @@ def raw(connection, sql):
                      for column in range(result.nfields)] for row in range(result.ntuples)]
 
 
+@pytest.mark.own_adapter
 def test_the_live_cases_hold(gateway, kind):
     cases = [json.loads(line) for line in (CASES / "results.jsonl").read_text().splitlines()]
     cases = [case for case in cases if case["dialect"] == kind.replace("libpq", "postgres")]
@@ -120,6 +121,7 @@ def test_the_live_cases_hold(gateway, kind):
             assert names == case.get("columns", names)
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", VALUES)
 def test_values_arrive_exactly_and_with_their_types(gateway, kind):
     with gateway.connect(kind) as connection:
@@ -174,6 +176,7 @@ def test_a_value_that_does_not_fit_its_binary_format_is_an_error(gateway, kind, 
     asyncio.run(read())
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", VALUES)
 def test_columns_are_named_as_the_engine_names_them(gateway, kind):
     with gateway.connect(kind) as connection:
@@ -181,6 +184,7 @@ def test_columns_are_named_as_the_engine_names_them(gateway, kind):
         assert [column.name for column in cursor.description] == ["1.5", "id", "id  +1", "a.b"]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind, sql, value", [
     ("mysql", "SELECT 5 --1", 6),
     ("mysql", "SELECT 'it\\'s -- # /* ? {fn now()}'", "it's -- # /* ? {fn now()}"),

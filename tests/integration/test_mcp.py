@@ -135,6 +135,7 @@ def test_the_official_client_lists_and_calls_every_tool(gateway, databases):
     assert "verb_not_allowed" in error_text(seen["results"][4])
 
 
+@pytest.mark.own_adapter
 def test_the_schema_has_columns_and_keys_but_no_denied_table(mcp, databases, kind):
     schema = mcp.data("db_schema", alias=kind)
     [orders] = mcp.data("db_schema", alias=kind, table="ORD*")["tables"]

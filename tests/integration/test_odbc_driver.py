@@ -67,6 +67,7 @@ def notes(database):
     return [row[0] for row in database.query("SELECT id FROM note ORDER BY id")]
 
 
+@pytest.mark.own_adapter
 def test_a_query_gives_names_types_and_values(cursor):
     assert typed(cursor.execute("SELECT * FROM item ORDER BY id")) == typed(ITEMS)
     assert [column[:2] for column in cursor.description] == [
@@ -74,6 +75,7 @@ def test_a_query_gives_names_types_and_values(cursor):
     assert cursor.description[1][3] == 20 and cursor.description[2][4:6] == (10, 2)
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("way", ["execute", "executemany", "fast_executemany"])
 def test_parameters_come_back_exactly(cursor, way):
     cursor.fast_executemany = way == "fast_executemany"
@@ -84,6 +86,7 @@ def test_parameters_come_back_exactly(cursor, way):
     assert typed(cursor.execute("SELECT * FROM sample ORDER BY id")) == typed(SAMPLES)
 
 
+@pytest.mark.own_adapter
 def test_parameters_of_each_type_find_their_row(cursor):
     cursor.executemany(INSERT_SAMPLE, SAMPLES[:3])
     names = [column[0] for column in cursor.execute("SELECT * FROM sample").description]
@@ -99,6 +102,7 @@ def test_a_marker_in_a_string_name_or_comment_is_none(cursor):
     assert (cursor.description[1][0], rows(cursor)) == ("?", [("?{d}", 2)])
 
 
+@pytest.mark.own_adapter
 def test_escapes_become_the_hosts_sql(cursor):
     cursor.execute(INSERT_SAMPLE, SAMPLES[0])
     assert rows(cursor.execute(
@@ -121,6 +125,7 @@ def test_the_call_escape_runs_a_procedure(cursor, database, procedure):
         cursor.execute("{? = call add_note(1)}")
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("kind", ["postgres", "libpq"])
 def test_postgresqls_own_types_arrive_as_their_text(cursor, monkeypatch):
     monkeypatch.setattr(pyodbc, "native_uuid", True)
@@ -290,6 +295,7 @@ def test_tables_are_listed_by_pattern_and_type(gateway, cursor, database):
     assert rows(cursor.tables("", "", "", "%"), "table_type") == [("TABLE",), ("VIEW",)]
 
 
+@pytest.mark.own_adapter
 def test_columns_are_listed_with_their_types(cursor, kind):
     integer = pyodbc.SQL_BIGINT if kind == "sqlite" else pyodbc.SQL_INTEGER
     [key, *others] = cursor.columns("item").fetchall()
@@ -304,6 +310,7 @@ def test_columns_are_listed_with_their_types(cursor, kind):
     assert not rows(cursor.columns("secret"))
 
 
+@pytest.mark.own_adapter
 def test_keys_and_indexes_are_listed_without_the_denied_table(cursor):
     assert rows(cursor.primaryKeys("item_tag"), "column_name", "key_seq") == [
         ("tag", 1), ("item_id", 2)]
@@ -321,6 +328,7 @@ def test_keys_and_indexes_are_listed_without_the_denied_table(cursor):
         assert rows(call("secret")) == rows(call("ite_")) == []
 
 
+@pytest.mark.own_adapter
 def test_each_listed_type_can_be_a_column_of_the_host(cursor, database):
     types = cursor.getTypeInfo().fetchall()
     assert [row.data_type for row in types] == sorted(row.data_type for row in types)

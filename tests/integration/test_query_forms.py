@@ -19,6 +19,7 @@ def gateway(hosts):
         yield gateway
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("alias, sql, rows, is_cut", [
     (alias, *case) for aliases, *case in [
         ("postgres mysql", "(SELECT id FROM t ORDER BY 1)", [1, 2, 3], True),
@@ -38,6 +39,7 @@ def test_a_query_of_any_form_is_answered_and_capped(gateway, alias, sql, rows, i
         assert [code for code, _ in connection.notices] == ["01000"] * is_cut
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("alias, sql, words", [
     ("postgres", "TABLE secret", "table_denied"), ("mysql", "TABLE secret", "table_denied"),
     ("sqlite", "(SELECT 1)", r"write SELECT \* FROM \(...\)"),

@@ -83,6 +83,7 @@ def doctor(policy, *flags):
     return done.stdout
 
 
+@pytest.mark.own_adapter
 def test_scan_finds_each_kind_with_no_false_alarm_and_shows_no_value(database, policy):
     write(policy, database.rule("shop", tables={"deny": ["denied"]}))
     before, report = policy.read_bytes(), scan(policy)
@@ -120,6 +121,7 @@ def test_written_rules_hide_the_values_and_leave_the_rest_of_the_file(database, 
         ("***@example.org", "***4242", "***")]
 
 
+@pytest.mark.own_adapter
 def test_doctor_holds_masks_and_filters_against_the_host(database, policy):
     write(policy, database.rule("shop", tables={
         "deny": ["people.imei", "crads"], "trustViews": ["gone"],
@@ -142,6 +144,7 @@ def test_doctor_holds_masks_and_filters_against_the_host(database, policy):
     assert "people.contact" not in said and "filter on visits" not in said
 
 
+@pytest.mark.own_adapter
 def test_doctor_permits_a_view_that_reads_nothing_hidden(database, policy):
     write(policy, database.rule("shop", tables={"columns": {"visits.who": "email"}}))
     permitted, listed = re.search(r"permits (\d+) of the (\d+) tables", doctor(policy)).groups()

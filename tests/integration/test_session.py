@@ -9,6 +9,7 @@ from harness.wire import SYNC, Wire, bind, execute, fields, parse, query
 MANY_ROWS = "SELECT repeat('x', 10000) FROM generate_series(1, 5000)"
 
 
+@pytest.mark.own_adapter
 def test_a_look_up_is_recorded_before_the_statement_and_a_cached_one_is_not(hosts, serve, kind):
     gateway = serve([hosts.create(kind, "CREATE TABLE t (id int)").rule("db")])
     with gateway.connect("db") as connection:

@@ -210,6 +210,7 @@ def any_host(hosts, kind):
         yield started
 
 
+@pytest.mark.own_adapter
 def test_start_up_options_that_are_overridden_or_ignored_get_a_notice(any_host):
     options = "-c work_mem=1TB -c statement_timeout=0 -c search_path=elsewhere"
     with contextlib.closing(psycopg2.connect(any_host.url("read"), options=options)) as connection:
@@ -223,6 +224,7 @@ def test_start_up_options_that_are_overridden_or_ignored_get_a_notice(any_host):
     assert ('"search_path" is ignored' in done.stderr) == ignores_path
 
 
+@pytest.mark.own_adapter
 def test_a_timeout_of_zero_is_taken_in_every_spelling(any_host):
     with any_host.connect("read") as connection:
         for name in ("lock_timeout", "transaction_timeout", "idle_session_timeout"):
@@ -270,6 +272,7 @@ def test_a_driver_that_asks_for_another_encoding_gets_exact_values(any_host, dri
     assert (word,) in any_host.database.query("SELECT word FROM words")
 
 
+@pytest.mark.own_adapter
 def test_a_client_that_keeps_to_another_encoding_is_warned_and_stores_nothing(any_host):
     options = "-c client_min_messages=error -c client_encoding=LATIN1"
     done = any_host.psql("write", r"\encoding", env=client_env(PGOPTIONS=options))
