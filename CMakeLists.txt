@@ -29,7 +29,8 @@ add_compile_options(
   -fstack-protector-strong -fstack-clash-protection -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
 if(LEVEE_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+  # A sanitizer's report needs only the lines, and the rest would slow the build.
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 else()
