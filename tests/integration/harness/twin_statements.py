@@ -81,9 +81,7 @@ def on(alias, rules):
 
 NUMBERS = ["@.id", "@.id", "@.score", "@.big"]
 TRAPS = ["pm:100 / ( @.score - 30 )", "abs( @.big )", "p:CAST( @.code AS integer )", "m:@.code + 0",
-         "m:exp( @.score * 30 )", "m:CAST( @.code AS signed )",
-         # Beside code = 'junk', SQLite would compute json('junk') before it reads any row.
-         "s:json( @.code || substr( @.big , 1 , 0 ) )"]
+         "m:exp( @.score * 30 )", "m:CAST( @.code AS signed )", "s:json( @.code )"]
 HARMLESS = ["@.id = <n>", "@.id = <n>", "@.score <op> <score>", "<n> <op> @.id",
             "@.id IN ( <n> , <n> , 3 )",
             "@.id NOT IN ( <n> , 4 )", "@.id BETWEEN 2 AND <n>", "@.score IS NULL",
@@ -269,8 +267,9 @@ GRAMMAR = {
     "n": ["<digit>", "<digit>", "<hidden>", "?i"],
     "digit": [str(number) for number in (0, 1, 2, 4, 5, 7, 10, 20)],
     "outer": ["<n>", "t.id"], "hidden": ["3", "6", "9"],
-    "score": ["5", "10", "30", "?i"],
-    "code": ["'1'", "'junk'", "?s"],
+    # MySQL and SQLite may put the constant of an equality into a trap, which then fails on any row.
+    "score": ["5", "10", "ps:30", "ps:?i", "m:29"],
+    "code": ["'1'", "p:'junk'", "p:?s", "ms:'2'"],
     "text": ["'Ann'", "'Hidden'", "'***@X.ORG'", "'***@x.org'", "'a@x.org'", "?s"],
     "pattern": ["'a%'", "'%x.org'", "'***%'", "?s"],
     "op": ["=", "<>", "<", ">="], "not": ["", "NOT"], "name": ["", "", "n", "AS n"],
