@@ -214,7 +214,9 @@ def test_a_keyword_that_the_engine_takes_as_a_name_hides_nothing_and_is_not_refu
     assert refused == []
 
 
-@pytest.mark.parametrize("login, wrapped", [("reader", False), ("writer", False), ("reader", True)])
+@pytest.mark.parametrize("login, wrapped", [
+    ("reader", False), ("writer", False),
+    pytest.param("reader", True, marks=pytest.mark.own_adapter)])
 def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, wrapped, hosts, serve):
     """The gateway's own login may do everything, so only Levee stands in the way."""
     marked = TABLES + "INSERT INTO secret VALUES (1, 'telltale'); INSERT INTO t VALUES (1, 'open');"

@@ -112,6 +112,18 @@ def test_text_that_the_engine_would_read_otherwise_is_refused(gateway, kind, sql
         gateway.query(f"{kind}-tsql", sql)
 
 
+@pytest.mark.parametrize("alias, sql", [
+    ("postgres-tsql", "WITH t AS (SELECT id FROM t) SELECT id FROM t"),
+    ("mysql-tsql", "WITH t AS (SELECT id FROM t) SELECT id FROM t"),
+    ("mysql", "WITH t AS (SELECT 1 AS id) SELECT (WITH w AS (SELECT id FROM t) SELECT id FROM w)"),
+])
+def test_a_name_from_with_that_the_engine_may_take_for_a_table_is_refused(gateway, alias, sql):
+    plain = "WITH w AS (SELECT id FROM t) SELECT id FROM w WHERE id = 1"
+    assert gateway.query(alias, plain) == [(1,)]
+    with pytest.raises(psycopg.errors.InsufficientPrivilege, match="a name from WITH"):
+        gateway.query(alias, sql)
+
+
 @pytest.mark.parametrize("kind", ["mysql", "sqlite"])
 def test_returning_is_refused_where_the_driver_would_lose_its_rows(gateway, kind):
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="RETURNING"):

@@ -1,5 +1,6 @@
 /* Describes and runs a client's statement through ODBC's own calls. */
 #include "base/clock.h"
+#include "policy/statement.h"
 #include "translator/generic/generic.h"
 #include "translator/odbc/inference.h"
 #include "translator/odbc/rows.h"
@@ -41,18 +42,51 @@ static bool reads_alike(const struct statement *statement, enum dialect dialect,
     }
 }
 
+static bool has_with(const struct tokens *tokens)
+{
+    for (size_t at = 0; at < tokens->count; at++)
+        if (token_is(tokens, at, "WITH"))
+            return true;
+    return false;
+}
+
+/* Engines differ on where a CTE's name holds. Where it does not, the name stands for a table that
+ * the check has not seen. */
+static bool hides_table(const struct statement *checked, enum dialect dialect, struct arena *arena)
+{
+    if (!has_with(&checked->tokens))
+        return false;
+    const struct statement *read =
+        statement_analyse(dialect, checked->text, checked->length, arena);
+    bool *starts_table = arena_alloc(arena, checked->length + 1);
+
+    if (read->kind == STATEMENT_REFUSED)
+        return true;
+    memset(starts_table, 0, checked->length + 1);
+    for (size_t i = 0; i < checked->table_count; i++)
+        starts_table[checked->tables[i].name.span.start] = true;
+    for (size_t i = 0; i < read->table_count; i++)
+        if (read->tables[i].role == TABLE_NAMED && !starts_table[read->tables[i].name.span.start])
+            return true;
+    return false;
+}
+
 static bool check_text(struct generic_host *generic, const struct statement *statement,
                        struct host_error *error)
 {
     const struct tokens *tokens = &statement->tokens;
     enum dialect engine = generic->engine_dialect;
+    bool is_foreign = engine != DIALECT_GENERIC && engine != tokens->dialect;
 
-    if (engine != DIALECT_GENERIC && engine != tokens->dialect &&
-        !reads_alike(statement, engine, &generic->odbc.scratch))
+    if (is_foreign && !reads_alike(statement, engine, &generic->odbc.scratch))
         return host_refuse(error, "42501",
                            "unclassifiable: the host would not read this statement as the %s "
                            "dialect does; use only standard quoting",
                            dialect_name(tokens->dialect));
+    if (is_foreign && hides_table(statement, engine, &generic->odbc.scratch))
+        return host_refuse(error, "42501",
+                           "unclassifiable: the host may take a name from WITH for a table here; "
+                           "write a subquery in its place");
     if (generic->engine->loses_returning && statement->write.returning.length > 0)
         return host_refuse(error, "0A000",
                            "this host's driver returns no rows for RETURNING; select them in "
