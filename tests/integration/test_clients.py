@@ -170,6 +170,7 @@ def test_pgbench(gateway, mode, tmp_path):
     assert gateway.database.query("SELECT big FROM item WHERE id = 2") == [(10,)]
 
 
+@pytest.mark.own_adapter
 @pytest.mark.parametrize("path", ["postgres", "libpq"])
 def test_postgres_types_pass_through_untouched(hosts, serve, path):
     database = hosts.create(path, """
