@@ -161,6 +161,7 @@ def test_a_parameter_that_the_host_cannot_take_is_refused_by_number(gateway, kin
         assert b"$1 is not a valid integer" in result.error_message
 
 
+@pytest.mark.own_adapter
 def test_thousands_of_parameters_are_inferred_and_bound(gateway, kind):
     markers = ", ".join(f"${n}" for n in range(1, 20001))
     assert with_asyncpg(gateway, kind, lambda connection: connection.fetchval(
