@@ -35,6 +35,20 @@ void postgres_put_command(struct postgres *pg, const char *sql)
     postgres_put_call(pg, NULL);
 }
 
+void postgres_put_jit_off(struct postgres *pg)
+{
+    postgres_put_command(pg, "SELECT pg_catalog.set_config(" POSTGRES_SAVED_JIT
+                             ", pg_catalog.current_setting('jit'), true),"
+                             " pg_catalog.set_config('jit', 'off', true)");
+}
+
+void postgres_put_jit_back(struct postgres *pg)
+{
+    postgres_put_command(
+        pg, "SELECT pg_catalog.set_config('jit', pg_catalog.current_setting(" POSTGRES_SAVED_JIT
+            "), true)");
+}
+
 void postgres_put_parse(struct postgres *pg, const char *name, const char *text,
                         const struct host_request *request, const uint32_t *types)
 {

@@ -81,6 +81,14 @@ void lookup_clear_doubts(struct postgres *pg)
     *doubts = (struct postgres_doubts){0};
 }
 
+static bool has_thorough_check(const struct postgres_doubts *doubts)
+{
+    for (size_t i = 0; i < doubts->count; i++)
+        if (doubts->checks[i].lookup && doubts->checks[i].lookup->answered_at == LOOKUP_THOROUGH)
+            return true;
+    return false;
+}
+
 void postgres_put_checks(struct postgres *pg)
 {
     struct postgres_doubts *doubts = &pg->cache.doubts;
@@ -92,6 +100,8 @@ void postgres_put_checks(struct postgres *pg)
     doubts->sent_ms = clock_ms();
     if (pg->transaction.begun)
         postgres_put_command(pg, "SAVEPOINT levee_check");
+    if (has_thorough_check(doubts))
+        postgres_put_jit_off(pg);
     doubts->first_step = pg->steps;
     for (struct lookup_check *check = doubts->checks; check < doubts->checks + doubts->count;
          check++) {
@@ -103,6 +113,8 @@ void postgres_put_checks(struct postgres *pg)
         lookup_put_call(pg, check->lookup, answer_text(check, arena), most_bytes(check, arena),
                         arena);
     }
+    if (has_thorough_check(doubts))
+        postgres_put_jit_back(pg);
     if (pg->transaction.begun)
         postgres_put_command(pg, "RELEASE levee_check");
 }

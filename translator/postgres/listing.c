@@ -92,7 +92,7 @@ bool postgres_list_tables(struct host *host, struct arena *arena, struct schema 
     struct schema_table *table = NULL;
     struct host_rows rows;
 
-    if (!postgres_query(host, tables_sql, NULL, arena, &rows, error))
+    if (!postgres_query_without_jit(host, tables_sql, NULL, arena, &rows, error))
         return false;
     for (size_t row = 0; row < rows.count; row++) {
         if (starts_group(&rows, row, NAME + 1)) {

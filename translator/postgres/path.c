@@ -141,7 +141,7 @@ bool postgres_path_query(struct host *host, const char *sql, const char *const *
 {
     if (!postgres_path_check(postgres_of(host), error))
         return false;
-    return postgres_query(host, sql, arguments, arena, rows, error);
+    return postgres_query_without_jit(host, sql, arguments, arena, rows, error);
 }
 
 bool postgres_path_list_tables(struct host *host, struct arena *arena, struct schema *schema,

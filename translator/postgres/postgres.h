@@ -96,6 +96,12 @@ void postgres_put_sql(struct postgres *pg, const char *sql);
 void postgres_put_call(struct postgres *pg, const char *const *arguments);
 /* Both of the above, without arguments. */
 void postgres_put_command(struct postgres *pg, const char *sql);
+/* A step each, around queries of the catalogs. The planner overrates those so far that the server
+ * would spend seconds compiling one, and heed no cancel meanwhile. */
+void postgres_put_jit_off(struct postgres *pg);
+void postgres_put_jit_back(struct postgres *pg);
+/* The setting that holds the session's own choice in between. */
+#define POSTGRES_SAVED_JIT "'levee.jit'"
 /* Parses `text`. `types` may be NULL, or stand in for those that the parameters leave open. */
 void postgres_put_parse(struct postgres *pg, const char *name, const char *text,
                         const struct host_request *request, const uint32_t *types);
@@ -136,6 +142,9 @@ MUST_CHECK bool postgres_fetch(struct postgres *pg, struct arena *arena, struct 
 bool postgres_skip(struct postgres *pg);
 bool postgres_query(struct host *host, const char *sql, const char *const *arguments,
                     struct arena *arena, struct host_rows *rows, struct host_error *error);
+bool postgres_query_without_jit(struct host *host, const char *sql, const char *const *arguments,
+                                struct arena *arena, struct host_rows *rows,
+                                struct host_error *error);
 
 /* A cell as text ("" for NULL), as a boolean, and as a number (0 for NULL). */
 const char *postgres_cell(const struct host_rows *rows, size_t row, size_t column);

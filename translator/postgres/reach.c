@@ -105,23 +105,19 @@ static const char *const queries[REACH_KIND_COUNT] = {
 
 /* clang-format on */
 
-/* The planner overrates these queries so far that it would spend seconds compiling them. */
-static const char stop_compiling[] =
-    "SELECT pg_catalog.set_config('levee.jit', pg_catalog.current_setting('jit'), true),"
-    " pg_catalog.set_config('jit', 'off', true)";
-static const char resume_compiling[] =
-    "SELECT pg_catalog.set_config('jit', pg_catalog.current_setting('levee.jit'), true)";
-
-static void put_reach(struct postgres *pg, const struct reach *reach, struct arena *arena)
+static bool ask(struct postgres *pg, const struct reach *reach, struct arena *arena,
+                struct host_rows *rows, struct host_error *error)
 {
     const struct object_name *name = &reach->name;
     const char *whole = arena_quote(arena, name->name, '"');
 
     if (name->schema)
         whole = arena_printf(arena, "%s.%s", arena_quote(arena, name->schema, '"'), whole);
-    postgres_put_sql(pg, queries[reach->kind]);
-    postgres_put_call(pg, (const char *[]){whole, name->schema ? name->schema : "", name->name,
-                                           reach->member ? reach->member : "", NULL});
+    const char *arguments[] = {whole, name->schema ? name->schema : "", name->name,
+                               reach->member ? reach->member : "", NULL};
+
+    return postgres_query_without_jit(&pg->host, queries[reach->kind], arguments, arena, rows,
+                                      error);
 }
 
 static struct reach_fact read_reach(const struct host_rows *rows, struct arena *arena)
@@ -148,14 +144,11 @@ bool lookup_reaches(struct postgres *pg, const struct statement *statement, stru
 
     /* One at a time, since each query is kilobytes long and a statement can have thousands. */
     for (size_t i = 0; i < count; i++) {
-        struct host_rows answers[2];
+        struct host_rows rows;
 
-        postgres_put_command(pg, stop_compiling);
-        put_reach(pg, &statement->reaches[i], arena);
-        postgres_put_command(pg, resume_compiling);
-        if (!postgres_fetch(pg, arena, answers, COUNT_OF(answers), error))
+        if (!ask(pg, &statement->reaches[i], arena, &rows, error))
             return false;
-        reaches[i] = read_reach(&answers[1], arena);
+        reaches[i] = read_reach(&rows, arena);
     }
     facts->reaches = reaches;
     facts->reaches_are_old = postgres_snapshot_is_old(pg);

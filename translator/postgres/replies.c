@@ -227,6 +227,22 @@ bool postgres_query(struct host *host, const char *sql, const char *const *argum
     return postgres_fetch(pg, arena, rows, 1, error);
 }
 
+bool postgres_query_without_jit(struct host *host, const char *sql, const char *const *arguments,
+                                struct arena *arena, struct host_rows *rows,
+                                struct host_error *error)
+{
+    struct postgres *pg = postgres_of(host);
+    struct host_rows answers[2];
+
+    postgres_put_jit_off(pg);
+    postgres_put_sql(pg, sql);
+    postgres_put_call(pg, arguments);
+    postgres_put_jit_back(pg);
+    bool ok = postgres_fetch(pg, arena, answers, COUNT_OF(answers), error);
+    *rows = answers[1];
+    return ok;
+}
+
 const char *postgres_cell(const struct host_rows *rows, size_t row, size_t column)
 {
     bool exists = row < rows->count && column < rows->columns;

@@ -168,12 +168,15 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
                       struct arena *arena, struct host_error *error)
 {
     struct lookups asked = {0};
+    size_t first_step = stage == LOOKUP_THOROUGH;
 
     for (unsigned kind = 0; kind < LOOKUP_KIND_COUNT; kind++) {
         size_t first = asked.count;
         for (size_t i = 0; i < due->count; i++) {
             if (due->items[i]->kind != kind || due->items[i]->stage != stage)
                 continue;
+            if (asked.count == 0 && stage == LOOKUP_THOROUGH)
+                postgres_put_jit_off(pg);
             if (asked.count == first)
                 lookup_put_query(pg, queries[kind][stage].sql);
             lookup_put_call(pg, due->items[i], "", "0", arena);
@@ -182,9 +185,12 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
     }
     if (asked.count == 0)
         return true;
-    struct host_rows *answers = arena_array(arena, asked.count, sizeof *answers);
-    if (!postgres_fetch(pg, &pg->cache.arena, answers, asked.count, error))
+    if (stage == LOOKUP_THOROUGH)
+        postgres_put_jit_back(pg);
+    struct host_rows *answers = arena_array(arena, first_step + asked.count, sizeof *answers);
+    if (!postgres_fetch(pg, &pg->cache.arena, answers, first_step + asked.count, error))
         return false;
+    answers += first_step;
     for (size_t i = 0; i < asked.count; i++) {
         struct postgres_lookup *lookup = asked.items[i];
 

@@ -16,8 +16,8 @@ static const struct preview_engine postgres = {
     .count = "pg_catalog.count",
     .volatile_functions = (const char *const[]){NULL},
     .errors_abort = true,
-    /* Compiling a query can take seconds, during which the server heeds no cancel. */
-    .setup_sql = "SET LOCAL jit = off",
+    /* JIT is off while this runs, and so stays off: compiling would outlast a preview's time. */
+    .setup_sql = "SELECT pg_catalog.set_config(" POSTGRES_SAVED_JIT ", 'off', true)",
     .casts_values = true,
     .cascades_fire_triggers = true,
     .size_sql = "SELECT reltuples::pg_catalog.int8, pg_catalog.row_security_active(oid)"
