@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "proxy/gateway/link/link.h"
 
+#include <openssl/crypto.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -62,6 +63,8 @@ static void *cancel_at_engine(void *argument)
     catalog_cancel(watchdog->catalog);
     if (watchdog->host)
         host_cancel(watchdog->host);
+    /* Nobody waits for this thread's end, so the process may exit before OpenSSL has tidied up. */
+    OPENSSL_thread_stop();
     pthread_mutex_lock(&watchdog->lock);
     watchdog->cancelling = false;
     pthread_cond_signal(&watchdog->cancel_done);
