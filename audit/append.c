@@ -1,6 +1,8 @@
 /* Chains and appends records, and picks up after a writer that died or was cut short. */
 #include "audit/writer.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -11,10 +13,27 @@
  */
 enum { APPEND_WAIT_MS = 5000 };
 
+/* A holder on another core is done sooner than this process could sleep and be woken. */
+enum { SPIN_US = 15 };
+
+static int take_soon(pthread_mutex_t *lock)
+{
+    int64_t until_us = clock_us() + SPIN_US;
+    int status = EBUSY;
+
+    while (status == EBUSY && clock_us() < until_us)
+        status = pthread_mutex_trylock(lock);
+    return status;
+}
+
 int writer_take(pthread_mutex_t *lock, int64_t wait_ms)
 {
     int status = pthread_mutex_trylock(lock);
 
+    if (status == EBUSY && wait_ms == 0)
+        return ETIMEDOUT;
+    if (status == EBUSY)
+        status = take_soon(lock);
     if (status == EBUSY) {
         struct timespec deadline;
         clock_gettime(CLOCK_MONOTONIC, &deadline);
