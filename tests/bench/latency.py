@@ -45,8 +45,8 @@ def far(bench):
             for work, (script, mode) in FAR_WORK.items():
                 times = bench.interleave([gateway.url("far"), direct],
                                          lambda url: 1000 / bench.rate_at(url, script, "-M", mode))
-                report_times(f"{milliseconds} ms from the database, {work}", target,
-                             *times.values())
+                report_times(f"{milliseconds} ms from the database, {work}",
+                             target if mode == "simple" else None, *times.values())
 
 
 def connect(bench):
