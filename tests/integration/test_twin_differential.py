@@ -64,8 +64,11 @@ def test_generated_statements_give_what_the_twin_gives(triplet):
     "SELECT p.id FROM people p WHERE p.token IN (SELECT s.token FROM sales s WHERE s.code = '1')",
     "SELECT t.id FROM places t WHERE (t.id, 5, 5, '1', 1, 'x') NOT IN"
     " (SELECT * FROM sales s WHERE abs(s.big) >= 1)",
-], ids=["exists", "in", "row"])
-def test_subqueries_give_what_the_twin_gives(triplet, sql):
+    # MySQL 8.4 overwrites the mask of a fixed row, and MariaDB forgets a grouped one's type.
+    "SELECT * FROM sales s RIGHT JOIN people p ON p.token = s.token WHERE p.id = 4",
+    "SELECT c.phone, c.phone AS again, count(*) FROM cards c WHERE c.id = 1 GROUP BY 1",
+], ids=["exists", "in", "row", "fixed", "grouped"])
+def test_traps_of_planners_give_what_the_twin_gives(triplet, sql):
     answers = triplet.read(sql)
     assert answers[0].rows and not difference(answers)
 

@@ -17,6 +17,8 @@
     "MINUTE_MICROSECOND MINUTE_SECOND HOUR_MICROSECOND HOUR_SECOND HOUR_MINUTE DAY_MICROSECOND "   \
     "DAY_SECOND DAY_MINUTE DAY_HOUR YEAR_MONTH"
 
+enum { MYSQL_MOST_JOINED = 64 };
+
 struct editing {
     struct host_request *request;
     const struct statement *statement;
@@ -24,7 +26,9 @@ struct editing {
     const struct twin_sql *sql;
     struct outline outline;
     struct editor *editor;
-    bool needs_fences;
+    bool needs_fences; /* around filters */
+    bool has_fence;
+    bool is_flat;        /* one SELECT, which groups nothing and names what it joins on */
     bool groups;         /* on PostgreSQL, with GROUP BY */
     bool *edited;        /* for each token */
     const char *locking; /* the last answer of locking_of */
@@ -111,8 +115,48 @@ static const char *locking_of(struct editing *editing, size_t query)
     return editing->locking;
 }
 
+static bool reads_mask(const struct relation_fact *fact)
+{
+    for (size_t i = 0; i < fact->twin->column_count; i++)
+        if (fact->twin->columns[i].mask != MASK_NONE && fact->use->needed[i])
+            return true;
+    return false;
+}
+
+/* Whether a masked column's name stands anywhere after the select list. */
+static bool tests_mask(const struct editing *editing, const struct twin *twin)
+{
+    const struct tokens *tokens = editing->tokens;
+    bool is_past_list = false;
+
+    for (size_t at = 0; at < tokens->count; at++) {
+        is_past_list |= editing->outline.nodes[at].clause == at && token_is(tokens, at, "FROM");
+        if (!is_past_list || !outline_is_name(tokens, at))
+            continue;
+        const struct twin_column *column =
+            twin_column(twin, token_value(tokens, at, editing->editor->arena));
+
+        if (column && column->mask != MASK_NONE)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * MySQL and MariaDB merge a subquery by sharing one expression among a column's uses. MySQL then
+ * overwrites a mask that it has cached for a condition, and MariaDB loses a grouped mask's name and
+ * type. Behind a fence, a mask is a stored column.
+ */
+static bool is_fenced(const struct editing *editing, const struct relation_fact *fact)
+{
+    if (fact->twin->condition && editing->needs_fences)
+        return true;
+    return editing->tokens->dialect == DIALECT_MYSQL && reads_mask(fact) &&
+           (!editing->is_flat || tests_mask(editing, fact->twin));
+}
+
 /* What follows the table inside its subquery. */
-static const char *rows_of(struct editing *editing, size_t at)
+static const char *rows_of(struct editing *editing, size_t at, bool has_fence)
 {
     const struct table_ref *table = &editing->statement->tables[at];
     const struct relation_fact *fact = &editing->request->facts->relations[at];
@@ -130,7 +174,8 @@ static const char *rows_of(struct editing *editing, size_t at)
         buf_printf(&rows, " WHERE %s", twin->condition);
     if (twin->uncovering)
         buf_printf(&rows, " %s %s", twin->condition ? "AND" : "WHERE", twin->uncovering);
-    if (twin->condition && editing->needs_fences) {
+    if (has_fence) {
+        buf_puts(&rows, twin->condition || twin->uncovering ? "" : " WHERE 1");
         buf_puts(&rows, conditions_to_copy(editing->request, &editing->outline, at));
         buf_puts(&rows, editing->sql->fence);
     }
@@ -150,8 +195,10 @@ static void replace_table(struct editing *editing, size_t at)
     size_t first = token_at(editing->tokens, table->extent.start);
     bool pads = editing->tokens->dialect == DIALECT_MYSQL &&
                 editing->outline.nodes[first].parent != NO_TOKEN;
-    const char *rows = rows_of(editing, at), *alias = "";
+    bool has_fence = is_fenced(editing, fact);
+    const char *rows = rows_of(editing, at, has_fence), *alias = "";
 
+    editing->has_fence |= has_fence;
     if (table->alias_span.length) {
         alias = text_of(editing, table->alias_span);
         editor_replace(editing->editor, table->alias_span, "");
@@ -162,7 +209,7 @@ static void replace_table(struct editing *editing, size_t at)
         editor_replace(editing->editor, token_span(editing->tokens, first - 1, first),
                        "SELECT * FROM");
     /* MySQL 8.4 drops the WHERE of x IN (SELECT ...) if its one table is a subquery with LIMIT. */
-    bool joins = pads && fact->twin->condition && editing->needs_fences;
+    bool joins = pads && has_fence;
 
     editor_wrap(editing->editor, table->extent,
                 arena_printf(arena, "(SELECT %*s%s%s FROM ", pads ? MYSQL_NAME_CHARACTERS : 0, "",
@@ -220,14 +267,9 @@ static bool is_subquery_of(const struct editing *editing, size_t select, const c
 
 static bool reads_masks(const struct editing *editing)
 {
-    for (size_t i = 0; i < editing->statement->table_count; i++) {
-        const struct twin *twin = twin_read_at(editing, i);
-
-        for (size_t column = 0; twin && column < twin->column_count; column++)
-            if (twin->columns[column].mask != MASK_NONE &&
-                editing->request->facts->relations[i].use->needed[column])
-                return true;
-    }
+    for (size_t i = 0; i < editing->statement->table_count; i++)
+        if (twin_read_at(editing, i) && reads_mask(&editing->request->facts->relations[i]))
+            return true;
     return false;
 }
 
@@ -347,8 +389,6 @@ static bool may_come_from(const struct editing *editing, size_t select, struct r
 /* MariaDB names a table's column as the client spelled it, but a subquery's as the subquery did. */
 static void keep_spelling(const struct editing *editing, size_t select, struct range item)
 {
-    enum { MYSQL_MOST_JOINED = 64 };
-
     if (editing->tokens->dialect != DIALECT_MYSQL || !outline_is_name(editing->tokens, item.last) ||
         outline_name_end(&editing->outline, item.first) != item.last)
         return;
@@ -413,6 +453,15 @@ static bool is_steady(const struct editing *editing)
     return true;
 }
 
+static bool is_flat(const struct editing *editing)
+{
+    for (size_t at = 1; at < editing->tokens->count; at++)
+        if (token_in(editing->tokens, at, "SELECT TABLE GROUP HAVING NATURAL"))
+            return false;
+    return token_is(editing->tokens, 0, "SELECT") &&
+           editing->statement->table_count <= MYSQL_MOST_JOINED;
+}
+
 void twins_edit(struct host_request *request, struct editor *editor)
 {
     const struct statement *statement = request->statement;
@@ -429,13 +478,14 @@ void twins_edit(struct host_request *request, struct editor *editor)
 
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
+    editing.is_flat = is_flat(&editing);
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))
             replace_table(&editing, i);
     drop_schemas(&editing);
     /* MariaDB, which has no such hints, does not have that fault. */
-    if (editing.needs_fences && (request->facts->modes & MODE_SETTING_HINTS))
+    if (editing.has_fence && (request->facts->modes & MODE_SETTING_HINTS))
         avoid_lookups(&editing);
     if (tokens->dialect == DIALECT_MYSQL && reads_masks(&editing))
         avoid_semijoins(&editing);

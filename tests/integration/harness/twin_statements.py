@@ -268,7 +268,7 @@ GRAMMAR = {
     "digit": [str(number) for number in (0, 1, 2, 4, 5, 7, 10, 20)],
     "outer": ["<n>", "t.id"], "hidden": ["3", "6", "9"],
     # MySQL and SQLite may put the constant of an equality into a trap, which then fails on any row.
-    "score": ["5", "10", "ps:30", "ps:?i", "m:29"],
+    "score": ["5", "10", "ps:30", "ps:?i", "m:23"],
     "code": ["'1'", "p:'junk'", "p:?s", "ms:'2'"],
     "text": ["'Ann'", "'Hidden'", "'***@X.ORG'", "'***@x.org'", "'a@x.org'", "?s"],
     "pattern": ["'a%'", "'%x.org'", "'***%'", "?s"],
