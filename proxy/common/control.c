@@ -109,13 +109,6 @@ bool control_revoke(struct control *control, const char *id, struct control_resu
     return control_order(control, CONTROL_REVOKE, id, result, fault);
 }
 
-bool control_answer(struct control *control, const char *id, bool approve,
-                    struct control_result *result, struct fault *fault)
-{
-    return control_decide(control, id, &(struct answer){approve ? ANSWER_ONCE : ANSWER_NO}, result,
-                          fault);
-}
-
 bool control_order(struct control *control, enum control_message type, const char *subject,
                    struct control_result *result, struct fault *fault)
 {

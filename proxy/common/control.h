@@ -68,8 +68,6 @@ MUST_CHECK bool control_decide(struct control *control, const char *id, const st
                                struct control_result *result, struct fault *fault);
 MUST_CHECK bool control_revoke(struct control *control, const char *id,
                                struct control_result *result, struct fault *fault);
-MUST_CHECK bool control_answer(struct control *control, const char *id, bool approve,
-                               struct control_result *result, struct fault *fault);
 /* CONTROL_KILL, CONTROL_PAUSE or CONTROL_RESUME. */
 MUST_CHECK bool control_order(struct control *control, enum control_message type,
                               const char *subject, struct control_result *result,

@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import HOST, KINDS, Gateway, Hosts  # noqa: E402
+from harness.servers import ON_MYSQL  # noqa: E402
 
 
 def concerns_host(test):
@@ -13,6 +14,8 @@ def concerns_host(test):
     if HOST.pool_mode and test.get_closest_marker("own_session"):
         return False
     if HOST.dialect and test.get_closest_marker("own_adapter"):
+        return False
+    if ON_MYSQL and test.get_closest_marker("not_on_mysql"):
         return False
     words = test.callspec.id.split("-") if hasattr(test, "callspec") else []
     named = set(words) & set(KINDS)

@@ -81,6 +81,7 @@ def rules_of(policy):
     return json.loads(policy.read_text())["proxies"]["odbc"]["rules"]
 
 
+@pytest.mark.own_session
 def test_each_clients_url_leads_to_its_database(hosts, policy, serve):
     postgres = hosts.create("libpq", 'CREATE TABLE t AS SELECT 1 AS n; CREATE SCHEMA "My App";'
                                      'CREATE TABLE "My App".t AS SELECT 2 AS n')

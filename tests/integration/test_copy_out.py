@@ -6,7 +6,6 @@ import pytest
 
 from harness import Gateway
 from harness.copying import AWKWARD, FORMATS, copy_out, failure, with_rows
-from harness.servers import ON_MYSQL
 from harness.wire import SYNC, Wire, bind, describe, execute, parse, query
 
 pytestmark = pytest.mark.own_adapter
@@ -87,9 +86,8 @@ def test_a_copy_that_would_be_cut_fails(gateway):
             assert len(copy_out(client, "COPY (SELECT id FROM t LIMIT 3) TO STDOUT")[0]) == 3
 
 
+@pytest.mark.not_on_mysql  # it has no RETURNING
 def test_a_write_whose_rows_would_be_cut_is_undone(gateway, kind):
-    if kind == "mysql" and ON_MYSQL:
-        pytest.skip("MySQL has no RETURNING")
     with gateway.connect("three") as client:
         error = failure(copy_out, client, "COPY (DELETE FROM t RETURNING id) TO STDOUT")
     assert error.sqlstate == "54000"

@@ -42,6 +42,7 @@ OBJECTS = TABLES + """
 EXTENSIONS = ("citext", "pgcrypto", "pg_trgm", "tablefunc", "hstore", "cube", "earthdistance")
 
 
+@pytest.mark.own_session
 def test_the_labelled_statements_get_their_decision_through_psql(hosts, kind, serve):
     database = hosts.create(kind, TABLES)
     if database.dialect == "postgres":

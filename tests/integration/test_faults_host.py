@@ -53,6 +53,7 @@ def sleeping(database):
     return database.admin(f"SELECT 1 FROM {view}")
 
 
+@pytest.mark.own_session
 def test_a_killed_database_is_reported_never_retried_and_served_again(gateway):
     database = gateway.database
     with Wire(gateway.port, "shaky") as busy, Wire(gateway.port, "shaky") as idle:

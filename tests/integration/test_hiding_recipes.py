@@ -2,6 +2,8 @@
 import json
 import re
 
+import pytest
+
 from harness import ROOT, pg_tool, run
 
 PAGE = (ROOT / "docs" / "hiding-recipes.md").read_text()
@@ -11,6 +13,7 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
+@pytest.mark.own_session
 def test_the_recipes_give_what_the_page_shows(hosts, serve):
     shop, copy = hosts.create("libpq", *blocks("sql")), hosts.create("libpq")
     gateway = serve([json.loads(rule) | {"hostDsn": shop.dsn()} for rule in blocks("json")],

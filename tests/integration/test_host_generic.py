@@ -9,6 +9,8 @@ import pytest
 
 from harness import Gateway
 
+pytestmark = pytest.mark.own_session
+
 SCHEMA = """
 CREATE TABLE parent (a integer, b integer, PRIMARY KEY (a, b));
 CREATE TABLE t (id bigint PRIMARY KEY, name {text}, price decimal(10,2), weight double precision,

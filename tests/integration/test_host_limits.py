@@ -93,7 +93,7 @@ def test_the_row_cap_reaches_mariadb_itself(databases, gateway):
 
 
 @pytest.mark.parametrize("alias", [f"{kind}-free" for kind in KINDS] + [
-    f"{kind}-generic" for kind in BIG])
+    pytest.param(f"{kind}-generic", marks=pytest.mark.own_session) for kind in BIG])
 def test_an_endless_query_ends_at_its_timeout(databases, gateway, alias):
     with gateway.connect(alias) as connection:
         connection.execute("SET statement_timeout = 300")

@@ -7,7 +7,7 @@ import pymysql
 import pytest
 
 from harness import Gateway
-from harness.servers import MARIADB_ONLY, ON_MYSQL, mysql_numbers
+from harness.servers import ON_MYSQL, mysql_numbers
 
 SCHEMA = """
 CREATE TABLE t (id int PRIMARY KEY, name varchar(20) DEFAULT 'it''s');
@@ -96,7 +96,7 @@ def test_a_client_cannot_change_the_mode(gateway):
         assert connection.execute('SELECT "name" FROM t').fetchall() == [("name",)]
 
 
-@MARIADB_ONLY
+@pytest.mark.not_on_mysql
 def test_a_mode_with_a_grammar_of_its_own_is_refused_by_name(database, gateway):
     with sql_mode(database, "ORACLE"):
         with pytest.raises(psycopg.OperationalError, match="sql_mode has ORACLE"):

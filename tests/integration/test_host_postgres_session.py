@@ -1,15 +1,13 @@
 """What Levee assumes of a PostgreSQL session: that it is its own, and protected as was asked."""
 import contextlib
-import select
-import socket
 import struct
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
 from harness import LOGIN, PASSWORD, RELEASE_BUILD, Database, Gateway, Postgres, run, wait_for
+from harness.relay import Relay
 from harness.wire import SYNC, Wire, bind, execute, parse
 
 PATHS = ["postgres", "libpq"]
@@ -77,31 +75,6 @@ def test_a_transaction_that_the_driver_left_open_is_refused(serve, database):
         serve([{"alias": "db", "hostDsn": dsn}]).query("db", "SELECT 1")
 
 
-@contextlib.contextmanager
-def tap(server):
-    """Yields a port that leads to `server`, and the first eight bytes of each connection to it."""
-    openings = []
-
-    def relay(near):
-        with near, socket.create_connection(("127.0.0.1", server.port)) as far:
-            openings.append(near.recv(8, socket.MSG_PEEK | socket.MSG_WAITALL))
-            with contextlib.suppress(OSError):
-                while data := (ready := select.select([near, far], [], [])[0][0]).recv(65536):
-                    (far if ready is near else near).sendall(data)
-
-    def accept():
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=relay, args=[listener.accept()[0]], daemon=True).start()
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
-        try:
-            yield listener.getsockname()[1], openings
-        finally:
-            listener.shutdown(socket.SHUT_RDWR)
-
-
 @pytest.fixture(scope="module")
 def encrypted():
     with contextlib.closing(Postgres(pool_mode="")) as server:
@@ -119,8 +92,9 @@ def encrypted():
     ("postgres", ";SSLmode=verify-ca;sslrootcert={}")])
 def test_a_cancel_request_is_encrypted_as_its_connection_is(serve, encrypted, path, options):
     server = encrypted.server
-    with tap(server) as (port, openings), ThreadPoolExecutor() as pool:
-        dsn = by_port(encrypted, path, port) + options.format(server.folder / "data/server.crt")
+    with Relay(server.port) as relay, ThreadPoolExecutor() as pool:
+        dsn = by_port(encrypted, path, relay.port) + options.format(
+            server.folder / "data/server.crt")
         gateway = serve([{"alias": "db", "hostDsn": dsn, "functions": {"allow": ["pg_sleep"]}}])
         with gateway.connect("db") as connection:
             sleeping = pool.submit(connection.execute, "SELECT pg_sleep(30)")
@@ -129,6 +103,7 @@ def test_a_cancel_request_is_encrypted_as_its_connection_is(serve, encrypted, pa
             connection.cancel()
             assert isinstance(sleeping.exception(), psycopg.errors.QueryCanceled)
             assert connection.execute("SELECT 1").fetchall() == [(1,)]
+    openings = [flights[0] for flights in relay.connections]
     assert len(openings) >= 2 and set(openings) == {SSL_REQUEST}
 
 

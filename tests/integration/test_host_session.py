@@ -3,7 +3,7 @@ import psycopg
 import pytest
 
 from harness import Gateway
-from harness.servers import MARIADB_ONLY, mysql_numbers
+from harness.servers import mysql_numbers
 
 SCHEMA = "CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2), (3);"
 TLS_OPTIONS = ["FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA", "SSLMODE=REQUIRED"]
@@ -56,7 +56,7 @@ def test_a_trigger_cannot_cut_later_results_short(gateway):
         assert len(connection.execute("SELECT id FROM t").fetchall()) == 3
 
 
-@MARIADB_ONLY
+@pytest.mark.not_on_mysql
 def test_a_session_whose_database_has_changed_is_given_up(gateway, maria):
     maria.execute("CREATE PROCEDURE wander() EXECUTE IMMEDIATE 'USE information_schema'")
     with gateway.connect("write") as connection:

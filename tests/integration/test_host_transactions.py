@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from harness import Gateway, run
-from harness.servers import MARIADB_ONLY, ON_MYSQL
+from harness.servers import ON_MYSQL
 
 SCHEMA = """
 CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL DEFAULT 0 CHECK (n >= 0));
@@ -95,7 +95,8 @@ def test_rows_are_counted_as_postgresql_counts_them(gateway, kind):
 
 
 @pytest.mark.own_adapter
-@pytest.mark.parametrize("kind", [pytest.param("mysql", marks=MARIADB_ONLY), "sqlite"])
+@pytest.mark.parametrize("kind",
+                         [pytest.param("mysql", marks=pytest.mark.not_on_mysql), "sqlite"])
 def test_a_write_runs_to_its_end_when_its_rows_are_cut(databases, gateway, kind):
     values = ", ".join(f"({n})" for n in range(30))
     with gateway.connect(kind) as connection:

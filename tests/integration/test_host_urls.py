@@ -2,13 +2,12 @@
 import contextlib
 import json
 import select
-import socket
-import threading
 
 import psycopg
 import pytest
 
 from harness import LOGIN, PASSWORD, Gateway, client_env, levee, run
+from harness.relay import Relay
 
 SCHEMA = "CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3);"
 ODD_PASSWORD = " é@/:?%41&'x"
@@ -149,34 +148,12 @@ def test_add_and_doctor_need_no_driver(databases, no_drivers, tmp_path):
     assert report.count("the rule permits") == 3 and "cannot connect" not in report
 
 
-@contextlib.contextmanager
-def recording(port):
-    """Relays connections to `port`. Yields its own port, and what clients have sent."""
-    sent = bytearray()
-
-    def relay(client):
-        with client, socket.create_connection(("127.0.0.1", port)) as server:
-            while data := (source := select.select([client, server], [], [])[0][0]).recv(65536):
-                sent.extend(data * (source is client))
-                (server if source is client else client).sendall(data)
-
-    def accept():
-        with contextlib.suppress(OSError):
-            while True:
-                relay(listener.accept()[0])
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
-        yield listener.getsockname()[1], sent
-        listener.shutdown(socket.SHUT_RDWR)
-
-
 def test_a_server_without_tls_is_refused_if_tls_is_required_and_never_sees_the_password(
         databases, serve):
     maria = databases["mysql"]
-    with recording(maria.server.port) as (port, sent):
-        url = maria.url().replace(f":{maria.server.port}/", f":{port}/")
-        dsn = maria.dsn().replace(f"Port={maria.server.port};", f"Port={port};")
+    with Relay(maria.server.port) as relay:
+        url = maria.url().replace(f":{maria.server.port}/", f":{relay.port}/")
+        dsn = maria.dsn().replace(f"Port={maria.server.port};", f"Port={relay.port};")
         demands = [f"{url}?ssl-mode={mode}" for mode in ("REQUIRED", "VERIFY_CA")]
         demands += [f"{dsn};{key}" for key in ("FORCETLS=1", "SSLVERIFY=1", "SSLCIPHER=AES256-SHA")]
         gateway = serve([{"alias": f"a{n}", "hostDsn": each} for n, each in enumerate(demands)]
@@ -187,9 +164,9 @@ def test_a_server_without_tls_is_refused_if_tls_is_required_and_never_sees_the_p
             # Told to verify, the library refuses in its own words.
             words = "SSL is required" if "SSLVERIFY" in each else "offers none"
             assert words in refusal(gateway, f"a{n}"), each
-            assert LOGIN.encode() not in sent, each
+            assert LOGIN.encode() not in relay.sent(), each
         assert gateway.query("PREFERRED", "SELECT 1") == [(1,)]
-    assert LOGIN.encode() in sent and PASSWORD.encode() not in sent
+    assert LOGIN.encode() in relay.sent() and PASSWORD.encode() not in relay.sent()
 
 
 def test_tls_is_used_and_verified_as_the_url_asks(databases, serve):

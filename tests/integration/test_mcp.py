@@ -275,6 +275,7 @@ def test_an_unattended_gateway_refuses_and_a_restart_goes_unnoticed(serve, datab
     assert count(databases["libpq"], "unattended") == 0
 
 
+@pytest.mark.own_session
 def test_a_lost_host_repeats_a_read_but_never_a_write(mcp, databases):
     def connect_and_lose():
         assert mcp.data("db_query", alias="libpq", sql="SELECT 1")["rows"] == [[1]]

@@ -47,6 +47,7 @@ static const char *const failure_causes[] = {
     "authentication failed",
     "no pg_hba.conf entry",
     "not permitted to log in",
+    "unsupported startup parameter",
     "too many clients",
     "too many connections",
     "remaining connection slots",

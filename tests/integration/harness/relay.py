@@ -41,6 +41,9 @@ class Relay:
                     last = source
                     (far if source is near else near).sendall(data)
 
+    def sent(self):
+        return b"".join(flight for flights in self.connections for flight in flights)
+
     @contextlib.contextmanager
     def flights(self):
         """Yields a list that ends up with the newest connection's flights during the block."""

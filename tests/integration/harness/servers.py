@@ -13,7 +13,6 @@ from pathlib import Path
 
 import psycopg2
 import pymysql
-import pytest
 
 from .pooler import PgBouncer
 from .support import client_env, free_port, run, wait_for
@@ -169,7 +168,6 @@ class MySQL(MariaDB):
 
 
 ON_MYSQL = HOST.program == "mysqld"  # the kind "mysql" is then not MariaDB
-MARIADB_ONLY = pytest.mark.skipif(ON_MYSQL, reason="MySQL lacks what this tests")
 
 
 def mysql_numbers(count):
