@@ -47,7 +47,7 @@ bool dialect_from_name(const char *name, enum dialect *dialect)
 
 const char *verb_name(enum verb verb)
 {
-    return verbs_by_bit[__builtin_ctz(verb)];
+    return verb ? verbs_by_bit[__builtin_ctz(verb)] : "";
 }
 
 unsigned verb_from_name(const char *name)

@@ -71,6 +71,7 @@ enum reason {
 
 const char *dialect_name(enum dialect dialect);
 MUST_CHECK bool dialect_from_name(const char *name, enum dialect *dialect);
+/* "" for 0, which is the `lead` of a statement that has no verb. */
 const char *verb_name(enum verb verb);
 /* In any case, EXECUTE too; 0 for any other word. */
 unsigned verb_from_name(const char *name);

@@ -1,4 +1,5 @@
 """A client's pipeline goes to PostgreSQL in one flight, and gives what single statements would."""
+import json
 import random
 import re
 import struct
@@ -6,7 +7,7 @@ import struct
 import psycopg
 import pytest
 
-from harness import Gateway, wait_for
+from harness import ROOT, Gateway, wait_for
 from harness.relay import Relay
 from harness.wire import (FLUSH, SYNC, Wire, bind, close, describe, execute, parse, query,
                           summary)
@@ -155,6 +156,18 @@ def test_neither_a_refused_statement_nor_those_after_it_reach_the_host(gateway, 
     assert [record["decision"] for record in gateway.audit("statement")[-3:]] == [
         "allow", "allow", "deny"]
     assert direct.execute("SELECT count(*) FROM log").fetchone() == (0,)
+
+
+def test_what_is_refused_alone_is_refused_behind_a_read(gateway):
+    cases = map(json.loads, (ROOT / "tests/cases/statements.jsonl").open())
+    texts = [case["sql"] for case in cases if case["dialect"] == "postgres"]
+    with Wire(gateway.port, "db") as wire:
+        refused = [sql for sql in texts if "E 42501" in wire.ask(run(sql), SYNC)]
+    assert len(refused) > 40
+    with Wire(gateway.port, "db") as wire:
+        for sql in ["LOCK secret", *refused]:
+            replies = wire.ask(run("SELECT id FROM item LIMIT 1"), run(sql), SYNC)
+            assert replies[-2:] == ["E 42501", "Z I"], sql
 
 
 def test_an_error_of_levees_own_undoes_those_that_were_sent_with_it(gateway, relay, direct):
