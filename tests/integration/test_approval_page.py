@@ -66,6 +66,8 @@ def page(browser, gateway, database, size):
     """The page with nothing waiting. Cards that the test leaves are rejected."""
     database.execute("DELETE FROM notes")
     browser.resize(size)
+    # Otherwise the page is not loaded anew, and takes keys for the last test's typing.
+    browser.driver.get("about:blank")
     browser.driver.get(f"http://127.0.0.1:{gateway.page_port}/#token={token(gateway)}")
     browser.press("1" + Keys.ESCAPE)
     browser.await_text("#calm", "Nothing is waiting")

@@ -17,7 +17,7 @@ from harness import run
 from harness.offline import decide_offline
 from harness.servers import ON_MYSQL
 from harness.statements import GRAMMAR, Generator, Statement
-from harness.wire import Wire, fields, query
+from harness.wire import SYNC, Wire, bind, execute, fields, parse, query
 
 QUICK = 1000
 COUNT = int(os.environ.get("LEVEE_DIFFERENTIAL_COUNT", QUICK))
@@ -225,19 +225,31 @@ def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, wrapped
                                    **RULES[login])])
     generator = Generator(engine.dialect, SEED)
     figures, missed = collections.Counter(), []
-    with Wire(gateway.port, "db") as wire:
+    with contextlib.ExitStack() as stack:
+        wire = stack.enter_context(Wire(gateway.port, "db"))
         for _ in range(COUNT // 4):
             sql = generator.statement().sql
             verdict = engine.verdict(login, sql)
             sql = generator.wrap(sql) if wrapped else sql
             # On MariaDB the schema is the database, which has another name here.
-            replies = wire.exchange(query(re.sub(r"\bapp\b", database.name, sql)))
-            errors = [fields(body)["C"] for kind, body in replies if kind == "E"]
-            outcome = "ran" if not errors else "refused" if errors == ["42501"] else "failed"
-            figures[verdict, outcome] += 1
-            leaks = any(b"telltale" in body for _, body in replies)
-            missed += [sql] * (leaks or (verdict == FORBIDDEN and outcome != "refused"))
-            assert replies[-1][0] == "Z", sql
+            text = re.sub(r"\bapp\b", database.name, sql)
+            ways = [[query(text)]]
+            if engine.dialect == "postgres" and not wrapped:
+                # The fast paths: a repeat may run prepared, and a pipeline leaves as one flight.
+                ways += [[query(text)], [parse("SELECT id FROM t LIMIT 1"), bind(), execute(),
+                                         parse(text), bind(), execute(), SYNC]]
+            for messages in ways:
+                replies = wire.exchange(*messages)
+                errors = [fields(body)["C"] for kind, body in replies if kind == "E"]
+                if engine.dialect == "mysql" and errors[-1:] == ["08006"]:
+                    engine.recover(sql)
+                    wire = stack.enter_context(Wire(gateway.port, "db"))
+                    continue
+                outcome = "ran" if not errors else "refused" if errors == ["42501"] else "failed"
+                figures[verdict, outcome] += messages is ways[0]
+                leaks = any(b"telltale" in body for _, body in replies)
+                missed += [sql] * (leaks or (verdict == FORBIDDEN and outcome != "refused"))
+                assert replies and replies[-1][0] == "Z", (sql, gateway.log()[-2000:])
     print(engine.dialect, login, dict(sorted(figures.items())))
     assert sorted(missed, key=len)[:5] == []
     assert min(figures[FORBIDDEN, "refused"], figures[ACCEPTED, "ran"]) > COUNT / 200

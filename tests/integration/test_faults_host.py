@@ -71,6 +71,7 @@ def test_a_killed_database_is_reported_never_retried_and_served_again(gateway):
     assert gateway.query("shaky", "SELECT count(*) FROM t") == [(0,)]
 
 
+@pytest.mark.own_session  # PgBouncer 1.18 crashes
 def test_a_frozen_database_ends_in_a_timeout(gateway):
     with Wire(gateway.port, "hasty") as wire, frozen(gateway.database.server):
         wire.send(query("SELECT 1"))

@@ -41,7 +41,12 @@ def compare(triplet, count, seed):
         seen["writes"] += writes
         seen["changing rows"] += writes and not true.failed and not true.outcome.endswith(b" 0")
         # A long run that is cut short has still told what it saw.
-        if found := difference(answers):
+        found = difference(answers)
+        # On PostgreSQL, a repeated read may run as a prepared statement.
+        if not found and not writes and triplet.dialect == "postgres":
+            again = triplet.read(sql, parameters)
+            found = difference(again) or difference([again[0], answers[1], answers[2]])
+        if found:
             wrong.append(f"{sql} {parameters or ''}\n  {found}")
             print(wrong[-1], flush=True)
         if number % STATEMENTS_FOR_A_REPORT == 0 or number == count:
