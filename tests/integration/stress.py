@@ -12,6 +12,7 @@ import multiprocessing
 import re
 import subprocess
 import time
+import traceback
 
 import psycopg
 import pytest
@@ -36,6 +37,8 @@ def run_clients(first, deadline, pause):
         running = {pool.submit(agent.work, deadline, pause, FAILED): agent for agent in agents}
         for outcome in concurrent.futures.as_completed(running):
             if error := outcome.exception():
+                # One failure can cause others, and only one of them is raised in the end.
+                traceback.print_exception(error)
                 FAILED.set()
                 agent = running[outcome]
                 agent.connection.close()
@@ -150,7 +153,7 @@ def open_descriptors(gateway):
 def stress(clients, aliases, seconds, binary):
     """Raises on any fault. Returns how often each kind of work was done."""
     with contextlib.closing(Hosts()) as hosts:
-        room = clients + 50
+        room = clients + 100
         hosts.postgres = hosts.cleanup.enter_context(
             contextlib.closing(Postgres(["-c", f"max_connections={room}"])))
         hosts.mariadb = hosts.cleanup.enter_context(

@@ -50,10 +50,12 @@ class Client:
 
     @contextlib.contextmanager
     def visiting(self, suffix):
-        """Moves to another alias of the same database for a while."""
+        """Uses another alias of the same database for a while."""
+        home, self.connection = (self.connection, self.application), None
         self.reconnect(suffix)
         yield
-        self.reconnect()
+        self.connection.close()
+        self.connection, self.application = home
 
     def tagged(self, sql, times=1):
         self.sent += times

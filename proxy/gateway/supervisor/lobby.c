@@ -15,6 +15,7 @@
 #include "proxy/common/log.h"
 #include "proxy/gateway/supervisor/gateway.h"
 #include "proxy/gateway/supervisor/sessions.h"
+#include "proxy/gateway/supervisor/spares.h"
 #include "wire/backend.h"
 #include "wire/frontend.h"
 
@@ -38,6 +39,8 @@ enum {
     /* The same once the lobby is half full, which takes a flood. */
     FLOODED_PATIENCE_MS = 200,
     GUESTS_PER_TURN = 16,
+    /* Each page that a turn writes is copied after a fork, so forks are cheaper in a row. */
+    FORKS_PER_TURN = 8,
     /* The size of a request for TLS or GSS, and of no other packet. */
     ENCRYPTION_REQUEST_BYTES = 8,
     CANCEL_REQUEST_BYTES = 16,
@@ -56,6 +59,7 @@ struct guest {
     struct arrival arrival;
     int64_t arrived_ms;
     bool ready;            /* its packet is whole, and it waits for a process */
+    bool is_late;          /* it has had its time, and stays one more tick to be told so */
     uint32_t packet_bytes; /* 0 until known */
 };
 
@@ -63,6 +67,8 @@ static struct {
     struct door *doors;               /* one for each endpoint */
     TAILQ_HEAD(guests, guest) guests; /* oldest first */
     ev_io guest_poller;               /* an epoll descriptor that watches them */
+    ev_prepare turn;
+    ev_idle wakefulness; /* while it is active, the loop does not sleep */
     size_t ready_count, max_guests;
     int spare_fd; /* given up when no other is left, so that a client can be told */
     int64_t warned_ms;
@@ -146,17 +152,23 @@ static bool keep_spare(void)
     return lobby.spare_fd >= 0;
 }
 
+/* Clients do not show an error that answers their request for encryption. So where a session would
+ * decline that too, decline it, and try again with the packet that follows. */
+static bool decline_encryption(struct guest *guest)
+{
+    if (guest->packet_bytes != ENCRYPTION_REQUEST_BYTES || gateway.options->security.tls_cert)
+        return false;
+    answer_guest(guest, "N", 1);
+    set_ready(guest, false);
+    return true;
+}
+
 static void refuse_guest(struct guest *guest, int error)
 {
     struct fault why;
 
-    /* Clients do not show an error that answers their request for encryption. So where a session
-     * would decline that too, decline it, and try again with the packet that follows. */
-    if (guest->packet_bytes == ENCRYPTION_REQUEST_BYTES && !gateway.options->security.tls_cert) {
-        answer_guest(guest, "N", 1);
-        set_ready(guest, false);
+    if (decline_encryption(guest))
         return;
-    }
     fault_set(&why, out_of_descriptors(error) ? "53300" : "53000",
               "the gateway has no %s left for another connection; try again shortly",
               out_of_descriptors(error) ? "file descriptors" : "processes or memory");
@@ -176,19 +188,46 @@ static void admit_guest(struct guest *guest)
         remove_guest(guest);
 }
 
-void lobby_admit(void)
+/* Whether sessions stall before they name an alias. Otherwise a queue only means a busy machine. */
+static bool is_jammed(size_t strangers)
 {
-    size_t strangers = lobby.ready_count ? sessions_count_strangers() : 0;
+    return strangers >= MAX_STRANGERS / 2;
+}
 
-    /* Newest first: a real client that arrives behind a flood does not wait for all of it. */
-    for (struct guest *guest = TAILQ_LAST(&lobby.guests, guests), *older;
-         guest && lobby.ready_count && strangers < MAX_STRANGERS; guest = older) {
-        older = TAILQ_PREV(guest, guests, in_lobby);
-        if (guest->ready) {
-            admit_guest(guest);
-            strangers++;
-        }
-    }
+/* In order of arrival, but a real client that arrives behind a jam must not wait for all of it. */
+static bool admit_one(void)
+{
+    size_t strangers = lobby.ready_count ? sessions_count_strangers() : MAX_STRANGERS;
+    struct guest *guest, *chosen = NULL;
+
+    if (strangers >= MAX_STRANGERS)
+        return false;
+    TAILQ_FOREACH (guest, &lobby.guests, in_lobby)
+        if (guest->ready && (!chosen || is_jammed(strangers)))
+            chosen = guest;
+    if (chosen)
+        admit_guest(chosen);
+    return chosen;
+}
+
+/* A few forks for each turn of the loop. When runaway queries fill the machine a fork takes long,
+ * and the cancel or the operator's order that would end them must not wait behind a crowd. */
+static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    int admitted = 0;
+
+    (void)watcher, (void)events;
+    while (admitted < FORKS_PER_TURN && admit_one())
+        admitted++;
+    if (admitted || (!lobby.ready_count && spares_add_one()))
+        ev_idle_start(loop, &lobby.wakefulness);
+    else
+        ev_idle_stop(loop, &lobby.wakefulness);
+}
+
+static void on_idle(struct ev_loop *loop, ev_idle *watcher, int events)
+{
+    (void)loop, (void)watcher, (void)events;
 }
 
 /* True also for what can never become a packet, so that a session tells the client what is wrong.
@@ -252,7 +291,6 @@ static void on_guests_readable(struct ev_loop *loop, ev_io *poller, int events)
     (void)loop, (void)events;
     for (int i = 0; i < count; i++)
         look_at_guest(news[i].data.ptr, news[i].events & EPOLLRDHUP);
-    lobby_admit();
 }
 
 static void add_guest(const struct endpoint *endpoint, int fd)
@@ -311,10 +349,16 @@ static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
 
 static void expire_guests(int64_t now_ms)
 {
+    bool queue_moves = lobby.ready_count && !is_jammed(sessions_count_strangers());
+
     for (struct guest *guest = TAILQ_FIRST(&lobby.guests), *next;
          guest && now_ms - guest->arrived_ms > MAX_STARTUP_MS; guest = next) {
         next = TAILQ_NEXT(guest, in_lobby);
-        if (guest->ready)
+        if (guest->ready && queue_moves)
+            continue;
+        if (guest->ready && !guest->is_late && decline_encryption(guest))
+            guest->is_late = true;
+        else if (guest->ready || guest->is_late)
             turn_away(guest, "53300", crowded);
         else
             turn_away(guest, "54000", "the start-up packet did not arrive within the time limit");
@@ -331,7 +375,6 @@ void lobby_tick(int64_t now_ms)
     for (size_t i = 0; i < state.endpoints.count; i++)
         ev_io_start(gateway.loop, &lobby.doors[i].watcher);
     expire_guests(now_ms);
-    lobby_admit();
     sessions_evict_strangers(lobby.ready_count,
                              now_ms - (flooded ? FLOODED_PATIENCE_MS : STRANGER_PATIENCE_MS));
 }
@@ -364,6 +407,9 @@ bool lobby_open(struct fault *fault)
         return fault_set(fault, "58000", "cannot watch connections: %s", strerror(errno));
     ev_io_init(&lobby.guest_poller, on_guests_readable, poller, EV_READ);
     ev_io_start(gateway.loop, &lobby.guest_poller);
+    ev_prepare_init(&lobby.turn, on_turn);
+    ev_prepare_start(gateway.loop, &lobby.turn);
+    ev_idle_init(&lobby.wakefulness, on_idle);
     lobby.doors = arena_array(&gateway.arena, state.endpoints.count, sizeof *lobby.doors);
     for (size_t i = 0; i < state.endpoints.count; i++) {
         struct door *door = &lobby.doors[i];
@@ -391,6 +437,8 @@ void lobby_close(void)
     sockets_close(&state.endpoints);
     dismiss_guests();
     if (ev_is_active(&lobby.guest_poller)) {
+        ev_prepare_stop(gateway.loop, &lobby.turn);
+        ev_idle_stop(gateway.loop, &lobby.wakefulness);
         ev_io_stop(gateway.loop, &lobby.guest_poller);
         close(lobby.guest_poller.fd);
     }

@@ -13,7 +13,5 @@ const struct lobby_state *lobby_state(void);
 MUST_CHECK bool lobby_open(struct fault *fault);
 /* accept(), with the spare descriptor if need be. */
 int lobby_accept(int listener);
-/* Starts sessions for as many ready connections as there is room for. */
-void lobby_admit(void);
 void lobby_tick(int64_t now_ms);
 void lobby_close(void);

@@ -61,13 +61,11 @@ static struct {
     char run_id[9];                   /* starts each session's id */
     uint64_t started;
     struct session_totals ended;
-    void (*on_room)(void);
 } sessions = {TAILQ_HEAD_INITIALIZER(sessions.running)};
 
-void sessions_prepare(void (*on_room)(void))
+void sessions_prepare(void)
 {
     text_hex(sessions.run_id, &(uint32_t){arc4random()}, sizeof(uint32_t));
-    sessions.on_room = on_room;
 }
 
 /* The time that the supervisor took does not count against the session. */
@@ -184,9 +182,8 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
     session->page->paused = is_paused(session);
     bind_client(session);
     begin_wait(session, WAITS_FOR_SLOT);
-    sessions.on_room();
     /* Only now, because the session needs nothing more of the supervisor to start up. */
-    spares_refill(session->alias);
+    spares_want(session->alias);
     return true;
 }
 

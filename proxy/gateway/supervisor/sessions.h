@@ -25,8 +25,7 @@ struct session_totals {
     uint64_t metrics[METRIC_COUNT];
 };
 
-/* `on_room` is called when a session stops being a stranger. */
-void sessions_prepare(void (*on_room)(void));
+void sessions_prepare(void);
 /* 0, or an errno. The caller still closes the connection. */
 MUST_CHECK int sessions_start(const struct arrival *arrival);
 /* Sessions that have yet to say what they want. */

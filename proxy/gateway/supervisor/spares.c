@@ -42,6 +42,7 @@ static struct {
     struct session_process waiting[MOST_SPARES]; /* oldest first */
     size_t count;
     uint64_t policy_generation, clients_generation; /* at their fork */
+    char wanted_for[MAX_ALIAS_BYTES + 1];           /* empty unless more are to be forked */
 } spares;
 
 static void wrap(struct envelope *envelope, struct assignment *assignment)
@@ -195,14 +196,23 @@ int spares_hand_over(const struct arrival *arrival, const char *id, struct sessi
     return error ? error : assign(process, &assignment);
 }
 
-void spares_refill(const char *alias)
+void spares_want(const char *alias)
 {
+    snprintf(spares.wanted_for, sizeof spares.wanted_for, "%s", alias);
+}
+
+bool spares_add_one(void)
+{
+    if (!*spares.wanted_for)
+        return false;
     spares_drop_outdated();
-    while (spares.count < MOST_SPARES && !gateway.stop_by_ms) {
-        if (fork_process(&spares.waiting[spares.count], alias) != 0)
-            return;
-        spares.count++;
-    }
+    bool is_added = spares.count < MOST_SPARES &&
+                    fork_process(&spares.waiting[spares.count], spares.wanted_for) == 0;
+
+    spares.count += is_added;
+    if (!is_added || spares.count == MOST_SPARES)
+        *spares.wanted_for = '\0';
+    return is_added;
 }
 
 bool spares_reap(pid_t pid)

@@ -19,8 +19,11 @@ struct session_process {
  * or else a new one. Returns 0, and then the caller owns `*process`, or an errno. */
 MUST_CHECK int spares_hand_over(const struct arrival *arrival, const char *id,
                                 struct session_process *process);
-/* Replaces the processes that were taken, and readies the new ones for a client of `alias`. */
-void spares_refill(const char *alias);
+/* Asks for the processes that were taken to be replaced, by ones readied for a client of `alias`.
+ */
+void spares_want(const char *alias);
+/* Forks one of those. False if none is wanted. */
+bool spares_add_one(void);
 /* Ends those that hold an older policy or older clients, with the secrets in them. */
 void spares_drop_outdated(void);
 /* False if `pid` was not waiting. */

@@ -58,7 +58,6 @@ static void reap_children(void)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
         if (!sessions_reap(pid, status) && !spares_reap(pid) && !orphans_reap(pid, status))
             helpers_reap(pid, status);
-    lobby_admit();
 }
 
 static void reload(void)
@@ -185,7 +184,7 @@ bool supervisor_run(const struct supervisor_options *options, struct fault *faul
     ev_signal signals[COUNT_OF(signal_numbers)];
 
     gateway = (struct gateway){.options = options, .started_ms = clock_ms(), .revision = 1};
-    sessions_prepare(lobby_admit);
+    sessions_prepare();
     child_prepare();
     if (!open_loop(fault))
         return false;
