@@ -38,9 +38,8 @@ enum {
     STRANGER_PATIENCE_MS = MAX_STARTUP_MS / 2,
     /* The same once the lobby is half full, which takes a flood. */
     FLOODED_PATIENCE_MS = 200,
-    GUESTS_PER_TURN = 16,
     /* Each page that a turn writes is copied after a fork, so forks are cheaper in a row. */
-    FORKS_PER_TURN = 8,
+    FORKS_PER_TURN = 4,
     /* The size of a request for TLS or GSS, and of no other packet. */
     ENCRYPTION_REQUEST_BYTES = 8,
     CANCEL_REQUEST_BYTES = 16,
@@ -285,8 +284,8 @@ static void look_at_guest(struct guest *guest, bool hung_up)
 
 static void on_guests_readable(struct ev_loop *loop, ev_io *poller, int events)
 {
-    struct epoll_event news[GUESTS_PER_TURN];
-    int count = epoll_wait(poller->fd, news, GUESTS_PER_TURN, 0);
+    struct epoll_event news[ACCEPTS_PER_TURN];
+    int count = epoll_wait(poller->fd, news, ACCEPTS_PER_TURN, 0);
 
     (void)loop, (void)events;
     for (int i = 0; i < count; i++)
@@ -311,7 +310,7 @@ static void add_guest(const struct endpoint *endpoint, int fd)
         evict_guest(INT64_MAX);
 }
 
-int lobby_accept(int listener)
+static int accept_by_any_means(int listener)
 {
     struct pollfd caller = {.fd = listener, .events = POLLIN};
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
@@ -330,21 +329,23 @@ int lobby_accept(int listener)
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 }
 
+int lobby_accept(ev_io *listener)
+{
+    int fd = accept_by_any_means(listener->fd);
+
+    /* Until the next tick, or the loop would spin. */
+    if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+        ev_io_stop(gateway.loop, listener);
+    return fd;
+}
+
 static void on_door_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
     const struct door *door = watcher->data;
 
-    (void)events;
-    for (int turn = 0; turn < GUESTS_PER_TURN; turn++) {
-        int fd = lobby_accept(watcher->fd);
-        if (fd < 0) {
-            /* Until the next tick, or the loop would spin. */
-            if (errno != EAGAIN && errno != ECONNABORTED)
-                ev_io_stop(loop, watcher);
-            return;
-        }
+    (void)loop, (void)events;
+    for (int fd, turn = 0; turn < ACCEPTS_PER_TURN && (fd = lobby_accept(watcher)) >= 0; turn++)
         add_guest(door->endpoint, fd);
-    }
 }
 
 static void expire_guests(int64_t now_ms)

@@ -159,19 +159,11 @@ static void remove_client(void *owner)
     free(client);
 }
 
-static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
+static void add_client(struct ev_loop *loop, int fd)
 {
-    int fd = lobby_accept(listener->fd);
     struct ucred peer;
     socklen_t length = sizeof peer;
 
-    (void)events;
-    if (fd < 0) {
-        /* Until the next tick, or the loop would spin. */
-        if (errno != EAGAIN)
-            ev_io_stop(loop, listener);
-        return;
-    }
     /* The folder's mode says the same, but a volume's owner can change that at any time. */
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
         (peer.uid != geteuid() && peer.uid != 0)) {
@@ -185,6 +177,13 @@ static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
     };
     TAILQ_INSERT_TAIL(&operators, client, in_list);
     channel_open(&client->channel, loop, fd);
+}
+
+static void on_caller(struct ev_loop *loop, ev_io *listener, int events)
+{
+    (void)events;
+    for (int fd, turn = 0; turn < ACCEPTS_PER_TURN && (fd = lobby_accept(listener)) >= 0; turn++)
+        add_client(loop, fd);
 }
 
 bool operators_open(struct fault *fault)
