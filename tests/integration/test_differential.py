@@ -13,7 +13,7 @@ import psycopg2
 import pymysql
 import pytest
 
-from harness import run
+from harness import run, wait_for
 from harness.offline import decide_offline
 from harness.servers import ON_MYSQL
 from harness.statements import GRAMMAR, Generator, Statement
@@ -225,11 +225,16 @@ def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, wrapped
                                    **RULES[login])])
     generator = Generator(engine.dialect, SEED)
     figures, missed = collections.Counter(), []
+    # Some statements crash MariaDB, which is then started again.
+    server = database.server if engine.dialect == "mysql" else None
     with contextlib.ExitStack() as stack:
         wire = stack.enter_context(Wire(gateway.port, "db"))
         for _ in range(COUNT // 4):
             sql = generator.statement().sql
+            process = server and server.process
             verdict = engine.verdict(login, sql)
+            if server and server.process is not process:
+                wire = stack.enter_context(Wire(gateway.port, "db"))
             sql = generator.wrap(sql) if wrapped else sql
             # On MariaDB the schema is the database, which has another name here.
             text = re.sub(r"\bapp\b", database.name, sql)
@@ -241,14 +246,15 @@ def test_the_live_gateway_refuses_what_the_engine_forbids(engine, login, wrapped
             for messages in ways:
                 replies = wire.exchange(*messages)
                 errors = [fields(body)["C"] for kind, body in replies if kind == "E"]
-                if engine.dialect == "mysql" and errors[-1:] == ["08006"]:
-                    engine.recover(sql)
-                    wire = stack.enter_context(Wire(gateway.port, "db"))
-                    continue
                 outcome = "ran" if not errors else "refused" if errors == ["42501"] else "failed"
                 figures[verdict, outcome] += messages is ways[0]
                 leaks = any(b"telltale" in body for _, body in replies)
                 missed += [sql] * (leaks or (verdict == FORBIDDEN and outcome != "refused"))
+                if engine.dialect == "mysql" and errors[-1:] == ["08006"]:
+                    wait_for(lambda: server.process.poll() is not None, f"a crash on {sql!r}")
+                    engine.recover(sql)
+                    wire = stack.enter_context(Wire(gateway.port, "db"))
+                    continue
                 assert replies and replies[-1][0] == "Z", (sql, gateway.log()[-2000:])
     print(engine.dialect, login, dict(sorted(figures.items())))
     assert sorted(missed, key=len)[:5] == []
