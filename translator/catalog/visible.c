@@ -36,10 +36,10 @@ static const char version_query[] = "SELECT pg_catalog.txid_current_snapshot()";
 static const char known_query[] =
     "SELECT pg_catalog.string_agg(o::pg_catalog.text, ' ') FROM ("
     " SELECT objid FROM pg_catalog.pg_depend UNION ALL SELECT oid FROM pg_catalog.pg_class"
-    " UNION ALL SELECT oid FROM pg_catalog.pg_type UNION ALL SELECT oid FROM "
-    "pg_catalog.pg_namespace"
-    " UNION ALL SELECT oid FROM pg_catalog.pg_extension UNION ALL SELECT oid FROM "
-    "pg_catalog.pg_cast"
+    " UNION ALL SELECT oid FROM pg_catalog.pg_type"
+    " UNION ALL SELECT oid FROM pg_catalog.pg_namespace"
+    " UNION ALL SELECT oid FROM pg_catalog.pg_extension"
+    " UNION ALL SELECT oid FROM pg_catalog.pg_cast"
     " UNION ALL SELECT oid FROM pg_catalog.pg_publication"
     " UNION ALL SELECT oid FROM pg_catalog.pg_foreign_data_wrapper) k(o)"
     " WHERE o BETWEEN 16384 AND 4294967294";

@@ -168,14 +168,15 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
                       struct arena *arena, struct host_error *error)
 {
     struct lookups asked = {0};
-    size_t first_step = stage == LOOKUP_THOROUGH;
+    bool stops_jit = stage == LOOKUP_THOROUGH;
+    size_t first_step = stops_jit ? 1 : 0;
 
     for (unsigned kind = 0; kind < LOOKUP_KIND_COUNT; kind++) {
         size_t first = asked.count;
         for (size_t i = 0; i < due->count; i++) {
             if (due->items[i]->kind != kind || due->items[i]->stage != stage)
                 continue;
-            if (asked.count == 0 && stage == LOOKUP_THOROUGH)
+            if (asked.count == 0 && stops_jit)
                 postgres_put_jit_off(pg);
             if (asked.count == first)
                 lookup_put_query(pg, queries[kind][stage].sql);
@@ -185,7 +186,7 @@ static bool run_stage(struct postgres *pg, enum lookup_stage stage, const struct
     }
     if (asked.count == 0)
         return true;
-    if (stage == LOOKUP_THOROUGH)
+    if (stops_jit)
         postgres_put_jit_back(pg);
     struct host_rows *answers = arena_array(arena, first_step + asked.count, sizeof *answers);
     if (!postgres_fetch(pg, &pg->cache.arena, answers, first_step + asked.count, error))

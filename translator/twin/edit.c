@@ -28,7 +28,7 @@ struct editing {
     struct editor *editor;
     bool needs_fences; /* around filters */
     bool has_fence;
-    bool is_flat;        /* one SELECT, which groups nothing and names what it joins on */
+    bool is_flat;        /* on MySQL: one SELECT, with no groups and no NATURAL join */
     bool groups;         /* on PostgreSQL, with GROUP BY */
     bool *edited;        /* for each token */
     const char *locking; /* the last answer of locking_of */
@@ -478,7 +478,7 @@ void twins_edit(struct host_request *request, struct editor *editor)
 
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
-    editing.is_flat = is_flat(&editing);
+    editing.is_flat = tokens->dialect == DIALECT_MYSQL && is_flat(&editing);
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))

@@ -182,7 +182,7 @@ static bool claim_alias(struct supervised *session, struct wire_reader *in)
     session->page->paused = is_paused(session);
     bind_client(session);
     begin_wait(session, WAITS_FOR_SLOT);
-    /* Only now, because the session needs nothing more of the supervisor to start up. */
+    /* Not earlier: a fork would delay the answers that the session needs to start up. */
     spares_want(session->alias);
     return true;
 }
