@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import Gateway, odbc, pg_tool, run
+from harness import Gateway, dump, odbc, pg_tool, run
 from test_mcp import Mcp
 
 pytestmark = pytest.mark.own_adapter
@@ -232,11 +232,10 @@ def test_a_dump_restores_to_the_twin(hosts, serve, kind):
     columns = RULES["columns"] | {"contacts.email": "email", "*.secret": "deny", "*.zip": "redact"}
     tables = RULES | {"columns": columns, "trustViews": ["headcount"]}
     gateway = serve([true.rule("true", tables=tables, maskKey={"env": "KEY"})], env={"KEY": "k"})
-    dump = run(pg_tool("pg_dump"), "--no-owner", gateway.url("true"))
-    assert dump.returncode == 0, dump.stderr
-    assert not re.search(r"ssn|secret|b@x\.org|Cy|mails|zips", dump.stdout)
+    script = dump(gateway.url("true"), "--no-owner")
+    assert not re.search(r"ssn|secret|b@x\.org|Cy|mails|zips", script)
     done = run(pg_tool("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", restored.through("libpq").dsn(),
-               input=dump.stdout)
+               input=script)
     assert done.returncode == 0, done.stderr
     for table in "people", "sales", "contacts", "visits":
         query = f"SELECT * FROM {table} ORDER BY 1"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import ROOT, pg_tool, run
+from harness import ROOT, dump, pg_tool, run
 
 PAGE = (ROOT / "docs" / "hiding-recipes.md").read_text()
 
@@ -18,11 +18,10 @@ def test_the_recipes_give_what_the_page_shows(hosts, serve):
     shop, copy = hosts.create("libpq", *blocks("sql")), hosts.create("libpq")
     gateway = serve([json.loads(rule) | {"hostDsn": shop.dsn()} for rule in blocks("json")],
                     env={"MASK_KEY": "a key"})
-    dump = run(pg_tool("pg_dump"), "--no-owner", gateway.url("masked"))
-    assert dump.returncode == 0, dump.stderr
-    restore = run(pg_tool("psql"), "-Xv", "ON_ERROR_STOP=1", copy.dsn(), input=dump.stdout)
+    script = dump(gateway.url("masked"), "--no-owner")
+    restore = run(pg_tool("psql"), "-Xv", "ON_ERROR_STOP=1", copy.dsn(), input=script)
     assert restore.returncode == 0, restore.stderr
-    assert "UNIQUE (email)" in dump.stdout
+    assert "UNIQUE (email)" in script
 
     sessions = "\n".join(blocks("console"))
     exchanges = re.findall(r"^(\w+)=> (.*)\n((?:.+\n)+)", sessions, re.MULTILINE)

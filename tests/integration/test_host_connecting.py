@@ -56,7 +56,7 @@ def test_a_missing_sqlite_file_is_not_created(serve, tmp_path):
 @pytest.mark.parametrize("kind", ["postgres", "mysql"])
 def test_any_password_reaches_the_host_and_nobody_else(databases, serve, kind):
     database = databases[kind]
-    rules, env = [], {"WRONG": "wrong;}=4711"}
+    rules, env = [], {"WRONG": "wrong;}=telltale"}
     for n, password in enumerate(PASSWORDS):
         user, literal = f"odd_login{n}", password.replace("'", "''")
         database.admin(
@@ -70,7 +70,7 @@ def test_any_password_reaches_the_host_and_nobody_else(databases, serve, kind):
     for n, password in enumerate(PASSWORDS):
         assert gateway.query(f"a{n}", "SELECT 1") == [(1,)], password
     told = refusal(gateway, "wrong")
-    assert "4711" not in told and PASSWORD not in told and LOGIN not in gateway.log()
+    assert "telltale" not in told and PASSWORD not in told and LOGIN not in gateway.log()
 
 
 @pytest.mark.own_session

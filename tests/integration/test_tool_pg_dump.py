@@ -5,7 +5,7 @@ import re
 import psycopg2
 import pytest
 
-from harness import LOGIN, Gateway, Hosts, pg_tool, run
+from harness import LOGIN, Gateway, Hosts, dump, pg_tool, run
 from harness.tools import VERBS
 
 PERMITTED = r"""
@@ -91,19 +91,15 @@ OVER_DENIED = """
 KEYS = {"tables": {"deny": ["secret"]}, "maxRowsPerQuery": 100_000}
 
 
-def dump(url, *options):
-    return run(pg_tool("pg_dump"), *options, "-d", url, check=True).stdout
-
-
 def as_superuser(database):
     server = database.server
     return f"host={server.folder} port={server.port} user=postgres dbname={database.name}"
 
 
 def essence(url, *options):
-    """A dump, less owners, privileges, remarks and the random key that guards psql."""
+    """A dump, less owners, privileges and remarks."""
     text = dump(url, "--no-owner", "--no-privileges", *options)
-    return re.sub(r"(?m)^(--.*|\\(un)?restrict .*|)\n", "", text)
+    return re.sub(r"(?m)^(--.*|)\n", "", text)
 
 
 def contents(database, *options):

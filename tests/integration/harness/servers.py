@@ -3,6 +3,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -27,6 +28,12 @@ def pg_tool(name):
     folder = os.environ.get("LEVEE_TEST_PG_BIN") or HOST.bin_folder("postgres") or max(
         Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
     return Path(folder) / name
+
+
+def dump(url, *options):
+    """What pg_dump prints, less the random key that guards psql: it could spell any short word."""
+    text = run(pg_tool("pg_dump"), *options, "-d", url, check=True).stdout
+    return re.sub(r"(?m)^\\(un)?restrict .*\n", "", text)
 
 
 class Server:
