@@ -1,4 +1,5 @@
-/* Runs PostgreSQL's grammar on a statement, once its tokens show that the stack will hold. */
+/* Runs PostgreSQL's grammar on a statement, once its tokens show that the stack will hold and that
+ * the tree will not be out of all proportion. */
 #include "policy/postgres/grammar.h"
 
 #include "base/bounds.h"
@@ -13,6 +14,9 @@
 /* libpg_query writes its JSON by recursion, and a chain such as 1+1+... is as deep as it is long.
  * This many levels take under a quarter of an 8 MB stack; PostgreSQL itself gives up near here. */
 enum { MAX_CHAIN_TOKENS = 10000 };
+
+/* As many as the longest statement can have by itself. */
+enum { MAX_TREE_TOKENS = MAX_STATEMENT_BYTES };
 
 /* What stands in brackets or between CASE and END. */
 struct group {
@@ -122,6 +126,43 @@ static void refuse_as_too_deep(struct statement *statement)
                      "use IN, VALUES or a function such as concat(), or split it");
 }
 
+/* The columns of an assignment `(a, b) =` that starts at `at`, or 0. A comparison can look alike.
+ */
+static size_t assigned_columns(const struct tokens *tokens, size_t at)
+{
+    size_t close = tokens->items[at].partner, count = 1;
+
+    if (close <= at || close + 1 == tokens->count ||
+        tokens->text[tokens->items[close + 1].start] != '=' || !token_in(tokens, at - 1, "SET ,"))
+        return 0;
+    for (at++; at < close; at = token_next(tokens, at))
+        count += token_is(tokens, at, ",");
+    return count;
+}
+
+static bool ends_assignment(const struct tokens *tokens, size_t at)
+{
+    return token_is(tokens, at, ",") || (token_in(tokens, at, "FROM WHERE RETURNING") &&
+                                         !token_in(tokens, at - 1, ". DISTINCT"));
+}
+
+/* The tree of SET (a, b) = x holds x once for each column, so nesting it doubles the tree at each
+ * level. This is an upper bound of the tree's tokens, which stops counting past MAX_TREE_TOKENS. */
+static size_t tree_tokens(const struct tokens *tokens, size_t at, size_t end)
+{
+    size_t total = 0, copies = 1;
+
+    for (; at < end && total <= MAX_TREE_TOKENS; at = token_next(tokens, at)) {
+        size_t close = tokens->items[at].partner, columns = assigned_columns(tokens, at);
+
+        if (copies > 1 && ends_assignment(tokens, at))
+            copies = 1;
+        total += copies * (close > at ? 2 + tree_tokens(tokens, at + 1, close) : 1);
+        copies = columns > copies ? columns : copies;
+    }
+    return total <= MAX_TREE_TOKENS ? total : MAX_TREE_TOKENS + 1;
+}
+
 static bool parses(const char *text, size_t length, struct arena *arena)
 {
     PgQueryParseResult result = pg_query_parse(arena_copy(arena, text, length));
@@ -204,6 +245,12 @@ const struct node *grammar_parse(struct statement *statement, struct arena *aren
     *json = NULL;
     if (statement->tokens.count > MAX_CHAIN_TOKENS && !chains_are_short(&statement->tokens)) {
         refuse_as_too_deep(statement);
+        return NULL;
+    }
+    if (tree_tokens(&statement->tokens, 0, statement->tokens.count) > MAX_TREE_TOKENS) {
+        statement_refuse(statement, REASON_LIMIT_EXCEEDED, 0,
+                         "SET (a, b) = ... counts its right side once for each column, which makes "
+                         "this statement too large; write SET a = ..., b = ...");
         return NULL;
     }
     PgQueryParseResult result = pg_query_parse(text.text);

@@ -170,6 +170,13 @@ static void on_conflict(struct walk *walk, const struct node *node)
     walk_fields(walk, node, NULL);
 }
 
+/* Each column of SET (a, b) = x has a copy of x, which stands in the text only once. */
+static void on_assigned_row(struct walk *walk, const struct node *node)
+{
+    if (tree_number(node, "colno") <= 1)
+        walk_fields(walk, node, NULL);
+}
+
 static void on_merge_action(struct walk *walk, const struct node *node)
 {
     const char *command = tree_text(node, "commandType");
@@ -419,6 +426,7 @@ static const struct handler handlers[] = {
     {"JoinExpr", on_comparing},
     {"LockingClause", on_locking},
     {"MergeWhenClause", on_merge_action},
+    {"MultiAssignRef", on_assigned_row},
     {"RangeFunction", on_function_in_from},
     {"RangeSubselect", on_costly},
     {"SQLValueFunction", on_keyword_function},

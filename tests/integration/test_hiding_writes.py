@@ -177,6 +177,10 @@ WRITES = [
     ("postgres", "INSERT INTO people VALUES (5, 7)"),
     ("postgres", "INSERT INTO people SELECT 5, 7 RETURNING 1"),
     ("postgres", "UPDATE ONLY people p SET (name, score) = ('x', 1) RETURNING p.*"),
+    (UPDATE_RETURNS, "UPDATE sales SET (amount, person) ="
+     " (SELECT count(*), min(p.id) FROM people p WHERE p.email LIKE '***%')"),
+    (UPDATE_RETURNS, "UPDATE people SET (name, score) ="
+     " ((SELECT max(p.email) FROM people p), (SELECT count(*) FROM sales))"),
     ("postgres", "DELETE FROM sales s USING people p WHERE p.id = s.person RETURNING p.*, s.*"),
     ("postgres", "WITH d AS (DELETE FROM people WHERE {trap} OR true RETURNING *) TABLE d"),
     ("postgres", "WITH u AS (UPDATE sales SET amount = 0), i AS (INSERT INTO cards SELECT 2)"

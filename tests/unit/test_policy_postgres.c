@@ -132,7 +132,7 @@ TEST(a_table_is_found_wherever_a_query_can_hold_one)
           {"INSERT INTO a (x[(TABLE b)]) VALUES ((TABLE c)) ON CONFLICT (x) WHERE (TABLE d) DO "
            "UPDATE SET x = (TABLE e) RETURNING (TABLE f)",
            "a! b c d e f"},
-          {"UPDATE a SET (x, y) = (TABLE b) FROM c", "a! b b c"}, {"DELETE FROM a USING b", "a! b"},
+          {"UPDATE a SET (x, y) = (TABLE b) FROM c", "a! b c"}, {"DELETE FROM a USING b", "a! b"},
           {"MERGE INTO a USING b ON (TABLE c) WHEN MATCHED AND (TABLE d) THEN DELETE", "a! b c d"},
           {"SELECT * INTO a FROM b", "a+ b"}, {"EXPLAIN ANALYZE SELECT * FROM a", "a"},
           {"CALL p((TABLE a))", "a"},
@@ -364,6 +364,40 @@ TEST(a_chain_that_would_overflow_the_stack_is_refused)
     check_repeated("SELECT", " NOT", 30000, " x", "limit_exceeded");
 }
 
+/* Each level stands between `before` and `after`. */
+static void check_nested(const char *before, const char *after, unsigned levels,
+                         const char *expected)
+{
+    struct buf end = {0};
+
+    buf_puts(&end, "DELETE FROM b");
+    for (unsigned i = 0; i < levels; i++)
+        buf_puts(&end, after);
+    check_repeated("", before, levels, buf_text(&end), expected);
+    buf_free(&end);
+}
+
+TEST(a_row_assignment_that_would_multiply_the_tree_is_refused)
+{
+    static const char *const levels[][2] = {
+        {"UPDATE a SET (x, y) = (WITH u AS (", ") SELECT 1)"},
+        {"UPDATE a SET z = 1, (x, y[1]) =-(WITH u AS (", ") SELECT 1)"},
+        {"UPDATE a SET (x, y) = a.where + ARRAY[1, (WITH u AS (", ") SELECT 1)]"},
+        {"UPDATE a SET (x, y) = 1 IS DISTINCT FROM (WITH u AS (", ") SELECT 1)"},
+        {"UPDATE a SET (x, y) = CASE (1) WHEN (WITH u AS (", ") SELECT 1) THEN 1 END"},
+        {"INSERT INTO a SELECT ON CONFLICT (x) DO UPDATE SET (x, y) = (WITH u AS (", ") SELECT)"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        check_nested(levels[i][0], levels[i][1], 2, "a! a! b!");
+        check_nested(levels[i][0], levels[i][1], 60, "limit_exceeded");
+    }
+    check_repeated("UPDATE a SET (x", ", x", 200000, ") = (SELECT 1, 2, 3)", "limit_exceeded");
+    check_repeated("UPDATE a SET (x", ", x", 1600, ") = (TABLE b)", "a! b");
+    check_repeated("UPDATE a SET (k, l, m, n, o, p, q, r, s, t) = ROW(v.*) FROM (VALUES (1)",
+                   ", (1)", 30000, ") v", "a!");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -381,6 +415,7 @@ int main(void)
         cmocka_unit_test(long_ordinary_statements_are_understood_to_their_end),
         cmocka_unit_test(nesting_up_to_the_limit_is_understood),
         cmocka_unit_test(a_chain_that_would_overflow_the_stack_is_refused),
+        cmocka_unit_test(a_row_assignment_that_would_multiply_the_tree_is_refused),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
