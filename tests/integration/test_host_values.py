@@ -214,3 +214,13 @@ def test_errors_have_postgresqls_sqlstates(gateway, kind):
             with pytest.raises(psycopg.Error) as raised:
                 connection.execute(sql)
             assert raised.value.sqlstate == sqlstate, sql
+
+
+def test_sqlite_views_that_nest_without_end_or_deeply_are_read(hosts, serve):
+    chain = "".join(f"CREATE VIEW v{n + 1} AS SELECT a + 1 AS a FROM v{n};" for n in range(100))
+    database = hosts.create("sqlite", f"""
+        CREATE TABLE v0 (a integer); INSERT INTO v0 VALUES (1); {chain}
+        CREATE VIEW circle (c) AS WITH x AS (SELECT * FROM circle) SELECT * FROM v0""")
+    gateway = serve([database.rule("db")])
+    assert gateway.query("db", "SELECT * FROM circle") == [(1,)]
+    assert gateway.query("db", "SELECT * FROM v100") == [(101,)]

@@ -148,18 +148,23 @@ static const char *view_definition(struct host *host, struct qualified_name view
     return NULL;
 }
 
-/* A view's computed columns have no declared type, so its definition tells. */
+/* A view's computed columns have no declared type, so its definition tells. That leads on to the
+ * views in it, and SQLite accepts a view that names itself in a CTE which it does not use. */
 static void type_view_columns(struct host *host, struct schema_table *view, struct arena *arena)
 {
+    enum { MOST_NESTED_VIEWS = 32 };
+    struct sqlite_host *sqlite = (struct sqlite_host *)host;
     const struct statement *select =
         statement_analyse(DIALECT_SQLITE, view->definition, strlen(view->definition), arena);
     struct wire_column *columns = arena_array(arena, view->column_count, sizeof *columns);
 
-    if (select->kind != STATEMENT_HOST)
+    if (select->kind != STATEMENT_HOST || sqlite->view_depth == MOST_NESTED_VIEWS)
         return;
     for (size_t i = 0; i < view->column_count; i++)
         columns[i] = (struct wire_column){view->columns[i].name, view->columns[i].type};
+    sqlite->view_depth++;
     odbc_infer_columns(host, select, NULL, INFER_UNSPECIFIED, columns, view->column_count, arena);
+    sqlite->view_depth--;
     for (size_t i = 0; i < view->column_count; i++)
         view->columns[i].type = columns[i].type;
 }

@@ -20,6 +20,7 @@ struct sqlite_host {
     struct odbc_host odbc;
     sqlite3 *database;
     bool query_only;
+    unsigned view_depth; /* of the views whose columns are being typed */
 
     /* The client's statement that is being prepared or run; NULL during Levee's own SQL. */
     const struct host_request *request;
