@@ -54,6 +54,7 @@ struct host_request {
     int64_t timeout_ms; /* for the engine's own timer; the session calls host_cancel on time too */
     uint64_t max_rows;  /* the row cap; 0 when the statement is only described */
     bool catalog_only;  /* set by catalog_edit: it reads no table, so its cost is not guarded */
+    struct counters counters; /* of the client's last statement */
     /* The data of a COPY FROM STDIN, which runs only inside a transaction; else NULL. */
     struct copy_source *source;
 

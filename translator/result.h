@@ -37,6 +37,12 @@ enum result_cut {
 };
 #define RESULT_NO_MEMORY "a row does not fit in the session's memory; select less"
 
+/* What MySQL's ROW_COUNT() and FOUND_ROWS() give after a statement. */
+struct counters {
+    int64_t changed, found;
+    bool has_found;
+};
+
 struct result {
     /* Set by the caller. */
     struct arena *arena; /* for columns, warnings and the tag */
@@ -57,6 +63,7 @@ struct result {
     struct columns columns;
     uint64_t affected; /* by a write */
     const char *tag;   /* the host's own whole tag for a write, if it has tags */
+    struct counters counters;
 
     /* Kept by the functions below. */
     uint64_t row_count, byte_count;

@@ -131,3 +131,44 @@ def test_an_upsert_may_name_its_new_row(database, gateway):
         with pytest.raises(psycopg.errors.InsufficientPrivilege, match="table_denied"):
             connection.execute(f"INSERT INTO t VALUES (1, 'x') {forms[-1]}, "
                                "id = (SELECT count(*) FROM secret)")
+
+
+@pytest.mark.parametrize("prepare", [False, True])
+@pytest.mark.parametrize("keys", [{}, {"maxRowsPerWrite": 9, "tables": {"rows": {"n": "a > 0"}}}])
+def test_the_counters_tell_of_the_clients_last_statement(hosts, serve, prepare, keys):
+    database = hosts.create("mysql", "CREATE TABLE n (id int PRIMARY KEY, a int NOT NULL)")
+    gateway = serve([database.rule("db", deniedVerbs=[], maxRowsPerQuery=2, **keys)])
+    with gateway.connect("db") as connection:
+        def after(*statements):
+            for sql in statements:
+                cursor = connection.execute(sql, prepare=prepare)
+            assert cursor.description[0].name == sql.removeprefix("SELECT ")
+            return cursor.fetchone()[0]
+
+        assert after("INSERT INTO n VALUES (1, 1), (2, 2), (3, 3)", "SELECT ROW_COUNT()") == 3
+        assert after("SELECT ROW_COUNT()") == -1
+        assert after("BEGIN", "UPDATE n SET a = 5 WHERE id > 1", "SELECT row_count() + 1") == 3
+        assert after("INSERT INTO n VALUES (4, 4)", "INSERT INTO n VALUES (5, ROW_COUNT() + 6)",
+                     "COMMIT", "SELECT (SELECT a FROM n WHERE id = 5) - ROW_COUNT()") == 7
+        for rest in ("* FROM n LIMIT 1", "* FROM n", "1 / 0 FROM n ORDER BY a LIMIT 1, 1"):
+            assert after(f"SELECT SQL_CALC_FOUND_ROWS {rest}", "SELECT FOUND_ROWS()") == 5
+        assert after("SELECT * FROM n WHERE id < 3", "SELECT `found_rows` ()") == 2
+        for sql in ("SELECT * FROM n", "SELECT * FROM n LIMIT 1, 1", "DELETE FROM n WHERE id = 9"):
+            with pytest.raises(psycopg.errors.FeatureNotSupported, match="SQL_CALC_FOUND_ROWS"):
+                after(sql, "SELECT FOUND_ROWS()")
+
+
+@pytest.mark.parametrize("sql, sqlstate", [
+    ("SELECT * FROM t WHERE rank() OVER (ORDER BY id) = 1", "42P20"),
+    ("SELECT rank() OVER absent FROM t", "42P20"),
+    ("WITH RECURSIVE r AS (SELECT * FROM r) SELECT * FROM r", "42P19"),
+    ("WITH r (a, b) AS (SELECT 1) SELECT * FROM r", "42601"),
+    ("SELECT *", "42601"),
+    ("SELECT concat(_latin1'a', _latin2'a', _latin5'a')", "42P21"),
+    ("INSERT INTO t VALUES ((SELECT max(id) + 1 FROM t), 'x')" if ON_MYSQL else
+     "INSERT DELAYED INTO t VALUES (2, 'x')", "0A000"),
+])
+def test_a_mistake_in_a_query_is_no_internal_error(gateway, sql, sqlstate):
+    with pytest.raises(psycopg.Error) as caught:
+        gateway.query("db", sql)
+    assert caught.value.sqlstate == sqlstate

@@ -123,6 +123,15 @@ MUST_CHECK bool mysql_collect(struct mysql_host *mysql, const struct odbc_sql *s
                               struct arena *arena, struct host_rows *rows,
                               struct wire_column **columns, struct host_error *error);
 
+/* counters.c */
+
+/* Fills in result.counters.found. It comes straight after a SELECT and its warnings. */
+MUST_CHECK bool mysql_count_found(struct mysql_host *mysql, const struct statement *statement,
+                                  struct result *result, struct host_error *error);
+/* `runs` is false if the statement is only described. */
+MUST_CHECK bool mysql_edit_counters(const struct host_request *request, bool runs,
+                                    struct editor *editor, struct host_error *error);
+
 /* run.c */
 
 bool mysql_edit(struct host *host, struct host_request *request, struct editor *editor,

@@ -44,6 +44,8 @@ bool mysql_edit(struct host *host, struct host_request *request, struct editor *
             return host_refuse(error, "22003",
                                "parameter $%zu is NaN or infinite, which this host cannot hold",
                                i + 1);
+    if (!mysql_edit_counters(request, request->max_rows > 0, editor, error))
+        return false;
     if (!arguments && has_returning(statement))
         editing.from = select_returning(statement, editor);
     if (arguments && statement->lead == VERB_SELECT && !statement->explain)
@@ -154,6 +156,12 @@ static bool read_result(struct mysql_cursor *cursor, const struct host_request *
     bool done = fetch_rows(cursor, request, &rows, &total, error);
     if (done && statement->lead != VERB_SELECT)
         result->affected = cursor->count ? total : affected_rows(cursor, statement);
+    /* The rows may be those of a check alone, which the client does not see. */
+    if (done)
+        result->counters.changed =
+            (int64_t)(cursor->count
+                          ? total
+                          : cursor->mysql->client.mysql_stmt_affected_rows(cursor->statement));
     /* An interrupted BENCHMARK() or SLEEP() reports success. */
     done = done && (statement->lead != VERB_EXEC || mysql_cursor_finish(cursor, &skipped, error)) &&
            (statement->lead != VERB_SELECT || mysql_check_in_time(cursor->mysql, error)) &&
@@ -176,13 +184,17 @@ static bool run(struct mysql_host *mysql, const struct mysql_job *job, struct ho
         if (!mysql_command(mysql, job->sql.text, error))
             return false;
         result->affected = mysql->client.mysql_affected_rows(mysql->client.connection);
+        result->counters.changed = (int64_t)result->affected;
         return add_warnings(mysql, mysql->client.mysql_warning_count(mysql->client.connection),
                             result, error);
     }
     bool done = mysql_cursor_execute(mysql, &job->sql, &mysql->odbc.scratch, &cursor, error) &&
                 read_result(&cursor, job->request, result, error);
     mysql_cursor_close(&cursor);
-    return done && add_warnings(mysql, mysql->warnings, result, error);
+    if (!done || !add_warnings(mysql, mysql->warnings, result, error))
+        return false;
+    return statement->lead == VERB_SELECT ? mysql_count_found(mysql, statement, result, error)
+                                          : true;
 }
 
 bool mysql_run(struct host *host, const struct host_request *request, struct result *result,

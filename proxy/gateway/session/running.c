@@ -47,6 +47,7 @@ static struct host_request request_for(const struct passage *passage)
         .read_only = !passage_writes(passage),
         .calls_trusted = passage->verdict.calls_trusted,
         .timeout_ms = passage_timeout_ms(passage),
+        .counters = *upstream_counters(passage->session->upstream),
     };
 }
 
@@ -242,6 +243,15 @@ static bool run_command(struct passage *passage, struct result *result)
                                     : true;
 }
 
+/* A session statement, such as a driver's SAVEPOINT, leaves the rows that were found. */
+static void keep_counters(struct counters *counters, const struct result *result, bool ok,
+                          bool is_command)
+{
+    if (!is_command)
+        *counters = ok ? result->counters : (struct counters){0};
+    counters->changed = ok && !result->columns.count ? result->counters.changed : -1;
+}
+
 bool running_run(struct passage *passage, struct result *result)
 {
     const struct session *session = passage->session;
@@ -259,6 +269,7 @@ bool running_run(struct passage *passage, struct result *result)
     bool ok = is_command           ? run_command(passage, result)
               : passage->in_flight ? run_in_flight(passage, result)
                                    : run_on_host(passage, result);
+    keep_counters(upstream_counters(session->upstream), result, ok, is_command);
     for (size_t i = 0; i < result->warning_count; i++)
         twins_scrub(upstream_twins(session->upstream), result->warnings[i].fault.message);
     /* A write in a flight is in a transaction, which the failure undoes. */

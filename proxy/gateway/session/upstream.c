@@ -30,6 +30,7 @@ struct upstream {
     struct catalog *catalog;
     bool may_hold_locks;
     struct twins *twins;
+    struct counters counters;
     /* Of the call in progress. */
     int64_t timeout_ms, deadline_ms, sending_before_ms;
 };
@@ -166,6 +167,11 @@ void upstream_invalidate(struct upstream *upstream)
     host_invalidate(upstream->host);
     catalog_invalidate(upstream->catalog);
     twins_invalidate(upstream->twins);
+}
+
+struct counters *upstream_counters(struct upstream *upstream)
+{
+    return &upstream->counters;
 }
 
 void upstream_note_locks(struct upstream *upstream)

@@ -22,6 +22,9 @@ struct twins *upstream_twins(const struct upstream *upstream);
 /* The policy has changed, or the schema may have. */
 void upstream_invalidate(struct upstream *upstream);
 
+/* Those of the client's last statement, which the gate keeps up to date. */
+struct counters *upstream_counters(struct upstream *upstream);
+
 /* A statement may take locks that outlast its transaction. */
 void upstream_note_locks(struct upstream *upstream);
 /* Releases them, inside a host call. It costs nothing if there have been none. */
