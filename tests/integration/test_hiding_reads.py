@@ -124,6 +124,34 @@ def test_not_in_keeps_the_condition_of_its_subquery(hosts, serve, kind):
             assert gateway.query("a", sql) == [(count,)], sql
 
 
+MISMERGED = [
+    "SELECT id, (SELECT a * 100 / sum(b) FROM u) AS share FROM t ORDER BY id",
+    "SELECT id, (SELECT max(b) + a FROM u GROUP BY u.id ORDER BY u.id LIMIT 1) FROM t ORDER BY id",
+    "SELECT id FROM t WHERE (SELECT max(b) + a FROM u) = 4",
+    "SELECT id FROM t ORDER BY (SELECT max(b) - t.id FROM u)",
+    "SELECT id FROM t WHERE 2 IN (SELECT a + 1)",
+    "SELECT lead(a) OVER (ORDER BY a) AS x FROM t ORDER BY a",
+    "SELECT id, sum(a) OVER (ORDER BY t.a) AS x FROM t ORDER BY t.a",
+]
+
+
+@pytest.mark.parametrize("tables", [{"columns": {"t.ssn": "deny"}}, {"rows": {"t": "id > 0"}}])
+def test_subqueries_and_windows_read_the_right_row_of_a_twin(hosts, serve, kind, tables):
+    """MariaDB gives wrong values for these, or crashes, if it merges the twin's subquery."""
+    database = hosts.create(kind, """
+        CREATE TABLE t (id integer PRIMARY KEY, a integer, ssn integer);
+        INSERT INTO t VALUES (1, 1, 0), (2, NULL, 0), (3, 3, 0);
+        CREATE TABLE u (id integer PRIMARY KEY, b integer); INSERT INTO u VALUES (1, 1), (3, 3)""")
+    gateway = serve([database.rule("a", tables=tables)])
+    for sql in MISMERGED:
+        assert gateway.query("a", sql) == database.query(sql), sql
+    for sql in ("SELECT id FROM t WHERE (SELECT a + 1) = 2", "SELECT (SELECT a + 1) FROM t"):
+        try:
+            assert gateway.query("a", sql) == database.query(sql), sql
+        except psycopg.errors.UndefinedColumn:
+            assert "MariaDB" in database.query("SELECT version()")[0][0]
+
+
 def test_a_column_is_named_as_on_a_direct_connection(gateway, database):
     """MariaDB takes the client's spelling for a table's column, but not for a subquery's."""
     with gateway.connect("hidden") as connection, contextlib.closing(database.connect()) as direct:

@@ -172,27 +172,25 @@ static bool get_expressions(struct comparisons *reader)
     return true;
 }
 
-/* MySQL reads a row that is fixed by its key before it starts. Beside an aggregate over no rows, it
- * can show a column of that row. */
-static bool may_show_fixed_row(const struct comparisons *reader, size_t select)
+/* Whether the SELECT of `query` has aggregates, and selects more than these. */
+static bool mixes_aggregates(const struct outline *outline, struct range query)
 {
-    const struct tokens *tokens = reader->tokens;
-    struct range item = outline_first_item(reader->outline, select);
+    const struct tokens *tokens = outline->tokens;
+    struct range item = outline_first_item(outline, query.first);
     bool aggregates = false;
 
-    for (size_t at = select; at < reader->at; at++)
+    for (size_t at = query.first; at <= query.last; at++)
         aggregates |= token_is(tokens, at + 1, "(") && token_in(tokens, at, MYSQL_AGGREGATES);
-    if (!aggregates ||
-        outline_find(reader->outline, (struct range){select, reader->at - 1}, "GROUP"))
+    if (!aggregates)
         return false;
     do {
         struct range call = item;
 
-        outline_take_alias(reader->outline, &call);
+        outline_take_alias(outline, &call);
         if (!token_in(tokens, call.first, MYSQL_AGGREGATES) ||
             token_next(tokens, call.first + 1) != call.last + 1)
             return true;
-    } while (outline_next_item(reader->outline, &item));
+    } while (outline_next_item(outline, &item));
     return false;
 }
 
@@ -207,7 +205,13 @@ static bool get_query(struct comparisons *reader)
         if (accept(reader, "GROUP ORDER WINDOW LIMIT OFFSET FETCH FOR LOCK") &&
             !get_expressions(reader))
             return false;
-        if (reader->tokens->dialect == DIALECT_MYSQL && may_show_fixed_row(reader, select))
+        const struct range query = {select, reader->at - 1};
+
+        /* MySQL reads a row that is fixed by its key before it starts. Beside an aggregate over no
+         * rows, it can show a column of that row. */
+        if (reader->tokens->dialect == DIALECT_MYSQL &&
+            !outline_find(reader->outline, query, "GROUP") &&
+            mixes_aggregates(reader->outline, query))
             return false;
     } while (accept(reader, SET_OPERATORS));
     return true;
@@ -259,6 +263,36 @@ bool conditions_are_harmless(const struct host_request *request, const struct ou
         return true;
     reader.at = 0;
     return get_count(&reader) && reader.at == reader.tokens->count;
+}
+
+/* The SELECT at `select`, up to a set operator or the end of the brackets that hold it. */
+static struct range inner_query(const struct outline *outline, size_t select)
+{
+    size_t end = outline->nodes[outline->nodes[select].parent].partner, at = select;
+
+    while (at < end && !token_in(outline->tokens, at, SET_OPERATORS))
+        at = outline_next(outline, at);
+    return (struct range){select, at - 1};
+}
+
+bool conditions_mislead_mariadb(const struct outline *outline)
+{
+    const struct tokens *tokens = outline->tokens;
+
+    if (!outline->is_balanced || outline_mentions(outline, "OVER"))
+        return true;
+    for (size_t at = 0; at < tokens->count; at++) {
+        if (outline->nodes[at].clause != at || outline->nodes[at].parent == NO_TOKEN ||
+            !token_is(tokens, at, "SELECT"))
+            continue;
+        struct range query = inner_query(outline, at);
+        size_t after = outline_list_end(outline, outline_first_item(outline, at).first);
+
+        if (!token_is(tokens, after, "FROM") || token_is(tokens, after + 1, "DUAL") ||
+            mixes_aggregates(outline, query))
+            return true;
+    }
+    return false;
 }
 
 /* A write's target is edited before the tables that precede it in the text. */

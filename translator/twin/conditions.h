@@ -23,3 +23,10 @@ const char *conditions_to_copy(struct host_request *request, const struct outlin
 /* Adds to request.copies, at its place in the text. */
 void conditions_note_copy(struct host_request *request, struct arena *arena,
                           struct parameter_copy copy);
+
+/*
+ * Whether MariaDB may go wrong if it merges a twin into this statement. It takes a subquery for a
+ * constant if that names a merged column only beside an aggregate, or has no FROM. And it fails or
+ * crashes when a window and the statement are ordered by the same merged column.
+ */
+bool conditions_mislead_mariadb(const struct outline *outline);

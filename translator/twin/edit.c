@@ -27,6 +27,7 @@ struct editing {
     struct outline outline;
     struct editor *editor;
     bool needs_fences; /* around filters */
+    bool fences_all;   /* on MariaDB, which would merge the twins wrongly */
     bool has_fence;
     bool is_flat;        /* on MySQL: one SELECT, with no groups and no NATURAL join */
     bool groups;         /* on PostgreSQL, with GROUP BY */
@@ -149,7 +150,7 @@ static bool tests_mask(const struct editing *editing, const struct twin *twin)
  */
 static bool is_fenced(const struct editing *editing, const struct relation_fact *fact)
 {
-    if (fact->twin->condition && editing->needs_fences)
+    if (editing->fences_all || (fact->twin->condition && editing->needs_fences))
         return true;
     return editing->tokens->dialect == DIALECT_MYSQL && reads_mask(fact) &&
            (!editing->is_flat || tests_mask(editing, fact->twin));
@@ -479,6 +480,9 @@ void twins_edit(struct host_request *request, struct editor *editor)
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
     editing.is_flat = tokens->dialect == DIALECT_MYSQL && is_flat(&editing);
+    editing.fences_all = tokens->dialect == DIALECT_MYSQL &&
+                         !(request->facts->modes & MODE_SETTING_HINTS) &&
+                         conditions_mislead_mariadb(&editing.outline);
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))
