@@ -117,7 +117,7 @@ def test_not_in_keeps_the_condition_of_its_subquery(hosts, serve, kind):
         CREATE TABLE t (id integer PRIMARY KEY, org integer); INSERT INTO t VALUES {rows};
         CREATE TABLE u (id integer); INSERT INTO u VALUES (1), (2), (3);""")
     gateway = serve([database.rule("a", tables={"rows": {"t": "org IN (SELECT 7 FROM u)"}})])
-    for left, items in (("id", "id"), ("(id, 7)", "*"), ("(id, 7)", "t.*")):
+    for left, items in (("id", "ID"), ("(id, 7)", "*"), ("(id, 7)", "t.*")):
         for more, count in (("< 1", 3), ("> id + 5", 2), ("> u.id + 4", 1)):
             sql = (f"SELECT count(*) FROM u WHERE {left} NOT IN"
                    f" (SELECT {items} FROM t WHERE abs(org) {more})")
@@ -130,6 +130,8 @@ MISMERGED = [
     "SELECT id FROM t WHERE (SELECT max(b) + a FROM u) = 4",
     "SELECT id FROM t ORDER BY (SELECT max(b) - t.id FROM u)",
     "SELECT id FROM t WHERE 2 IN (SELECT a + 1)",
+    "SELECT a FROM t GROUP BY a HAVING max(id) >= (SELECT max(b) FROM u WHERE b = t.a) ORDER BY a",
+    "SELECT id, sum(a), (SELECT b FROM u WHERE u.id = t.id) FROM t GROUP BY id ORDER BY 2",
     "SELECT lead(a) OVER (ORDER BY a) AS x FROM t ORDER BY a",
     "SELECT id, sum(a) OVER (ORDER BY t.a) AS x FROM t ORDER BY t.a",
 ]
@@ -137,13 +139,14 @@ MISMERGED = [
 
 @pytest.mark.parametrize("tables", [{"columns": {"t.ssn": "deny"}}, {"rows": {"t": "id > 0"}}])
 def test_subqueries_and_windows_read_the_right_row_of_a_twin(hosts, serve, kind, tables):
-    """MariaDB gives wrong values for these, or crashes, if it merges the twin's subquery."""
+    """MariaDB or MySQL gives wrong values for these, or crashes, if it merges the twin's subquery."""
     database = hosts.create(kind, """
         CREATE TABLE t (id integer PRIMARY KEY, a integer, ssn integer);
         INSERT INTO t VALUES (1, 1, 0), (2, NULL, 0), (3, 3, 0);
         CREATE TABLE u (id integer PRIMARY KEY, b integer); INSERT INTO u VALUES (1, 1), (3, 3)""")
     gateway = serve([database.rule("a", tables=tables)])
-    for sql in MISMERGED:
+    bracketed = ["SELECT t.a FROM (t)", "SELECT a FROM u, ((t)) WHERE t.id = u.id ORDER BY 1"]
+    for sql in MISMERGED + bracketed * (database.dialect != "postgres"):
         assert gateway.query("a", sql) == database.query(sql), sql
     for sql in ("SELECT id FROM t WHERE (SELECT a + 1) = 2", "SELECT (SELECT a + 1) FROM t"):
         try:

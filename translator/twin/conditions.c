@@ -275,21 +275,30 @@ static struct range inner_query(const struct outline *outline, size_t select)
     return (struct range){select, at - 1};
 }
 
-bool conditions_mislead_mariadb(const struct outline *outline)
+static bool lacks_table(const struct outline *outline, size_t select)
+{
+    size_t after = outline_list_end(outline, outline_first_item(outline, select).first);
+
+    return !token_is(outline->tokens, after, "FROM") ||
+           token_is(outline->tokens, after + 1, "DUAL");
+}
+
+bool conditions_forbid_merging(const struct outline *outline, bool is_mariadb)
 {
     const struct tokens *tokens = outline->tokens;
+    bool groups = outline_mentions(outline, "GROUP HAVING");
 
-    if (!outline->is_balanced || outline_mentions(outline, "OVER"))
+    if (!outline->is_balanced || (is_mariadb && outline_mentions(outline, "OVER")))
         return true;
     for (size_t at = 0; at < tokens->count; at++) {
-        if (outline->nodes[at].clause != at || outline->nodes[at].parent == NO_TOKEN ||
-            !token_is(tokens, at, "SELECT"))
-            continue;
-        struct range query = inner_query(outline, at);
-        size_t after = outline_list_end(outline, outline_first_item(outline, at).first);
+        size_t open = outline->nodes[at].parent;
 
-        if (!token_is(tokens, after, "FROM") || token_is(tokens, after + 1, "DUAL") ||
-            mixes_aggregates(outline, query))
+        if (outline->nodes[at].clause != at || open == NO_TOKEN || !token_is(tokens, at, "SELECT"))
+            continue;
+        if (groups && !outline_starts_source(outline, open))
+            return true;
+        if (is_mariadb &&
+            (lacks_table(outline, at) || mixes_aggregates(outline, inner_query(outline, at))))
             return true;
     }
     return false;

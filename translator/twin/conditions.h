@@ -25,8 +25,9 @@ void conditions_note_copy(struct host_request *request, struct arena *arena,
                           struct parameter_copy copy);
 
 /*
- * Whether MariaDB may go wrong if it merges a twin into this statement. It takes a subquery for a
- * constant if that names a merged column only beside an aggregate, or has no FROM. And it fails or
+ * Whether MySQL or MariaDB may go wrong if it merges a twin into this statement. Both give a
+ * subquery the wrong row of a merged table when rows are grouped. MariaDB also takes a subquery for
+ * a constant if it names a merged column only beside an aggregate, or has no FROM; and it fails or
  * crashes when a window and the statement are ordered by the same merged column.
  */
-bool conditions_mislead_mariadb(const struct outline *outline);
+bool conditions_forbid_merging(const struct outline *outline, bool is_mariadb);

@@ -27,7 +27,7 @@ struct editing {
     struct outline outline;
     struct editor *editor;
     bool needs_fences; /* around filters */
-    bool fences_all;   /* on MariaDB, which would merge the twins wrongly */
+    bool fences_all;   /* on MySQL or MariaDB, which would merge the twins wrongly */
     bool has_fence;
     bool is_flat;        /* on MySQL: one SELECT, with no groups and no NATURAL join */
     bool groups;         /* on PostgreSQL, with GROUP BY */
@@ -184,6 +184,20 @@ static const char *rows_of(struct editing *editing, size_t at, bool has_fence)
     return arena_keep(editing->editor->arena, &rows);
 }
 
+/* In FROM (t), MySQL takes no subquery with an alias, and SQLite forgets the alias. */
+static void drop_brackets(const struct editing *editing, const struct table_ref *table)
+{
+    const struct tokens *tokens = editing->tokens;
+    size_t first = token_at(tokens, table->extent.start);
+    size_t end = token_at(tokens, span_end(table->extent));
+
+    while (table->place == PLACE_FROM && token_is(tokens, --first, "(") &&
+           token_is(tokens, end++, ")") && !outline_is_source_alias(&editing->outline, end)) {
+        editor_replace(editing->editor, token_span(tokens, first, first + 1), " ");
+        editor_replace(editing->editor, token_span(tokens, end - 1, end), " ");
+    }
+}
+
 /* The client's own words for the table stay inside, with ONLY, index hints and TABLESAMPLE. */
 static void replace_table(struct editing *editing, size_t at)
 {
@@ -218,6 +232,7 @@ static void replace_table(struct editing *editing, size_t at)
                 arena_printf(arena, "%s%s) %s", rows,
                              joins ? ") levee_rows JOIN (SELECT 1) levee_one" : "", alias));
     editing->edited[first] = true;
+    drop_brackets(editing, table);
     uses_edit(table, fact, &editing->outline, editing->editor);
     if (editing->groups)
         grouping_edit(table, fact, &editing->outline, editing->editor);
@@ -402,8 +417,10 @@ static void keep_spelling(const struct editing *editing, size_t select, struct r
         if (!column || column->mask == MASK_DENY || strcmp(column->column->name, name) == 0 ||
             !may_come_from(editing, select, item, i))
             continue;
-        editor_wrap(editing->editor, token_span(editing->tokens, item.first, item.last + 1), "",
-                    arena_printf(editing->editor->arena, " AS %s", quoted(editing, name)));
+        /* An insertion, since it must stand outside what avoid_lookups has put around it. */
+        editor_insert(editing->editor,
+                      span_end(token_span(editing->tokens, item.first, item.last + 1)),
+                      arena_printf(editing->editor->arena, " AS %s", quoted(editing, name)));
         return;
     }
 }
@@ -480,9 +497,9 @@ void twins_edit(struct host_request *request, struct editor *editor)
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
     editing.is_flat = tokens->dialect == DIALECT_MYSQL && is_flat(&editing);
-    editing.fences_all = tokens->dialect == DIALECT_MYSQL &&
-                         !(request->facts->modes & MODE_SETTING_HINTS) &&
-                         conditions_mislead_mariadb(&editing.outline);
+    editing.fences_all =
+        tokens->dialect == DIALECT_MYSQL &&
+        conditions_forbid_merging(&editing.outline, !(request->facts->modes & MODE_SETTING_HINTS));
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))
