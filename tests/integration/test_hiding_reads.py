@@ -139,7 +139,7 @@ MISMERGED = [
 
 @pytest.mark.parametrize("tables", [{"columns": {"t.ssn": "deny"}}, {"rows": {"t": "id > 0"}}])
 def test_subqueries_and_windows_read_the_right_row_of_a_twin(hosts, serve, kind, tables):
-    """MariaDB or MySQL gives wrong values for these, or crashes, if it merges the twin's subquery."""
+    """MariaDB or MySQL gives wrong values for these, or crashes, if it merges the twin."""
     database = hosts.create(kind, """
         CREATE TABLE t (id integer PRIMARY KEY, a integer, ssn integer);
         INSERT INTO t VALUES (1, 1, 0), (2, NULL, 0), (3, 3, 0);

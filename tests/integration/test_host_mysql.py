@@ -172,3 +172,14 @@ def test_a_mistake_in_a_query_is_no_internal_error(gateway, sql, sqlstate):
     with pytest.raises(psycopg.Error) as caught:
         gateway.query("db", sql)
     assert caught.value.sqlstate == sqlstate
+
+
+def test_a_definition_that_answers_with_a_report_keeps_the_connection(database, gateway):
+    database.execute("CREATE TABLE parts (a int) PARTITION BY HASH (a) PARTITIONS 2")
+    with gateway.connect("db") as connection:
+        for verb in ("ANALYZE", "CHECK", "OPTIMIZE"):
+            connection.execute(f"ALTER TABLE parts {verb} PARTITION p1")
+            assert connection.execute("SELECT count(*) FROM parts").fetchall() == [(0,)]
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+            connection.execute("ALTER TABLE parts CHECK PARTITION absent")
+        assert connection.execute("SELECT count(*) FROM parts").fetchall() == [(0,)]

@@ -15,6 +15,7 @@
     X(mysql_error)                                                                                 \
     X(mysql_fetch_fields)                                                                          \
     X(mysql_fetch_row)                                                                             \
+    X(mysql_field_count)                                                                           \
     X(mysql_free_result)                                                                           \
     X(mysql_get_optionv)                                                                           \
     X(mysql_get_ssl_cipher)                                                                        \

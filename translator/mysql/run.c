@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* Past the cap, reading this much costs less than a second connection to stop the rest. */
 enum { MOST_SURPLUS_ROWS = 8 };
@@ -115,6 +116,14 @@ static uint64_t affected_rows(struct mysql_cursor *cursor, const struct statemen
     return affected < given ? affected : given;
 }
 
+static void add_warning(struct mysql_host *mysql, const char *text, struct result *result)
+{
+    char *message = arena_strdup(&mysql->odbc.scratch, odbc_copy_name(&mysql->odbc.scratch, text));
+
+    odbc_hide_accounts(message);
+    result_add_warning(result, "01000", message);
+}
+
 static bool add_warnings(struct mysql_host *mysql, unsigned count, struct result *result,
                          struct host_error *error)
 {
@@ -128,15 +137,38 @@ static bool add_warnings(struct mysql_host *mysql, unsigned count, struct result
     MYSQL_RES *warnings = client->mysql_store_result(client->connection);
     if (!warnings)
         return mysql_fail(mysql, NULL, error);
-    for (MYSQL_ROW row; (row = client->mysql_fetch_row(warnings));) {
-        char *message =
-            arena_strdup(&mysql->odbc.scratch, odbc_copy_name(&mysql->odbc.scratch, row[2]));
-
-        odbc_hide_accounts(message);
-        result_add_warning(result, "01000", message);
-    }
+    for (MYSQL_ROW row; (row = client->mysql_fetch_row(warnings));)
+        add_warning(mysql, row[2], result);
     client->mysql_free_result(warnings);
     return true;
+}
+
+/* ALTER TABLE ... CHECK PARTITION and its kin answer with rows of a table, an operation, a kind of
+ * message and its text. The client was promised no rows, so it gets an error or warnings. */
+static bool read_report(struct mysql_host *mysql, struct result *result, struct host_error *error)
+{
+    enum { KIND = 2, TEXT = 3 };
+    const struct mysql_client *client = &mysql->client;
+
+    if (client->mysql_field_count(client->connection) <= TEXT)
+        return odbc_abandon(&mysql->odbc.link, "the host answered a definition with rows", error);
+    MYSQL_RES *report = client->mysql_store_result(client->connection);
+    bool ok = true;
+
+    if (!report)
+        return mysql_fail(mysql, NULL, error);
+    for (MYSQL_ROW row; ok && (row = client->mysql_fetch_row(report));) {
+        const char *kind = row[KIND] ? row[KIND] : "", *text = row[TEXT] ? row[TEXT] : "";
+
+        if (strcasecmp(kind, "error") == 0)
+            ok = host_fail(error, "55000", text);
+        else if (strcmp(kind, "status") != 0)
+            add_warning(mysql, text, result);
+    }
+    client->mysql_free_result(report);
+    if (!ok)
+        odbc_hide_accounts(error->fault.message);
+    return ok;
 }
 
 static bool read_result(struct mysql_cursor *cursor, const struct host_request *request,
@@ -183,6 +215,8 @@ static bool run(struct mysql_host *mysql, const struct mysql_job *job, struct ho
     if (job->sql.count == 0 && !(statement->lead & (VERB_SELECT | VERBS_DATA | VERB_EXEC))) {
         if (!mysql_command(mysql, job->sql.text, error))
             return false;
+        if (mysql->client.mysql_field_count(mysql->client.connection) > 0)
+            return read_report(mysql, result, error);
         result->affected = mysql->client.mysql_affected_rows(mysql->client.connection);
         result->counters.changed = (int64_t)result->affected;
         return add_warnings(mysql, mysql->client.mysql_warning_count(mysql->client.connection),
