@@ -255,3 +255,13 @@ def test_a_table_that_cannot_roll_back_is_refused(hosts, serve):
     database = hosts.create("mysql", "CREATE TABLE t (id int) ENGINE = MyISAM")
     with serve([database.rule("db", allowedVerbs=["INSERT"])]).connect("db") as client:
         assert "cannot roll back" in str(failure(copy_in, client, LOAD, "1\n"))
+
+
+@pytest.mark.parametrize("path", ["mysql"])
+def test_an_invisible_column_is_copied_only_by_name(hosts, serve, path):
+    database = hosts.create(path, "CREATE TABLE t (a int INVISIBLE DEFAULT 5, b int)")
+    with serve([database.rule("db", deniedVerbs=[])]).connect("db") as connection:
+        copy_in(connection, LOAD, b"1\n")
+        copy_in(connection, "COPY t (a, b) FROM STDIN", b"6\t2\n")
+        assert copy_out(connection, "COPY t TO STDOUT")[0] == [b"1\n", b"2\n"]
+    assert database.query("SELECT a, b FROM t") == [(5, 1), (6, 2)]

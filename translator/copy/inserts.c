@@ -63,7 +63,8 @@ static bool choose_columns(struct load *load, struct host_error *error)
 
         if (!column && table->column_count)
             return host_refuse(error, "42703", "column \"%s\" does not exist", listed->names[i]);
-        if (!column || (listed->all && (column->generated || is_denied(table, i))))
+        if (!column ||
+            (listed->all && (column->generated || column->is_invisible || is_denied(table, i))))
             continue;
         if (column->generated)
             return host_refuse(error, "42P10", "column \"%s\" is generated; leave it out of COPY",
