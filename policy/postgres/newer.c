@@ -27,6 +27,7 @@ enum setting {
 #define NAME "_"
 #define STRING "'"
 #define VALUE_END "$"
+#define AFTER_CONSTRAINT ", ) NOT PRIMARY UNIQUE"
 #define BEHAVIOURS "ERROR NULL TRUE FALSE UNKNOWN"
 
 static const struct phrase {
@@ -73,6 +74,8 @@ static const struct phrase {
     {17, IN_DDL, {"SET", "EXPRESSION", "AS"}, "SET DEFAULT"},
     {17, IN_DDL, {"SET", "STATISTICS", "DEFAULT"}, "SET STATISTICS 0"},
     {17, IN_DDL, {"SET", "ACCESS", "METHOD", "DEFAULT"}, "SET ACCESS METHOD heap"},
+    {17, IN_DDL, {"NOT", "NULL"}, "CHECK (true)", "ADD", ","},
+    {17, IN_DDL, {"CONSTRAINT", NAME, "NOT", "NULL"}, "CHECK (true)", "ADD", ","},
 
     {18, ANYWHERE, {"WITH", "(", "OLD NEW", "AS", NAME, ")"}, "", "RETURNING"},
     {18,
@@ -82,8 +85,11 @@ static const struct phrase {
      "RETURNING"},
     {18, IN_DDL, {"WITHOUT", "OVERLAPS"}, "", VALUE_END, ")"},
     {18, IN_FOREIGN_KEY, {"PERIOD", NAME}, "period", ",", ")"},
-    {18, IN_DDL, {"NOT", "ENFORCED"}, "", VALUE_END, ", ) NOT"},
-    {18, IN_DDL, {"ENFORCED"}, "", ") DEFERRABLE", ", ) NOT"},
+    {18, IN_DDL, {"NOT", "ENFORCED"}, "", VALUE_END, AFTER_CONSTRAINT},
+    {18, IN_DDL, {"ENFORCED"}, "", ") DEFERRABLE", AFTER_CONSTRAINT},
+    {18, IN_DDL, {"NOT", "VALID", "ENFORCED"}, "NOT VALID", VALUE_END},
+    {18, IN_DDL, {"CONSTRAINT", NAME, "?NO", "ENFORCED INHERIT"}, "CONSTRAINT named", "ALTER"},
+    {18, IN_DDL, {"NOT", "NULL", "NO", "INHERIT"}, "NOT NULL", VALUE_END},
     {18, IN_DDL, {"NOT", "NULL", NAME}, "CHECK (true)", "ADD ( ,"},
     {18, IN_DDL, {"CONSTRAINT", NAME, "NOT", "NULL", NAME}, "CHECK (true)", "ADD ( ,"},
 };
@@ -216,8 +222,11 @@ static void read_parenthesis(struct reading *reading, size_t open)
                       "JSON_QUERY JSON_VALUE JSON_SERIALIZE"))
         reading->settings[open] = IN_JSON_CALL;
 
-    if (reading->grammar >= 16 || !outline_starts_source(outline, open) ||
-        outline_is_source_alias(outline, close + 1))
+    bool is_source =
+        outline_starts_source(outline, open) ||
+        (token_is(tokens, open - 1, "USING") && token_in(tokens, open + 1, "SELECT WITH"));
+
+    if (reading->grammar >= 16 || !is_source || outline_is_source_alias(outline, close + 1))
         return;
     /* In ((SELECT 1) UNION (SELECT 2)) the alias belongs to the outer parentheses. */
     while (token_is(tokens, inner + 1, "(") &&

@@ -75,3 +75,14 @@ def test_it_turns_no_number_into_a_denied_name(database, gateway, sql):
     [(oid,)] = database.query("SELECT 'secret'::regclass::oid")
     with gateway.connect("db", False) as gated:
         assert answer(gated, sql.format(oid=oid)) in ("0A000", "42501")
+
+
+@pytest.mark.parametrize("sql", [
+    "ALTER TABLE {} ALTER CONSTRAINT c ENFORCED", "ALTER TABLE {} ALTER CONSTRAINT c NO INHERIT",
+    "ALTER TABLE {} ALTER CONSTRAINT c INHERIT, ALTER CONSTRAINT d NOT ENFORCED",
+    "ALTER DOMAIN {} ADD NOT NULL", "ALTER DOMAIN {} ADD CONSTRAINT c NOT NULL"])
+def test_a_change_of_a_constraint_is_decided_and_left_to_the_host(database, gateway, sql):
+    with psycopg.connect(database.dsn()) as direct, gateway.connect("db", False) as gated:
+        assert answer(gated, sql.format("t")) == answer(direct, sql.format("t"))
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match="table_denied"):
+            gated.execute(sql.format("secret"))
