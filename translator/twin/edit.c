@@ -26,6 +26,7 @@ struct editing {
     const struct twin_sql *sql;
     struct outline outline;
     struct editor *editor;
+    bool is_mariadb;
     bool needs_fences; /* around filters */
     bool fences_all;   /* on MySQL or MariaDB, which would merge the twins wrongly */
     bool has_fence;
@@ -223,8 +224,9 @@ static void replace_table(struct editing *editing, size_t at)
     if (table->place == PLACE_TABLE)
         editor_replace(editing->editor, token_span(editing->tokens, first - 1, first),
                        "SELECT * FROM");
-    /* MySQL 8.4 drops the WHERE of x IN (SELECT ...) if its one table is a subquery with LIMIT. */
-    bool joins = pads && has_fence;
+    /* MySQL 8.4 drops the WHERE of x IN (SELECT ...) if its one table is a subquery with LIMIT.
+     * MariaDB must not get that join, which it would merge. */
+    bool joins = pads && has_fence && !editing->is_mariadb;
 
     editor_wrap(editing->editor, table->extent,
                 arena_printf(arena, "(SELECT %*s%s%s FROM ", pads ? MYSQL_NAME_CHARACTERS : 0, "",
@@ -497,9 +499,10 @@ void twins_edit(struct host_request *request, struct editor *editor)
     editing.groups =
         tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
     editing.is_flat = tokens->dialect == DIALECT_MYSQL && is_flat(&editing);
-    editing.fences_all =
-        tokens->dialect == DIALECT_MYSQL &&
-        conditions_forbid_merging(&editing.outline, !(request->facts->modes & MODE_SETTING_HINTS));
+    editing.is_mariadb =
+        tokens->dialect == DIALECT_MYSQL && !(request->facts->modes & MODE_SETTING_HINTS);
+    editing.fences_all = tokens->dialect == DIALECT_MYSQL &&
+                         conditions_forbid_merging(&editing.outline, editing.is_mariadb);
     editing.needs_fences = !conditions_are_harmless(request, &editing.outline);
     for (size_t i = 0; i < statement->table_count; i++)
         if (twin_read_at(&editing, i))

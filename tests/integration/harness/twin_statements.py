@@ -91,7 +91,23 @@ HARMLESS = ["@.id = <n>", "@.id = <n>", "@.score <op> <score>", "<n> <op> @.id",
 # As in statements.py. ?i, ?s and ?a are parameters: a number, a text and an array. The aliases are
 # p for people, s for sales, c for cards and t for places.
 GRAMMAR = {
-    "read": ["<one>"] * 4 + ["<join>"] * 4 + ["<grouped>"] * 2 + ["<nested>"] * 3 + ["<odd>"],
+    "read": ["<one>"] * 4 + ["<join>"] * 4 + ["<grouped>"] * 2 + ["<nested>"] * 3
+    + ["<odd>", "<fragile>"],
+    "fragile": ["<merged>", "<merged>", "SELECT * FROM ( <merged> ) x"],
+    # MySQL and MariaDB have faults in these when a table is a subquery that they merge.
+    "merged": ["SELECT c.id , <inner> AS v FROM <either>",
+               "SELECT c.id FROM <either> WHERE <inner> <op> <n>",
+               "SELECT c.id FROM <either> ORDER BY <inner> DESC , c.id LIMIT 2",
+               "SELECT c.id , count(*) , <inner> AS v FROM <either> GROUP BY c.id ORDER BY 2 , 1",
+               "SELECT c.id FROM <either> GROUP BY c.id HAVING max( c.id ) <op> <inner>",
+               "SELECT sum( c.id ) OVER ( ORDER BY c.id ) AS n FROM <either> ORDER BY c.id",
+               "SELECT lead( id ) OVER ( ORDER BY id ) AS n FROM <either> ORDER BY id LIMIT 2"],
+    "either": ["cards c", "cards c", "sales c", "people c", "ms:( cards c )"],
+    "inner": ["( SELECT max( t.person ) + c.id FROM places t )",
+              "( SELECT c.id - count(*) FROM <sales> WHERE <scond> )",
+              "( SELECT max( t.id ) FROM places t WHERE t.person = c.id )",
+              "( SELECT t.person FROM places t WHERE t.id = c.id )",
+              "( SELECT max( t.id ) + c.id FROM places t GROUP BY t.town ORDER BY 1 LIMIT 1 )"],
     "one": ["SELECT <pitems> FROM <people> WHERE <pcond>",
             "SELECT <pitems> FROM <people> WHERE <pcond>",
             "SELECT <pitems> FROM <people> WHERE <pcond> ORDER BY p.id <page>",
