@@ -1,6 +1,8 @@
 """MariaDB and MySQL read a statement through Levee as they do directly, whatever their sql_mode."""
+import asyncio
 import contextlib
 
+import asyncpg
 import psycopg
 import psycopg2
 import pymysql
@@ -183,3 +185,14 @@ def test_a_definition_that_answers_with_a_report_keeps_the_connection(database, 
         with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
             connection.execute("ALTER TABLE parts CHECK PARTITION absent")
         assert connection.execute("SELECT count(*) FROM parts").fetchall() == [(0,)]
+
+
+@pytest.mark.not_on_mysql
+def test_a_prepared_delete_that_can_match_nothing_returns_no_rows(gateway):
+    async def delete():
+        connection = await asyncpg.connect(gateway.url("db"))
+        rows = await connection.fetch("DELETE FROM t WHERE 1 = 0 RETURNING id, name")
+        await connection.close()
+        return rows
+
+    assert asyncio.run(delete()) == []

@@ -178,12 +178,17 @@ static bool read_result(struct mysql_cursor *cursor, const struct host_request *
     /* Nothing can tell a procedure's columns before it runs. */
     bool unannounced = statement->lead == VERB_EXEC && request->described;
     bool skipped = unannounced && cursor->count > 0;
+    struct wire_column *columns = mysql_cursor_columns(cursor, result->arena);
+    size_t count = unannounced || !cursor->count ? 0 : cursor->count - request->has_check_column;
     struct odbc_rows rows;
     uint64_t total;
 
-    if (!odbc_rows_start(&rows, request, mysql_cursor_columns(cursor, result->arena),
-                         unannounced ? 0 : cursor->count - request->has_check_column, result,
-                         error))
+    /* MariaDB tells no columns for a DELETE ... RETURNING whose WHERE can never hold. */
+    if (!cursor->count && has_returning(statement) && request->described) {
+        count = request->described->count;
+        columns = arena_array(result->arena, count, sizeof *columns);
+    }
+    if (!odbc_rows_start(&rows, request, columns, count, result, error))
         return false;
     bool done = fetch_rows(cursor, request, &rows, &total, error);
     if (done && statement->lead != VERB_SELECT)

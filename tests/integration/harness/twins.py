@@ -201,6 +201,9 @@ class Triplet(contextlib.ExitStack):
         self.read("ROLLBACK")
         if self.dialect == "postgres":
             return answers
+        # MariaDB tells no columns if it sees that a WHERE can never hold. A filter hides that.
+        if self.dialect == "mysql" and answers[1].outcome == b"DELETE 0" and not answers[1].columns:
+            answers[1].columns.extend(answers[0].columns)
         return list(map(self.without_mask_types, answers))
 
     def without_mask_types(self, answer):
