@@ -16,8 +16,8 @@
 
 enum { EXIT_CHECK_MS = 20 };
 
-/* Returns an errno value. A group of its own lets us end its children with it. */
-static int spawn(const struct program *program, int input, int output, pid_t *pid)
+/* Returns an errno value. A group apart from ours lets us end its children with it. */
+static int spawn(const struct program *program, pid_t group, int input, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -28,6 +28,7 @@ static int spawn(const struct program *program, int input, int output, pid_t *pi
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setpgroup(&attributes, group);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_init(&actions);
@@ -43,7 +44,7 @@ static int spawn(const struct program *program, int input, int output, pid_t *pi
 }
 
 /* The read end of the program's output, or -1 with errno set. */
-static int start(const struct program *program, pid_t *pid)
+static int start(const struct program *program, pid_t group, pid_t *pid)
 {
     int input[2], output[2] = {-1, -1}, error;
 
@@ -53,7 +54,7 @@ static int start(const struct program *program, pid_t *pid)
         pipe2(output, O_CLOEXEC)) {
         error = errno;
     } else {
-        error = spawn(program, input[0], output[1], pid);
+        error = spawn(program, group, input[0], output[1], pid);
         close(output[1]);
         if (error)
             close(output[0]);
@@ -65,7 +66,8 @@ static int start(const struct program *program, pid_t *pid)
 }
 
 /* A process that ends the program's group should we die first. We may be killed outright, and
- * PR_SET_PDEATHSIG would reach the program alone, not its children. */
+ * PR_SET_PDEATHSIG would reach the program alone, not its children. The group is the keeper's own,
+ * so that it is known before the program starts. A program such as `timeout` founds another. */
 struct keeper {
     pid_t pid;
     int line; /* takes the program's pid, and closes when we die */
@@ -87,6 +89,7 @@ static _Noreturn void keep(int line)
         recv(STDIN_FILENO, &(char){0}, 1, 0);
         kill(-group, SIGKILL);
     }
+    kill(-getpid(), SIGKILL);
     _exit(0);
 }
 
@@ -104,6 +107,8 @@ static bool start_keeper(struct keeper *keeper)
     close(ends[1]);
     if (keeper->pid < 0)
         close(ends[0]);
+    else
+        setpgid(keeper->pid, keeper->pid); /* it may not have run yet */
     return keeper->pid > 0;
 }
 
@@ -127,7 +132,8 @@ static bool read_some(int from, struct buf *output)
 }
 
 /* Its exit counts, not the end of its output: an agent that it started may hold the pipe. */
-static bool collect(pid_t pid, int from, int64_t deadline, struct buf *output, int *status)
+static bool collect(pid_t pid, pid_t group, int from, int64_t deadline, struct buf *output,
+                    int *status)
 {
     struct pollfd watched = {.fd = from, .events = POLLIN};
     bool exited = false;
@@ -140,6 +146,7 @@ static bool collect(pid_t pid, int from, int64_t deadline, struct buf *output, i
         if (ready == 0 && exited)
             return true;
     }
+    kill(-group, SIGKILL);
     kill(-pid, SIGKILL);
     if (!exited)
         TEMP_FAILURE_RETRY(waitpid(pid, status, 0));
@@ -151,12 +158,13 @@ static bool run(const struct program *program, const struct keeper *keeper, stru
 {
     const char *name = program->words[0];
     pid_t pid = 0;
-    int status = 0, from = start(program, &pid);
+    int status = 0, from = start(program, keeper->pid, &pid);
 
     if (from < 0)
         return fault_set(fault, "58000", "cannot run %s: %s", name, strerror(errno));
     send(keeper->line, &pid, sizeof pid, MSG_NOSIGNAL);
-    bool finished = collect(pid, from, clock_ms() + program->timeout_ms, output, &status);
+    bool finished =
+        collect(pid, keeper->pid, from, clock_ms() + program->timeout_ms, output, &status);
     close(from);
     if (output->failed)
         return fault_set(fault, "58000", "%s printed more than %zu bytes", name, output->limit);

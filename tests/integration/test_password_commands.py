@@ -1,24 +1,18 @@
 """A password command gets its 30 s, and does not outlive whoever started it."""
 import concurrent.futures
 import os
-import pathlib
 import signal
 import subprocess
 
+import psycopg
 import pytest
 
 from harness import LEVEE, PASSWORD, wait_for
+from harness.supervision import is_alive
 
 
 def rule(database, script):
     return database.rule("db", password={"command": ["sh", "-c", script]})
-
-
-def is_running(pid):
-    try:
-        return "(sleep) Z" not in pathlib.Path(f"/proc/{pid}/stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def test_a_command_may_take_longer_than_a_connection_may(hosts, serve):
@@ -38,10 +32,24 @@ def test_what_a_command_started_ends_with_its_caller(hosts, serve, tmp_path, end
             pool.submit(gateway.connect, "db")
         wait_for(lambda: pids.exists() and pids.read_text().endswith("\n"), "the command")
         caller, grandchild = map(int, pids.read_text().split())
-        assert is_running(grandchild)
+        assert is_alive(grandchild)
         if ending == "gateway stopped":
             gateway.process.terminate()
             gateway.process.wait()
         else:
             os.kill(caller, signal.SIGKILL if ending == "session killed" else signal.SIGTERM)
-    wait_for(lambda: not is_running(grandchild), "the command's end", seconds=10)
+    wait_for(lambda: not is_alive(grandchild), "the command's end", seconds=10)
+
+
+@pytest.mark.parametrize("prefix", ["", "exec timeout 25 "])
+def test_a_command_ends_however_soon_its_caller_dies(hosts, serve, tmp_path, prefix):
+    pids = tmp_path / "pids"
+    # `timeout` founds a group of its own, which the keeper learns of only once it has started.
+    script = f"sleep 25 & echo \\$! >> {pids}; kill -KILL $PPID; wait"
+    gateway = serve([rule(hosts.create("libpq"),
+                          f'{"sleep 1; " * bool(prefix)}{prefix or "exec "}sh -c "{script}"')])
+    for _ in range(1 if prefix else 40):
+        with pytest.raises(psycopg.OperationalError):
+            gateway.connect("db")
+    started = list(map(int, pids.read_text().split()))
+    wait_for(lambda: not any(map(is_alive, started)), "the commands' end", seconds=10)

@@ -13,8 +13,8 @@ import psycopg
 import pytest
 
 from harness import RELEASE_BUILD, Gateway, client_env, free_port, levee, wait_for
-from harness.supervision import (descriptors, dial, error_of, helpers, in_background, refusal,
-                                 startup_packet, status)
+from harness.supervision import (descriptors, dial, error_of, helpers, in_background, is_alive,
+                                 refusal, startup_packet, status)
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +41,6 @@ def failed_start(gateway, *arguments):
 def select_one(**target):
     with psycopg.connect(dbname="shop", user="agent", **target) as connection:
         return connection.execute("SELECT 1").fetchone()
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    return False
 
 
 @pytest.mark.parametrize("arguments, named", [
@@ -97,7 +91,7 @@ def test_sessions_die_with_the_supervisor_and_stale_sockets_are_reused(serve, da
 
     gateway.process.kill()
     gateway.process.wait()
-    wait_for(lambda: not any(map(is_running, children)), "the children's end")
+    wait_for(lambda: not any(map(is_alive, children)), "the children's end")
     assert "no gateway is running" in gateway.command("status").stderr
     gateway.start()
     assert select_one(host=tmp_path, port=5544) == (1,)

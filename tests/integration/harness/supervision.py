@@ -19,6 +19,12 @@ def helpers(gateway, name):
     return [int(pid) for pid in run("pgrep", "-x", "-P", gateway.process.pid, name).stdout.split()]
 
 
+def is_alive(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
 def descriptors(pid):
     """What each open descriptor of a process leads to, by number."""
     targets = {}
