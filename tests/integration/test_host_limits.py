@@ -108,8 +108,11 @@ def test_an_endless_query_ends_at_its_timeout(databases, gateway, alias):
 
 
 def test_ctrl_c_in_psql_ends_an_endless_query(databases, gateway, kind):
+    earlier = len(gateway.audit("statement"))
     with subprocess.Popen(gateway.psql_command(f"{kind}-free", "-c", ENDLESS), env=client_env(),
                           stderr=subprocess.PIPE, text=True) as psql:
+        # Connecting locks a SQLite file too, and psql dies of a Ctrl-C until it is connected.
+        wait_for(lambda: len(gateway.audit("statement")) > earlier, "the query's record")
         wait_for(lambda: is_running(databases[kind]) and is_running(databases[kind]), "the query")
         wait_for(lambda: psql.send_signal(signal.SIGINT) or psql.poll() is not None, "psql's end")
         assert "57014" in psql.stderr.read()
@@ -120,7 +123,8 @@ def test_ctrl_c_in_psql_ends_an_endless_query(databases, gateway, kind):
 def test_mariadbs_success_after_an_interruption_is_discarded(gateway, sql):
     with gateway.connect("mysql") as connection:
         connection.execute("SET statement_timeout = 100")
-        with pytest.raises(psycopg.errors.QueryCanceled):
+        # Ending a sleep() can stall MariaDB, and the timeout then ends the connection too.
+        with pytest.raises(psycopg.OperationalError, match="statement timeout"):
             connection.execute(sql)
 
 

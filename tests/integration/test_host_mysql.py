@@ -109,7 +109,8 @@ def test_a_hint_does_not_lift_the_timeout(gateway):
     with gateway.connect("db") as connection:
         connection.execute("SET statement_timeout = 100")
         with pytest.raises(psycopg.errors.QueryCanceled):
-            connection.execute("SELECT /*+ MAX_EXECUTION_TIME(60000) */ sleep(30)")
+            connection.execute("SELECT /*+ MAX_EXECUTION_TIME(60000) */ "
+                               "benchmark(100000000000, md5('x'))")
 
 
 def test_the_cost_guard_goes_by_a_tables_present_size(database, gateway):

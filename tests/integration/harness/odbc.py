@@ -39,7 +39,8 @@ SCHEMA = """
 ENDLESS = {
     "postgres": "SELECT pg_sleep(100)",
     "libpq": "SELECT pg_sleep(100)",
-    "mysql": "SELECT sleep(100)",
+    # Not sleep(), whose end can stall MariaDB for so long that the session is given up.
+    "mysql": "SELECT benchmark(100000000000, md5('x'))",
     "sqlite": "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
               "SELECT count(*) FROM n",
 }
