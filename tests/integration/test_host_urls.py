@@ -90,7 +90,7 @@ def test_writes_count_matched_rows_and_roll_back(databases, gateway, kind):
 
 def test_a_cancel_reaches_the_server_on_a_second_connection(gateway):
     with gateway.connect("secret") as connection:
-        connection.pgconn.send_query(b"SELECT sleep(40)")
+        connection.pgconn.send_query(b"SELECT benchmark(100000000000, md5('x'))")
         while not select.select([connection.pgconn.socket], [], [], 0.1)[0]:
             connection.cancel()
         assert b"canceling" in connection.pgconn.get_result().error_message
