@@ -60,6 +60,8 @@ MUST_CHECK bool lex_in_modes(enum dialect dialect, unsigned modes, const char *t
 bool token_is(const struct tokens *tokens, size_t at, const char *spelling);
 /* The same for any of `spellings`, which are separated by spaces. */
 bool token_in(const struct tokens *tokens, size_t at, const char *spellings);
+/* Whether any token is one of `spellings`. */
+bool tokens_mention(const struct tokens *tokens, const char *spellings);
 /* A name or string without its quotes and escapes, folded as the dialect folds names. Any other
  * token as it is written. An escape that stands for NUL or for no character yields the byte 0xFF,
  * so the value is then not UTF-8. */

@@ -252,14 +252,6 @@ size_t outline_find(const struct outline *outline, struct range range, const cha
     return 0;
 }
 
-bool outline_mentions(const struct outline *outline, const char *words)
-{
-    for (size_t at = 0; at < outline->tokens->count; at++)
-        if (token_in(outline->tokens, at, words))
-            return true;
-    return false;
-}
-
 bool outline_is_query(const struct outline *outline, size_t open)
 {
     return token_is(outline->tokens, open, "(") &&

@@ -67,8 +67,6 @@ size_t outline_arguments(const struct outline *outline, size_t open, struct rang
 
 /* The first `words` token of `range` that is not inside a pair, or 0. */
 size_t outline_find(const struct outline *outline, struct range range, const char *words);
-/* Whether any token is one of `words`. */
-bool outline_mentions(const struct outline *outline, const char *words);
 /* Whether the bracket at `open` holds a query. */
 bool outline_is_query(const struct outline *outline, size_t open);
 /* Whether token `at` starts an item of FROM. */

@@ -61,6 +61,14 @@ bool token_in(const struct tokens *tokens, size_t at, const char *spellings)
     return false;
 }
 
+bool tokens_mention(const struct tokens *tokens, const char *spellings)
+{
+    for (size_t at = 0; at < tokens->count; at++)
+        if (token_in(tokens, at, spellings))
+            return true;
+    return false;
+}
+
 size_t token_at(const struct tokens *tokens, size_t offset)
 {
     size_t low = 0, high = tokens->count;

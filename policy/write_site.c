@@ -209,7 +209,7 @@ struct write_site *write_site_read(const struct statement *statement, size_t at,
     site->is_outermost = table->extent.start >= clauses.target.start &&
                          table->extent.start < span_end(clauses.target);
     /* UESCAPE stands between a name and the dot after it. */
-    site->is_clear = outline->is_balanced && !outline_mentions(outline, "UESCAPE");
+    site->is_clear = outline->is_balanced && !tokens_mention(outline->tokens, "UESCAPE");
     site->end = tokens->count;
     if (site->is_outermost) {
         site->first = outermost_verb(statement, token_at(tokens, clauses.target.start));

@@ -212,9 +212,9 @@ static void add_edits(struct filtered_text *sql, struct editor *editor)
         return;
     }
     mentions = find_mentions(sql);
-    sql->uses_system_columns = outline_mentions(&sql->outline, "tableoid xmin");
-    sql->dumps_source = !sql->is_view && outline_mentions(&sql->outline, "funciargs viewdef");
-    sql->is_conditional = outline_mentions(&sql->outline, "exists case");
+    sql->uses_system_columns = tokens_mention(sql->outline.tokens, "tableoid xmin");
+    sql->dumps_source = !sql->is_view && tokens_mention(sql->outline.tokens, "funciargs viewdef");
+    sql->is_conditional = tokens_mention(sql->outline.tokens, "exists case");
     sql->has_set_operation =
         outline_find(&sql->outline, (struct range){0, tokens->count - 1}, "union intersect except");
     for (size_t at = 0; at < tokens->count && !job->failed; at++) {

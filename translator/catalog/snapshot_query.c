@@ -291,7 +291,7 @@ static bool lists_only_tables(const struct job *job)
     size_t at = find_condition(outline, "relkind"), classes = 0;
 
     if (!at || !token_is(tokens, at, "in") || !token_is(tokens, at + 1, "(") ||
-        outline_mentions(outline, "relhasindex *"))
+        tokens_mention(outline->tokens, "relhasindex *"))
         return false;
     for (size_t kind = at + 2; kind < outline->nodes[at + 1].partner; kind += 2)
         if (tokens->items[kind].kind != TOKEN_STRING ||
@@ -301,7 +301,7 @@ static bool lists_only_tables(const struct job *job)
         classes += token_is(tokens, i, "pg_class");
     for (size_t i = 0; i < job->query.table_count; i++)
         classes += job->query.tables[i]->source == SOURCE_DETAILS;
-    return classes == 2 && !outline_mentions(outline, "pg_get_viewdef col_description");
+    return classes == 2 && !tokens_mention(outline->tokens, "pg_get_viewdef col_description");
 }
 
 /* Details are slow to load on a large schema, and the usual queries want one table's or none. */
@@ -358,11 +358,12 @@ static bool load(struct job *job)
 {
     const struct snapshot_query *query = &job->query;
     struct snapshot_need need = find_need(job);
-    bool needs_tables = outline_mentions(&query->outline, "regclass to_regclass obj_description");
+    bool needs_tables =
+        tokens_mention(query->outline.tokens, "regclass to_regclass obj_description");
 
     need.has_figures = may_read_figures(job);
     /* Functions read the raw tables behind the query's back. */
-    if (outline_mentions(&query->outline, "pg_get_viewdef col_description") &&
+    if (tokens_mention(query->outline.tokens, "pg_get_viewdef col_description") &&
         !add_table(job, "pg_catalog", "pg_views"))
         return false;
     for (size_t i = 0; i < query->table_count; i++)

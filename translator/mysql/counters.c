@@ -9,24 +9,16 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static bool has_word(const struct statement *statement, const char *words)
-{
-    for (size_t at = 0; at < statement->tokens.count; at++)
-        if (token_in(&statement->tokens, at, words))
-            return true;
-    return false;
-}
-
 bool mysql_count_found(struct mysql_host *mysql, const struct statement *statement,
                        struct result *result, struct host_error *error)
 {
     static const char sql[] = "SELECT FOUND_ROWS()";
     struct host_rows rows;
 
-    if (!has_word(statement, "SQL_CALC_FOUND_ROWS")) {
+    if (!tokens_mention(&statement->tokens, "SQL_CALC_FOUND_ROWS")) {
         /* The server would add the rows that an offset has skipped. */
         result->counters.has_found =
-            result->cut == RESULT_WHOLE && !has_word(statement, "LIMIT OFFSET");
+            result->cut == RESULT_WHOLE && !tokens_mention(&statement->tokens, "LIMIT OFFSET");
         result->counters.found = (int64_t)result->row_count;
         return true;
     }

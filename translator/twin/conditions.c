@@ -254,8 +254,8 @@ static bool can_be_read(const struct host_request *request, const struct outline
 
 bool conditions_are_harmless(const struct host_request *request, const struct outline *outline)
 {
-    if (!can_be_read(request, outline) || outline_mentions(outline, "TABLESAMPLE") ||
-        (has_late_filter(request) && outline_mentions(outline, "ORDER GROUP DISTINCT OVER")))
+    if (!can_be_read(request, outline) || tokens_mention(outline->tokens, "TABLESAMPLE") ||
+        (has_late_filter(request) && tokens_mention(outline->tokens, "ORDER GROUP DISTINCT OVER")))
         return false;
     struct comparisons reader = comparisons_new(request, outline, SIZE_MAX);
 
@@ -286,9 +286,9 @@ static bool lacks_table(const struct outline *outline, size_t select)
 bool conditions_forbid_merging(const struct outline *outline, bool is_mariadb)
 {
     const struct tokens *tokens = outline->tokens;
-    bool groups = outline_mentions(outline, "GROUP HAVING");
+    bool groups = tokens_mention(outline->tokens, "GROUP HAVING");
 
-    if (!outline->is_balanced || (is_mariadb && outline_mentions(outline, "OVER")))
+    if (!outline->is_balanced || (is_mariadb && tokens_mention(outline->tokens, "OVER")))
         return true;
     for (size_t at = 0; at < tokens->count; at++) {
         size_t open = outline->nodes[at].parent;

@@ -327,7 +327,7 @@ static bool lists_twin_values(const struct editing *editing, size_t select, bool
 static void avoid_lookups(struct editing *editing)
 {
     const struct tokens *tokens = editing->tokens;
-    bool has_ctes = outline_mentions(&editing->outline, "WITH");
+    bool has_ctes = tokens_mention(editing->outline.tokens, "WITH");
 
     for (size_t at = 1; at < tokens->count; at++) {
         if (!token_is(tokens, at, "SELECT") || !lists_twin_values(editing, at, has_ctes))
@@ -497,7 +497,7 @@ void twins_edit(struct host_request *request, struct editor *editor)
     size_t edits_before = editor->count;
 
     editing.groups =
-        tokens->dialect == DIALECT_POSTGRES && outline_mentions(&editing.outline, "GROUP");
+        tokens->dialect == DIALECT_POSTGRES && tokens_mention(editing.outline.tokens, "GROUP");
     editing.is_flat = tokens->dialect == DIALECT_MYSQL && is_flat(&editing);
     editing.is_mariadb =
         tokens->dialect == DIALECT_MYSQL && !(request->facts->modes & MODE_SETTING_HINTS);
